@@ -80,6 +80,8 @@ public record RdmaProperties(
      * @param maxConnections Number of peers to admit.
      * @param allowedPeers Addresses and CIDR blocks to admit. With none, all are admitted.
      * @param secret Shared key that both ends must prove, or several during a rotation.
+     * @param includeErrorMessage Whether to send the text of a listener's exception to the peer. Otherwise the peer gets
+     *     its class and an id that is also in the log.
      * @param bufferSize Size of one registered buffer.
      * @param bufferCount Number of receive buffers of each connection.
      * @param tos Type of service, which is the DSCP times 4.
@@ -114,6 +116,7 @@ public record RdmaProperties(
             @Nullable Integer maxConnections,
             @DefaultValue List<String> allowedPeers,
             @DefaultValue List<String> secret,
+            @DefaultValue("false") boolean includeErrorMessage,
             @Nullable DataSize bufferSize,
             @Nullable Integer bufferCount,
             @Nullable Integer tos,

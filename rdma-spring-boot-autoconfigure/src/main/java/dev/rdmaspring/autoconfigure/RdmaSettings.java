@@ -102,6 +102,7 @@ final class RdmaSettings implements RdmaEndpoints.Policy {
                 .portSpace(from.portSpace())
                 .fallback(from.fallback())
                 .secrets(from.secret())
+                .includeErrorMessage(from.includeErrorMessage())
                 .allowedPeers(from.allowedPeers().stream()
                         .filter(text -> !text.isBlank())
                         .map(CidrBlock::parse)

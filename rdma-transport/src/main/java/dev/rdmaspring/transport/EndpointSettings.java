@@ -30,6 +30,7 @@ public final class EndpointSettings {
     private final int maxConnections;
     private final List<CidrBlock> allowedPeers;
     private final List<String> secrets;
+    private final boolean includeErrorMessage;
     private final int bufferSize;
     private final @Nullable Integer bufferCount;
     private final @Nullable Integer tos;
@@ -45,6 +46,7 @@ public final class EndpointSettings {
 
     private EndpointSettings(Builder builder) {
         secrets = List.copyOf(builder.secrets);
+        includeErrorMessage = builder.includeErrorMessage;
         allowedPeers = List.copyOf(builder.allowedPeers);
         maxConnections = builder.maxConnections;
         fallback = builder.fallback;
@@ -111,6 +113,7 @@ public final class EndpointSettings {
                 .maxConnections(maxConnections)
                 .allowedPeers(allowedPeers)
                 .secrets(secrets)
+                .includeErrorMessage(includeErrorMessage)
                 .bufferSize(bufferSize)
                 .chosenBufferCount(bufferCount)
                 .tos(tos)
@@ -230,6 +233,11 @@ public final class EndpointSettings {
         return secrets;
     }
 
+    /** Whether the text of a listener's exception is sent to the peer, and not only its class and an id. */
+    public boolean includeErrorMessage() {
+        return includeErrorMessage;
+    }
+
     /** The size of one registered buffer, in bytes. */
     public int bufferSize() {
         return bufferSize;
@@ -333,6 +341,7 @@ public final class EndpointSettings {
         private int maxConnections = 1024;
         private List<CidrBlock> allowedPeers = List.of();
         private List<String> secrets = List.of();
+        private boolean includeErrorMessage;
         private int bufferSize = 16 << 10;
         private @Nullable Integer bufferCount;
         private @Nullable Integer tos;
@@ -473,6 +482,12 @@ public final class EndpointSettings {
         /** Sets {@link EndpointSettings#secrets()}. */
         public Builder secrets(List<String> value) {
             secrets = value;
+            return this;
+        }
+
+        /** Sets {@link EndpointSettings#includeErrorMessage()}, by default off. */
+        public Builder includeErrorMessage(boolean value) {
+            includeErrorMessage = value;
             return this;
         }
 
