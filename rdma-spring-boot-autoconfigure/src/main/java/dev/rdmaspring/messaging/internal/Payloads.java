@@ -4,13 +4,13 @@ import dev.rdmaspring.messaging.PayloadCodec;
 import dev.rdmaspring.messaging.PayloadCodec.Encoded;
 import dev.rdmaspring.transport.RdmaDelivery;
 import dev.rdmaspring.transport.RdmaPayload;
+import java.lang.reflect.Type;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
-import org.springframework.core.GenericTypeResolver;
 import org.springframework.core.MethodParameter;
 import org.springframework.core.NestedExceptionUtils;
 import org.springframework.core.ResolvableType;
@@ -28,6 +28,11 @@ public final class Payloads {
     /** Unwraps a {@code Message}, and passes bytes and text through. */
     public static Encoded encode(PayloadCodec codec, Object value) {
         return encode(codec, value, Map.of());
+    }
+
+    /** Prepares to convert the results of a listener that declares this type, which may be unresolvable. */
+    public static Function<Object, Encoded> encoder(PayloadCodec codec, ResolvableType declared) {
+        return value -> encode(codec, value);
     }
 
     /** The same, with headers that those of a {@code Message} override. */
@@ -92,7 +97,12 @@ public final class Payloads {
 
     /** The type of a parameter, with the type variables of a generic superclass filled in. */
     public static ResolvableType typeOf(MethodParameter parameter, Class<?> beanType) {
-        return ResolvableType.forType(GenericTypeResolver.resolveType(parameter.getGenericParameterType(), beanType));
+        return resolve(parameter.getGenericParameterType(), beanType);
+    }
+
+    /** A type that this class or one of its supertypes declares, with its type variables filled in at every depth. */
+    public static ResolvableType resolve(Type type, Class<?> beanType) {
+        return ResolvableType.forType(Generics.resolve(type, beanType));
     }
 
     /** An exception and its root cause, in a line for the other side. */
