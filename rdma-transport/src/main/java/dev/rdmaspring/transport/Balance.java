@@ -6,6 +6,11 @@ public enum Balance {
     FAILOVER,
     /** Takes the peers in turn, passing over one that has fallen far behind. */
     ROUND_ROBIN,
-    /** Sends each {@code rdma_key} to the same instance id from every client. Messages with no key go in turn. */
-    KEY_HASH
+    /**
+     * Gives each {@code rdma_key} one owner among the listed peers, the same in every client. While the owner is down, its
+     * messages wait. Messages with no key go in turn.
+     */
+    KEY_HASH,
+    /** As {@link #KEY_HASH}, but among the peers that are up: the keys of one that is down move until it is back. */
+    KEY_AFFINITY
 }

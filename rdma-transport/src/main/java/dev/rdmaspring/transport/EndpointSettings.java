@@ -25,7 +25,7 @@ public final class EndpointSettings {
     private final long maxPending;
     private final Duration maxBlock;
     private final @Nullable Supplier<List<InetSocketAddress>> peerSource;
-    private final Balance balance;
+    private final @Nullable Balance balance;
     private final boolean fallback;
     private final int maxConnections;
     private final List<CidrBlock> allowedPeers;
@@ -210,7 +210,12 @@ public final class EndpointSettings {
 
     /** How a peer is picked for each message. */
     public Balance balance() {
-        return balance;
+        return balance == null ? Balance.FAILOVER : balance;
+    }
+
+    /** Whether {@link #balance()} was chosen. Without that, an endpoint never picks among its own clients. */
+    public boolean isBalanceSet() {
+        return balance != null;
     }
 
     /** Whether it also listens on TCP, and dials TCP while RDMA cannot reach a peer. */
@@ -336,7 +341,7 @@ public final class EndpointSettings {
         private long maxPending = 64 << 20;
         private Duration maxBlock = Duration.ofSeconds(5);
         private @Nullable Supplier<List<InetSocketAddress>> peerSource;
-        private Balance balance = Balance.FAILOVER;
+        private @Nullable Balance balance;
         private boolean fallback;
         private int maxConnections = 1024;
         private List<CidrBlock> allowedPeers = List.of();
@@ -456,7 +461,7 @@ public final class EndpointSettings {
         }
 
         /** Sets {@link EndpointSettings#balance()}, by default {@code FAILOVER}. */
-        public Builder balance(Balance value) {
+        public Builder balance(@Nullable Balance value) {
             balance = value;
             return this;
         }

@@ -12,10 +12,11 @@ import org.jspecify.annotations.Nullable;
  * @param provider what carries them; never {@code AUTO}
  * @param providerReason why that provider, as a sentence
  * @param localAddress the address that it listens on, or null
- * @param connections one for each peer that has a session
+ * @param connections one for each session: a peer has one, or two if each end has dialled the other
  * @param queuePairs those of a {@code ud} endpoint, which belong to no connection
  * @param groups the multicast groups that it has joined
  * @param lastFailure the latest fault, or null
+ * @param conflicts a sentence for each instance id that several live peers share, with their addresses
  */
 public record EndpointStatus(
         String name,
@@ -26,7 +27,8 @@ public record EndpointStatus(
         List<Connection> connections,
         List<QueuePair> queuePairs,
         List<Group> groups,
-        @Nullable RdmaFailure lastFailure) {
+        @Nullable RdmaFailure lastFailure,
+        List<String> conflicts) {
 
     /** The states of an endpoint. */
     public enum State {

@@ -25,6 +25,7 @@ public final class RdmaCall {
     private final Map<String, String> headers;
     private final @Nullable Duration timeout;
     private final @Nullable String peer;
+    private final @Nullable RdmaPeer recipient;
     private final @Nullable InetSocketAddress address;
     private final boolean mayBlock;
 
@@ -34,6 +35,7 @@ public final class RdmaCall {
             Map<String, String> headers,
             @Nullable Duration timeout,
             @Nullable String peer,
+            @Nullable RdmaPeer recipient,
             @Nullable InetSocketAddress address,
             boolean mayBlock) {
         this.address = address;
@@ -42,32 +44,38 @@ public final class RdmaCall {
         this.headers = headers;
         this.timeout = timeout;
         this.peer = peer;
+        this.recipient = recipient;
         this.mayBlock = mayBlock;
     }
 
     /** A message that ends when its listener has finished, and whose value is not sent back. */
     public static RdmaCall send(String route) {
-        return new RdmaCall(route, false, Map.of(), null, null, null, true);
+        return new RdmaCall(route, false, Map.of(), null, null, null, null, true);
     }
 
     /** A message that ends with its listener's value. */
     public static RdmaCall request(String route) {
-        return new RdmaCall(route, true, Map.of(), null, null, null, true);
+        return new RdmaCall(route, true, Map.of(), null, null, null, null, true);
     }
 
     /** The same call with these headers in place of its own. */
     public RdmaCall withHeaders(Map<String, String> headers) {
-        return new RdmaCall(route, wantsReply, Map.copyOf(headers), timeout, peer, address, mayBlock);
+        return new RdmaCall(route, wantsReply, Map.copyOf(headers), timeout, peer, recipient, address, mayBlock);
     }
 
     /** The same call with its own deadline in place of the endpoint's {@code request-timeout}. */
     public RdmaCall withTimeout(Duration timeout) {
-        return new RdmaCall(route, wantsReply, headers, timeout, peer, address, mayBlock);
+        return new RdmaCall(route, wantsReply, headers, timeout, peer, recipient, address, mayBlock);
     }
 
     /** The same call, for only the peer with this instance id. */
     public RdmaCall toPeer(String instanceId) {
-        return new RdmaCall(route, wantsReply, headers, timeout, instanceId, null, mayBlock);
+        return new RdmaCall(route, wantsReply, headers, timeout, instanceId, null, null, mayBlock);
+    }
+
+    /** The same call, for only this peer, or for its next run if it restarts under the same instance id. */
+    public RdmaCall toPeer(RdmaPeer chosen) {
+        return new RdmaCall(route, wantsReply, headers, timeout, chosen.instanceId(), chosen, null, mayBlock);
     }
 
     /**
@@ -80,12 +88,12 @@ public final class RdmaCall {
             throw new IllegalArgumentException(
                     "Cannot send to %s. Give it a port, and a host that resolves.".formatted(destination));
         }
-        return new RdmaCall(route, wantsReply, headers, timeout, null, destination, mayBlock);
+        return new RdmaCall(route, wantsReply, headers, timeout, null, null, destination, mayBlock);
     }
 
     /** The same call, failing at once with {@code BACK_PRESSURE} when there is no room. */
     public RdmaCall withoutBlocking() {
-        return new RdmaCall(route, wantsReply, headers, timeout, peer, address, false);
+        return new RdmaCall(route, wantsReply, headers, timeout, peer, recipient, address, false);
     }
 
     /** The route of the listener. */
@@ -111,6 +119,11 @@ public final class RdmaCall {
     /** The instance id of the chosen peer, or null for any. */
     public @Nullable String peer() {
         return peer;
+    }
+
+    /** The chosen peer, or null if none was chosen or it was chosen by its instance id. */
+    public @Nullable RdmaPeer recipient() {
+        return recipient;
     }
 
     /** The destination of a datagram, or null for a peer of the endpoint. */

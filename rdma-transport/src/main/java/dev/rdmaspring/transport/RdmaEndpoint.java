@@ -4,6 +4,7 @@ import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -39,6 +40,13 @@ public interface RdmaEndpoint extends AutoCloseable {
 
     /** Its peers, connected or waiting to resume; on {@code ud}, those that have sent lately. */
     List<RdmaPeer> peers();
+
+    /**
+     * The call once for each peer, and once for each listed server that is absent, whose call fails unless the next try to
+     * reach it succeeds. Each is filed under the instance id, or under the address while that is unknown. Peers that share an id
+     * are filed under {@code id@address}.
+     */
+    Map<String, RdmaCall> toAll(RdmaCall call);
 
     /**
      * Sends the buffer's remaining bytes without allocating. They are copied before this returns, and the buffer's

@@ -5,7 +5,7 @@ import java.net.InetSocketAddress;
 /** One run of a remote endpoint. It outlives any one connection. Thread-safe. */
 public interface RdmaPeer {
 
-    /** The id by which the peer is known across its restarts. The peer chose this text. */
+    /** The peer's own name for itself. It lasts across restarts if the peer listens on a fixed port or sets it. */
     String instanceId();
 
     /** The remote address of the current or latest connection. */

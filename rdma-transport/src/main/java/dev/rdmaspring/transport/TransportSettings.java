@@ -43,7 +43,10 @@ public final class TransportSettings {
         return threads;
     }
 
-    /** How peers know this application, or null for the host name and listening port. */
+    /**
+     * How peers know this application. If null, an endpoint is named after the host and its listening port; one that only
+     * dials is named after the host and a random number.
+     */
     public @Nullable String instanceId() {
         return instanceId;
     }

@@ -35,7 +35,9 @@ final class TypeRules {
                     "choose the provider socket where there is no RDMA");
         }
         refuse(
-                raw && type != QpType.UD && settings.balance() == Balance.KEY_HASH,
+                raw
+                        && type != QpType.UD
+                        && (settings.balance() == Balance.KEY_HASH || settings.balance() == Balance.KEY_AFFINITY),
                 "balance",
                 "Raw peers have no instance ids to hash keys to.",
                 "use round-robin");

@@ -204,6 +204,7 @@ abstract class SpreadBehaviour extends CrowdRig {
 
     @Test
     void pushesThatStoppingPeersGiveBackMoveOnInOrder() {
+        serverSettings.balance(Balance.FAILOVER);
         List<Integer> ran = new CopyOnWriteArrayList<>();
         RdmaHandler note = delivery -> ran.add(Integer.valueOf(text(delivery)));
         startServer(0);
@@ -299,5 +300,19 @@ abstract class SpreadBehaviour extends CrowdRig {
         server.close();
 
         assertThat(results).allSatisfy(result -> assertThat(result.join()).hasSize(300_000));
+    }
+
+    @Test
+    void clientsWithOneInstanceIdAreKeptApartOnAnyLoops() {
+        serverSettings.peerTimeout(Duration.ofSeconds(2));
+        startServer(0);
+        IntStream.range(0, 4).forEach(i -> join("twin"));
+        awaitCrowd();
+        failureOf(ask(server, RdmaCall.request("who").toPeer("twin")), Outcome.NOT_SENT, Reason.NO_PEER);
+        assertThat(server.status().conflicts()).hasSize(1);
+        server.toAll(RdmaCall.request("who"))
+                .values()
+                .forEach(call -> ask(server, call).join());
+        assertThat(crowd).allMatch(client -> client.counters().messagesReceived() == 2);
     }
 }

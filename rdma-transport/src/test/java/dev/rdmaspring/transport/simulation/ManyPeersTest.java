@@ -74,9 +74,9 @@ class ManyPeersTest {
     }
 
     @Test
-    void keyHashAgreesAcrossClientsAndMovesOnlyALostPeersKeys() {
+    void keyAffinityAgreesAcrossClientsAndMovesOnlyALostPeersKeys() {
         Node lost = cluster.servers("a", "b", "c").get(1);
-        Node client = cluster.client(settings -> settings.balance(Balance.KEY_HASH));
+        Node client = cluster.client(settings -> settings.balance(Balance.KEY_AFFINITY));
         Collections.reverse(cluster.servers);
         List<String> owners = ownersOfKeys(client);
         assertThat(ownersOfKeys(cluster.client(settings -> settings.balance(Balance.KEY_HASH))))

@@ -34,7 +34,7 @@ final class Node {
 
     private final World world;
     private final ManualLoop loop;
-    private final Engine engine;
+    final Engine engine;
     private final List<Fabric> fabrics = new ArrayList<>();
     private final List<LinkProvider> providers = new ArrayList<>();
     private final List<Runnable> workers = new ArrayList<>();
@@ -42,6 +42,11 @@ final class Node {
     private boolean released;
 
     Node(World world, Machine machine, EndpointSettings.Builder settings) {
+        this(world, machine, settings, machine.name());
+    }
+
+    /** With this instance id, or with the default one if it is null. */
+    Node(World world, Machine machine, EndpointSettings.Builder settings, String instanceId) {
         this.world = world;
         this.machine = machine;
         loop = new ManualLoop(world::now, world.random.nextLong());
@@ -49,7 +54,7 @@ final class Node {
         engine = new Engine(
                 TransportSettings.builder()
                         .provider(Provider.SIMULATED)
-                        .instanceId(machine.name())
+                        .instanceId(instanceId)
                         .build(),
                 new Platform(
                         WatchedFabric::new,

@@ -173,6 +173,10 @@ final class RandomRun {
         entry.ordered = entry.call.peer() != null || peers.size() == 1;
         entry.mayStray = weather == Weather.STORM && entry.call.peer() == null;
         if (route.equals("keyed")) {
+            // Until both of a server's addresses have answered, a key's owner is unknown, and named messages go ahead.
+            entry.mayStray |= twoAdapters
+                    && entry.call.peer() == null
+                    && node.endpoint.settings().balance() == Balance.KEY_HASH;
             entry.call = entry.call.withHeaders(Map.of(RdmaCall.KEY_HEADER, "k" + random.nextInt(3)));
         }
         if (random.nextInt(6) == 0) {

@@ -75,8 +75,17 @@ final class World {
             throw new UnknownHostException(name);
         }
         return names.get(name).stream()
-                .map(machine -> machine.address().getAddress())
+                .map(machine -> named(name, machine.address().getAddress()))
                 .toArray(InetAddress[]::new);
+    }
+
+    /** As the JVM's resolver gives it, with the name inside. */
+    private static InetAddress named(String name, InetAddress address) {
+        try {
+            return InetAddress.getByAddress(name, address.getAddress());
+        } catch (UnknownHostException e) {
+            throw new AssertionError(e);
+        }
     }
 
     void after(long nanos, Runnable action) {

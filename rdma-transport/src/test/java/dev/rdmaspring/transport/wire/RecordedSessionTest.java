@@ -5,6 +5,7 @@ import static dev.rdmaspring.transport.wire.End.failureOf;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.rdmaspring.transport.Balance;
 import dev.rdmaspring.transport.Outcome;
 import dev.rdmaspring.transport.QpType;
 import dev.rdmaspring.transport.RdmaCall;
@@ -20,6 +21,7 @@ import dev.rdmaspring.transport.internal.message.Hashes;
 import dev.rdmaspring.transport.internal.session.CreditAudit;
 import java.net.InetSocketAddress;
 import java.time.Duration;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -93,6 +95,19 @@ class RecordedSessionTest {
         start();
         assertPeer(dialler, "listener");
         assertPeer(listener, "dialler");
+    }
+
+    @Test
+    void members() {
+        tap.diallerSettings.balance(Balance.KEY_HASH);
+        start();
+        StubLink later = listener.fabric.open(Tap.DIALLER);
+        later.deliver(recorded.bytes("HELLO of the dialler"));
+        later.deliver(recorded.bytes("JOIN of a later session"));
+        listener.settle();
+        assertThat(later.sent)
+                .map(HexFormat.of()::formatHex)
+                .anyMatch(packet -> packet.contains(HexFormat.of().formatHex(recorded.bytes("MEMBER"))));
     }
 
     /** These bytes must still be read when a later release writes more fields. */

@@ -43,6 +43,7 @@ import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -108,7 +109,8 @@ final class Endpoint implements RdmaEndpoint, Source {
                 intake,
                 faults,
                 events,
-                engine::instanceId,
+                engine.identity.newInstanceId(),
+                engine.identity::newRun,
                 platform.secrets(),
                 platform.resolver(),
                 workers);
@@ -375,7 +377,8 @@ final class Endpoint implements RdmaEndpoint, Source {
                 connections,
                 carrier.queuePairs(),
                 carrier.groups(),
-                faults.last());
+                faults.last(),
+                carrier.conflicts());
     }
 
     @Override
@@ -396,6 +399,11 @@ final class Endpoint implements RdmaEndpoint, Source {
     @Override
     public List<RdmaPeer> peers() {
         return carrier.peers();
+    }
+
+    @Override
+    public Map<String, RdmaCall> toAll(RdmaCall call) {
+        return carrier.toAll(call);
     }
 
     @Override

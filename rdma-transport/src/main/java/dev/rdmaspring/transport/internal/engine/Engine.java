@@ -26,6 +26,7 @@ public final class Engine implements RdmaTransport {
     private static final AtomicInteger LOOP_NUMBERS = new AtomicInteger();
 
     final Platform platform;
+    final Identity identity;
     private final TransportSettings settings;
     private final Providers providers;
     private final Providers.Choice choice;
@@ -40,6 +41,7 @@ public final class Engine implements RdmaTransport {
     public Engine(TransportSettings settings, Platform platform) {
         this.settings = settings;
         this.platform = platform;
+        identity = new Identity(settings.instanceId(), platform.secrets());
         providers = new Providers(platform.fabrics());
         choice = providers.choose(settings.provider());
     }
@@ -127,11 +129,6 @@ public final class Engine implements RdmaTransport {
 
     synchronized boolean isOnAnyLoop() {
         return stations.stream().anyMatch(station -> station.loop.isOnLoop());
-    }
-
-    String instanceId(int port) {
-        String given = settings.instanceId();
-        return given != null ? given : port == 0 ? HostName.VALUE : HostName.VALUE + ":" + port;
     }
 
     @Override

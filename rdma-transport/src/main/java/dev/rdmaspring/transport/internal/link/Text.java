@@ -36,4 +36,12 @@ public final class Text {
         String host = address.getHostString();
         return (host.contains(":") ? "[" + host + "]" : host) + ":" + address.getPort();
     }
+
+    /** As {@link #address}, but never by a name, which several hosts may share. */
+    public static String numericAddress(InetSocketAddress address) {
+        return address.isUnresolved()
+                ? address(address)
+                : address(
+                        InetSocketAddress.createUnresolved(address.getAddress().getHostAddress(), address.getPort()));
+    }
 }

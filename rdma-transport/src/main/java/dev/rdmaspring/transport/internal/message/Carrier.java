@@ -1,9 +1,14 @@
 package dev.rdmaspring.transport.internal.message;
 
 import dev.rdmaspring.transport.EndpointStatus;
+import dev.rdmaspring.transport.RdmaCall;
+import dev.rdmaspring.transport.RdmaEndpoint;
+import dev.rdmaspring.transport.RdmaException;
 import dev.rdmaspring.transport.RdmaPeer;
 import java.net.InetSocketAddress;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** The protocol under an endpoint, which takes its messages to peers and theirs to its lanes. Loop only unless noted. */
@@ -18,6 +23,11 @@ public interface Carrier {
     /** The instance id that a key's messages go to now, or null if keys do not pick the peer. Any thread. */
     default @Nullable String ownerOfKey(int keyHash) {
         return null;
+    }
+
+    /** Whom a message with no holder is waiting for, to end the sentence "It was waiting for ...". */
+    default String awaitedBy(Outbound message) {
+        return "a peer to connect.";
     }
 
     /** Offers a lane to peers. */
@@ -61,6 +71,18 @@ public interface Carrier {
 
     /** Any thread. */
     List<RdmaPeer> peers();
+
+    /** See {@link RdmaEndpoint#toAll}. Any thread. */
+    default Map<String, RdmaCall> toAll(RdmaCall call) {
+        Map<String, RdmaCall> calls = new LinkedHashMap<>();
+        peers().forEach(peer -> calls.put(peer.instanceId(), call.toPeer(peer)));
+        return calls;
+    }
+
+    /** See {@link EndpointStatus#conflicts()}. Any thread. */
+    default List<String> conflicts() {
+        return List.of();
+    }
 
     /** Any thread. */
     List<EndpointStatus.Connection> connections();

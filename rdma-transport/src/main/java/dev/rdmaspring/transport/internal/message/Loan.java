@@ -53,6 +53,7 @@ public final class Loan implements RdmaCallback {
     public @Nullable Outbound reclaim() {
         finish();
         original.counted = standIn.counted;
+        original.call = standIn.call;
         if (cancelled) {
             home.onCancelled(original);
             return null;

@@ -21,6 +21,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
@@ -49,6 +50,7 @@ public final class Outbox {
     private final ArrayDeque<Runnable> chores = new ArrayDeque<>();
     private final long defaultTimeout;
     private Consumer<Outbound> carrier = message -> {};
+    private Function<Outbound, String> awaited = message -> "a peer to connect.";
     private IntFunction<@Nullable String> keyOwner = keyHash -> null;
     /** Spares a sender that reuses one call from encoding its headers again. A race only encodes twice. */
     private Prepared lastPrepared;
@@ -84,6 +86,7 @@ public final class Outbox {
     public void deliverTo(Carrier target) {
         carrier = target::carry;
         keyOwner = target::ownerOfKey;
+        awaited = target::awaitedBy;
     }
 
     /** Sends the array, or else the buffer. Any thread. */
@@ -408,7 +411,7 @@ public final class Outbox {
                     message,
                     outcome,
                     reason == Reason.DEADLINE ? Reason.NO_PEER : reason,
-                    why + "waiting for a peer to connect.",
+                    why + "waiting for " + awaited.apply(message),
                     null,
                     faults.last());
         } else {

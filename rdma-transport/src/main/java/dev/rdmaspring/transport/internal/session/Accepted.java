@@ -22,7 +22,7 @@ final class Accepted extends Connection {
         if (peer == null) {
             peer = readHello(frame, fields);
             if (peer != null) {
-                sendHello();
+                sendHello(peer.features() & Hello.MEMBERS);
             }
         } else {
             Violation.unless(frame.type == Frame.JOIN, "a hello was not followed by a join");
@@ -52,7 +52,7 @@ final class Accepted extends Connection {
                 return;
             }
             session = door.open(id, hello, link());
-        } else if (epoch <= session.epoch || !hello.run().equals(session.peer.run())) {
+        } else if (epoch <= session.epoch || !hello.run().equals(session.peer.run)) {
             refuse(
                     Goodbye.REFUSED,
                     new RdmaFailure(

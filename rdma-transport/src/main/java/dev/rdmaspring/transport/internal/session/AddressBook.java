@@ -10,6 +10,7 @@ import java.net.UnknownHostException;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -23,7 +24,7 @@ import java.util.stream.Stream;
 public final class AddressBook {
     private static final long TICK_NANOS = 1_000_000_000;
     private static final int TICKS_PER_LOOKUP_WHEN_CONNECTED = 10;
-    private static final int MAX_ADDRESSES = 4096;
+    static final int MAX_ADDRESSES = 4096;
 
     private final Environment environment;
     private final Consumer<List<InetSocketAddress>> listener;
@@ -33,7 +34,9 @@ public final class AddressBook {
     private final Map<InetSocketAddress, List<InetSocketAddress>> known = new HashMap<>();
 
     private final Set<InetSocketAddress> lookingUp = new HashSet<>();
+    private final Set<InetSocketAddress> failed = new HashSet<>();
     private List<InetSocketAddress> entries;
+    private boolean sourceAnswered;
     private boolean askingSource;
     private int ticks;
     private boolean closed;
@@ -51,6 +54,23 @@ public final class AddressBook {
             onTick();
         }
         publish();
+    }
+
+    /** Each listed address or name, with the addresses that it stands for. */
+    Map<InetSocketAddress, List<InetSocketAddress>> byEntry() {
+        Map<InetSocketAddress, List<InetSocketAddress>> found = new LinkedHashMap<>();
+        entries.forEach(entry ->
+                found.put(entry, entry.isUnresolved() ? known.getOrDefault(entry, List.of()) : List.of(entry)));
+        return found;
+    }
+
+    /** Whether the latest look-up of this name found nothing. */
+    boolean hasFailed(InetSocketAddress name) {
+        return failed.contains(name);
+    }
+
+    boolean awaitsSource() {
+        return environment.settings().peerSource() != null && !sourceAnswered;
     }
 
     boolean isLookingUp() {
@@ -84,7 +104,10 @@ public final class AddressBook {
             entries = Stream.concat(environment.settings().connect().stream(), supplied.stream())
                     .limit(MAX_ADDRESSES)
                     .toList();
-            known.keySet().retainAll(new HashSet<>(entries));
+            sourceAnswered = true;
+            Set<InetSocketAddress> listed = new HashSet<>(entries);
+            known.keySet().retainAll(listed);
+            failed.retainAll(listed);
             lookUpNames(false);
         });
     }
@@ -94,7 +117,10 @@ public final class AddressBook {
             if (name.isUnresolved() && (evenIfKnown || !known.containsKey(name)) && lookingUp.add(name)) {
                 offLoop(() -> resolve(name), found -> {
                     lookingUp.remove(name);
-                    if (!found.isEmpty()) {
+                    if (found.isEmpty()) {
+                        failed.add(name);
+                    } else {
+                        failed.remove(name);
                         known.put(name, found);
                     }
                 });
@@ -135,9 +161,8 @@ public final class AddressBook {
     }
 
     private void publish() {
-        listener.accept(entries.stream()
-                .flatMap(entry ->
-                        entry.isUnresolved() ? known.getOrDefault(entry, List.of()).stream() : Stream.of(entry))
+        listener.accept(byEntry().values().stream()
+                .flatMap(List::stream)
                 .distinct()
                 .limit(MAX_ADDRESSES)
                 .toList());

@@ -1,53 +1,70 @@
 package dev.rdmaspring.transport.internal.session;
 
 import dev.rdmaspring.transport.Balance;
+import dev.rdmaspring.transport.RdmaPeer;
+import dev.rdmaspring.transport.internal.link.Text;
+import dev.rdmaspring.transport.internal.message.Carrier;
 import dev.rdmaspring.transport.internal.message.Hashes;
 import dev.rdmaspring.transport.internal.message.Outbound;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Objects;
-import java.util.function.Supplier;
 import java.util.function.ToLongBiFunction;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Chooses among the available peers, as the endpoint's {@code balance} says. */
+/** Chooses a message's peer: the one that its call names, or else as the endpoint's {@code balance} says. */
 final class Balancer {
     /** A peer with this much more queued than another has fallen behind. */
     private static final long LAG_BYTES = 256 << 10;
 
     private final Balance balance;
+    private final boolean balanceSet;
+    private final Peers peers;
     private final ToLongBiFunction<Session, String> backlogs;
-    private final Supplier<@Nullable Session> preferred;
+
+    /** Null if the endpoint only listens. */
+    private final @Nullable Dialers dialers;
+
     /** In the order that they became available. Replaced as a whole, since senders read it. */
     private volatile Session[] available = {};
 
+    private volatile KeyOwners keyOwners = new KeyOwners(Stream.of(), null);
     private @Nullable Session current;
     private int turn;
 
-    Balancer(Balance balance, Supplier<@Nullable Session> preferred) {
-        this(balance, preferred, Balancer::backlogOf);
-    }
-
-    Balancer(Balance balance, Supplier<@Nullable Session> preferred, ToLongBiFunction<Session, String> backlogs) {
+    Balancer(
+            Environment environment,
+            Peers peers,
+            @Nullable Dialers dialers,
+            ToLongBiFunction<Session, String> backlogs) {
+        this.balance = environment.settings().balance();
+        this.balanceSet = environment.settings().isBalanceSet();
+        this.peers = peers;
+        this.dialers = dialers;
         this.backlogs = backlogs;
-        this.balance = balance;
-        this.preferred = preferred;
     }
 
     void update(Session session, boolean isAvailable) {
         List<Session> sessions = new ArrayList<>(List.of(available));
         if (!isAvailable) {
             sessions.remove(session);
-            current = session.equals(current) ? null : current;
         } else if (!sessions.contains(session)) {
             sessions.add(session);
         }
         available = sessions.toArray(Session[]::new);
+        if (current != null && (!sessions.contains(current) || !isCandidate(current))) {
+            current = null;
+        }
     }
 
-    boolean hasAny() {
-        return available.length > 0;
+    /** Divides the keys among the listed servers, or among the clients of an endpoint that only listens. */
+    void updateKeyOwners() {
+        if (balance == Balance.KEY_HASH) {
+            keyOwners = dialers != null
+                    ? dialers.membership.keyOwners()
+                    : new KeyOwners(peers.established().stream().map(Peer::instanceId), null);
+        }
     }
 
     /** Any thread. */
@@ -55,42 +72,169 @@ final class Balancer {
         return Arrays.stream(available).anyMatch(Session::isConnected);
     }
 
+    /** Whether only one peer may have the message. */
+    boolean isAddressed(Outbound message) {
+        return message.call.peer() != null || (balance == Balance.KEY_HASH && message.keyed);
+    }
+
+    /** Whether a message that any peer may have would find one. */
+    boolean hasCandidate() {
+        return Arrays.stream(available).anyMatch(this::isCandidate);
+    }
+
+    /** Unless it is told to, an endpoint that dials servers does not send their messages to its own clients. */
+    boolean isCandidate(Session session) {
+        return balanceSet || dialers == null || session.peer.isListed();
+    }
+
+    /** Null if the message must wait, or has a {@link #refusal}. */
     @Nullable
     Session pick(Outbound message) {
+        if (isAddressed(message)) {
+            return addressee(message);
+        }
         Session[] sessions = available;
         if (sessions.length == 0) {
             return null;
         }
+        if (!balanceSet && dialers == null) {
+            return sessions.length == 1 ? sessions[0] : hasSeveralClients() ? null : named(sessions[0].instanceId());
+        }
         if (balance == Balance.FAILOVER) {
             if (current == null) {
-                current = Objects.requireNonNullElse(preferred.get(), sessions[0]);
+                Session listed = dialers == null ? null : dialers.preferred();
+                current = listed != null || !balanceSet ? listed : sessions[0];
             }
             return current;
         }
-        return balance == Balance.KEY_HASH && message.keyed
-                ? ownerOf(message.keyHash)
+        return balance == Balance.KEY_AFFINITY && message.keyed
+                ? closestTo(message.keyHash)
                 : nextInTurn(sessions, message.call.route());
     }
 
-    /** The newest first: after a restart, the old run may not have been missed yet. */
-    @Nullable
-    Session named(String instanceId) {
+    private boolean hasSeveralClients() {
         Session[] sessions = available;
-        for (int i = sessions.length - 1; i >= 0; i--) {
-            if (sessions[i].instanceId().equals(instanceId)) {
-                return sessions[i];
+        return Arrays.stream(sessions).anyMatch(other -> !other.instanceId().equals(sessions[0].instanceId()));
+    }
+
+    private @Nullable Session addressee(Outbound message) {
+        RdmaPeer recipient = message.call.recipient();
+        if (recipient instanceof Broadcast.Recipient entry) {
+            return ofRun(entry.run(dialers == null ? List.of() : dialers.membership.members()));
+        }
+        if (recipient instanceof Peer peer) {
+            Session same = ofRun(peer.run);
+            if (same != null || !mayHaveRestarted(peer)) {
+                return same;
+            }
+        }
+        String id = instanceIdFor(message);
+        return id == null ? null : named(id);
+    }
+
+    /** While a run may still come back, another one of its instance id may be another application. */
+    private static boolean mayHaveRestarted(Peer peer) {
+        return !peer.duplicate && (!peer.isEstablished() || peer.isStopping());
+    }
+
+    private @Nullable String instanceIdFor(Outbound message) {
+        String chosen = message.call.peer();
+        return chosen != null ? chosen : keyOwners.ownerOf(message.keyHash);
+    }
+
+    private @Nullable Session ofRun(@Nullable String run) {
+        for (Session session : available) {
+            if (session.peer.run.equals(run)) {
+                return session;
             }
         }
         return null;
     }
 
-    /** Rendezvous hashing: when a peer comes or goes, only its own keys move. Any thread. */
+    /** Null also while two applications are connected under the id, until one is found dead or both alive. */
+    private @Nullable Session named(String instanceId) {
+        Session newest = null;
+        for (Session session : available) {
+            if (session.instanceId().equals(instanceId)) {
+                if (session.peer.conflict != null
+                        || (newest != null && !newest.peer.application.equals(session.peer.application))) {
+                    return null;
+                }
+                newest = session;
+            }
+        }
+        return newest;
+    }
+
+    /** Why a message that found no peer should not wait for one, or null. */
     @Nullable
-    Session ownerOf(int keyHash) {
+    String refusal(Outbound message) {
+        RdmaPeer recipient = message.call.recipient();
+        if (recipient instanceof Broadcast.Recipient entry) {
+            return dialers == null ? null : entry.refusal(dialers.membership.members(), dialers.addresses);
+        }
+        if (isAddressed(message)) {
+            return recipient instanceof Peer ? null : conflictOver(instanceIdFor(message));
+        }
+        Session[] sessions = available;
+        if (balanceSet || dialers != null || sessions.length == 0) {
+            return null;
+        }
+        return hasSeveralClients()
+                ? "The endpoint has %d clients, and the call names none. Choose one with peer, reach all with sendToAll, or set balance on the endpoint."
+                        .formatted(sessions.length)
+                : conflictOver(sessions[0].instanceId());
+    }
+
+    private @Nullable String conflictOver(@Nullable String instanceId) {
+        for (Session session : available) {
+            String conflict = session.peer.conflict;
+            if (conflict != null && session.instanceId().equals(instanceId)) {
+                return conflict + " Give each its own instance-id, or choose one by its RdmaPeer.";
+            }
+        }
+        return null;
+    }
+
+    /** See {@link Carrier#awaitedBy}. */
+    String awaitedBy(Outbound message) {
+        if (message.call.peer() != null) {
+            return "the peer '" + Text.printable(message.call.peer()) + "'.";
+        }
+        if (!isAddressed(message)) {
+            return "a peer to connect.";
+        }
+        String owner = instanceIdFor(message);
+        if (owner == null) {
+            return keyOwners.unknown == null
+                    ? "a peer to connect."
+                    : keyOwners.unknown
+                            + ", which has never answered, so the owner of no key is known. Start it, or take it off the list.";
+        }
+        String place = dialers == null
+                ? ""
+                : dialers.membership.members().stream()
+                        .filter(member -> owner.equals(member.instanceId()))
+                        .map(member -> " at " + member.label())
+                        .findFirst()
+                        .orElse("");
+        return "the owner of its key, '%s'%s. If keys may move while their owner is down, use balance: key-affinity."
+                .formatted(owner, place);
+    }
+
+    /** See {@link Carrier#ownerOfKey}. Any thread. */
+    @Nullable
+    String ownerOfKey(int keyHash) {
+        Session closest = balance == Balance.KEY_AFFINITY ? closestTo(keyHash) : null;
+        return closest != null ? closest.instanceId() : keyOwners.ownerOf(keyHash);
+    }
+
+    /** Rendezvous hashing: when a peer comes or goes, only its own keys move. */
+    private @Nullable Session closestTo(int keyHash) {
         Session owner = null;
         long best = Long.MIN_VALUE;
         for (Session session : available) {
-            long score = Hashes.score(keyHash, session.instanceHash);
+            long score = Hashes.score(keyHash, session.peer.instanceHash);
             if (score >= best) {
                 best = score;
                 owner = session;
@@ -112,14 +256,5 @@ final class Balancer {
             }
         }
         return chosen;
-    }
-
-    /** A peer that lacks the route, as in the middle of a rolling upgrade, is the last choice. */
-    private static long backlogOf(Session session, String route) {
-        PeerRoutes.Target target = session.sender.routes.find(route);
-        if (target == null) {
-            return Long.MAX_VALUE;
-        }
-        return session.isConnected() ? target.outlet().queue.cost() : Long.MAX_VALUE / 2;
     }
 }

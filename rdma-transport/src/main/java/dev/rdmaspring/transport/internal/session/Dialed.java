@@ -1,5 +1,6 @@
 package dev.rdmaspring.transport.internal.session;
 
+import dev.rdmaspring.transport.Balance;
 import dev.rdmaspring.transport.RdmaFailure;
 import java.util.HexFormat;
 import org.jspecify.annotations.Nullable;
@@ -17,7 +18,7 @@ final class Dialed extends Connection {
     @Override
     public void onOpen() {
         super.onOpen();
-        sendHello();
+        sendHello(environment.settings().balance() == Balance.KEY_HASH ? Hello.MEMBERS : 0);
     }
 
     @Override

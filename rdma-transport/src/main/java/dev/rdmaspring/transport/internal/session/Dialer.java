@@ -35,6 +35,7 @@ final class Dialer {
     private @Nullable Dialed attempt;
     private long pause;
     private long connectedAt;
+    private long failedAt;
     private boolean carrying;
     private boolean failing;
     private boolean everConnected;
@@ -101,7 +102,7 @@ final class Dialer {
         Session old = replaced;
         replaced = null;
         if (old != null && !old.equals(established)) {
-            sessions.dialers.onReplaced(old, established.peer);
+            sessions.dialers.onReplaced(old, established);
         }
     }
 
@@ -110,16 +111,19 @@ final class Dialer {
         boolean taken = session != null && (session.isConnected() || session.joining != null);
         if (failure == null && taken && (standby == null || (session != null && session.isOnPreferredProvider()))) {
             pause = 0;
+            sessions.dialers.onSpare();
             return;
         }
         redial();
         if (failure != null) {
+            boolean again = failing;
             failing = true;
+            failedAt = environment.loop().now();
             environment.faults().report(failure);
             if (standby != null && !standby.isConnected()) {
                 standby.redial();
             }
-            sessions.dialers.onFailed(this);
+            sessions.dialers.onFailed(this, again);
         }
     }
 
@@ -130,6 +134,10 @@ final class Dialer {
     /** Whether its latest try failed, on TCP too if it falls back. */
     boolean isFailing() {
         return failing && (standby == null || standby.failing);
+    }
+
+    boolean hasFailedSince(long time) {
+        return isFailing() && failedAt - time >= 0;
     }
 
     /** The session that it or its standby leads to. */

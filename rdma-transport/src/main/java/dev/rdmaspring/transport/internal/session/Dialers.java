@@ -9,6 +9,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -16,9 +17,11 @@ import org.jspecify.annotations.Nullable;
 final class Dialers {
     private static final int MAX_FORMER = 1024;
 
+    final Membership membership;
+    final AddressBook addresses;
+
     private final Sessions sessions;
     private final Map<String, Session> byRun = new HashMap<>();
-    private final AddressBook addresses;
 
     /** The ids of the sessions that ended last, by run. The peer may not have given them up yet. */
     private final Map<String, String> former = new LinkedHashMap<>();
@@ -29,6 +32,7 @@ final class Dialers {
     Dialers(Sessions sessions) {
         this.sessions = sessions;
         this.addresses = new AddressBook(sessions.environment, this::dial, sessions::hasPeer);
+        this.membership = new Membership(sessions.environment);
     }
 
     void start() {
@@ -46,20 +50,30 @@ final class Dialers {
             }
             byAddress.put(address, dialer);
         }
+        dropped.values().forEach(Dialer::close);
+        Map<InetSocketAddress, List<Dialer>> entries = new LinkedHashMap<>();
+        addresses
+                .byEntry()
+                .forEach((entry, found) -> entries.put(
+                        entry,
+                        found.stream()
+                                .map(byAddress::get)
+                                .filter(Objects::nonNull)
+                                .toList()));
+        membership.list(entries, addresses.awaitsSource());
         for (Dialer dialer : dropped.values()) {
-            dialer.close();
             Session session = dialer.destination();
             if (session != null && pathsTo(session).isEmpty()) {
                 session.retire(true);
             }
         }
-        sessions.router.reviewStart();
+        sessions.router.review();
     }
 
     Session sessionOf(Hello peer, Link link) {
         Session session = byRun.get(peer.run());
         if (session == null) {
-            session = sessions.open(Hello.newId(sessions.environment.secrets()), peer, link);
+            session = sessions.open(Hello.newId(sessions.environment.secrets()), peer, link, true);
             byRun.put(peer.run(), session);
         }
         return session;
@@ -75,7 +89,9 @@ final class Dialers {
     Session preferred() {
         return byAddress.values().stream()
                 .map(Dialer::destination)
-                .filter(session -> session != null && session.isAvailable())
+                .filter(Objects::nonNull)
+                .map(session -> session.peer.outgoing())
+                .filter(Session::isAvailable)
                 .findFirst()
                 .orElse(null);
     }
@@ -87,7 +103,7 @@ final class Dialers {
         }
         for (Dialer dialer : byAddress.values()) {
             Session session = dialer.destination();
-            boolean up = session != null && session.isAvailable();
+            boolean up = session != null && session.peer.outgoing().isAvailable();
             if (up ? firstIsEnough : !dialer.isFailing()) {
                 return up;
             }
@@ -95,8 +111,12 @@ final class Dialers {
         return true;
     }
 
+    boolean haveFailedSince(long time) {
+        return byAddress.values().stream().allMatch(dialer -> dialer.hasFailedSince(time));
+    }
+
     /** An address of a session now leads to another run, so the old one will not be back unless it has another path. */
-    void onReplaced(Session old, Hello newcomer) {
+    void onReplaced(Session old, Session newcomer) {
         boolean sameInstance = old.instanceId().equals(newcomer.instanceId());
         if (!old.isConnected()
                 && !old.hasEnded()
@@ -111,12 +131,26 @@ final class Dialers {
         }
     }
 
-    void onFailed(Dialer dialer) {
+    void onFailed(Dialer dialer, boolean again) {
         Session session = dialer.session;
         if (session != null && pathsTo(session).stream().allMatch(Dialer::isFailing)) {
             session.onOutOfReach();
         }
-        sessions.router.reviewStart();
+        if (again) {
+            sessions.router.onDialFailed();
+        } else {
+            review();
+        }
+    }
+
+    /** An address has turned out to lead to a run that another one reaches. */
+    void onSpare() {
+        review();
+    }
+
+    private void review() {
+        membership.update();
+        sessions.router.review();
     }
 
     void onLinkLost(Session session) {
@@ -129,8 +163,8 @@ final class Dialers {
     }
 
     void onEnded(Session session) {
-        if (byRun.remove(session.peer.run(), session) && session.wasConnected()) {
-            former.put(session.peer.run(), session.id);
+        if (byRun.remove(session.peer.run, session) && session.wasConnected()) {
+            former.put(session.peer.run, session.id);
             if (former.size() > MAX_FORMER) {
                 former.remove(former.keySet().iterator().next());
             }

@@ -86,7 +86,7 @@ final class Door implements Binding.Gate {
     }
 
     Session open(String id, Hello peer, Link link) {
-        Session session = sessions.open(id, peer, link);
+        Session session = sessions.open(id, peer, link, false);
         admitted.put(id, session);
         return session;
     }

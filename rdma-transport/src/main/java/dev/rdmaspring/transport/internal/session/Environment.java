@@ -14,6 +14,7 @@ import java.net.UnknownHostException;
 import java.util.concurrent.Executor;
 import java.util.function.Function;
 import java.util.function.IntFunction;
+import java.util.function.Supplier;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
@@ -22,7 +23,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param links the link provider of this endpoint's loop, by kind
  * @param provider the kind that the endpoint prefers
- * @param instanceId gives this application's id from the listening port, which is 0 if there is none
+ * @param instanceId gives this endpoint's id from the listening port, which is 0 if there is none
+ * @param runs gives the id of a new run
  * @param secrets where ids and nonces come from
  * @param resolver looks up a host name; it may block, so it runs on the workers
  */
@@ -37,9 +39,14 @@ public record Environment(
         Faults faults,
         PeerEvents events,
         IntFunction<String> instanceId,
+        Supplier<String> runs,
         RandomGenerator secrets,
         Resolver resolver,
         Executor workers) {
+
+    boolean dials() {
+        return !settings.connect().isEmpty() || settings.peerSource() != null;
+    }
 
     boolean hasFallback() {
         return settings.fallback() && provider != Provider.SOCKET;
@@ -65,6 +72,7 @@ public record Environment(
                 faults,
                 events,
                 instanceId,
+                runs,
                 secrets,
                 resolver,
                 workers);

@@ -20,6 +20,10 @@ final class Heartbeat {
         silentTicks = 0;
     }
 
+    boolean wasHeardInThisTick() {
+        return silentTicks == 0;
+    }
+
     Verdict onTick() {
         if (++silentTicks >= TICKS_TO_BREAK) {
             return Verdict.DEAD;

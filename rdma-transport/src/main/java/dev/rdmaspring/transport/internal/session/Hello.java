@@ -23,6 +23,9 @@ record Hello(
     static final int VERSION = 1;
     static final int ID_SIZE = 16;
 
+    /** The feature bit for MEMBER frames. */
+    static final long MEMBERS = 1;
+
     private static final int OLDEST_VERSION = 1;
     private static final int NEWEST_VERSION = 2;
     private static final int FEATURES = 3;
@@ -31,8 +34,8 @@ record Hello(
     private static final int MAX_MESSAGE_SIZE = 6;
     private static final int ADDRESS = 7;
 
-    static Hello of(String run, String instanceId, int maxMessageSize, InetSocketAddress address) {
-        return new Hello(VERSION, VERSION, 0, run, instanceId, maxMessageSize, Text.address(address));
+    static Hello of(long features, String run, String instanceId, int maxMessageSize, InetSocketAddress address) {
+        return new Hello(VERSION, VERSION, features, run, instanceId, maxMessageSize, Text.address(address));
     }
 
     static String newId(RandomGenerator random) {

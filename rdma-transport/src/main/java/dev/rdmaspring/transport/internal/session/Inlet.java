@@ -187,7 +187,7 @@ final class Inlet extends Inbox {
 
     @Override
     protected RdmaPeer peer() {
-        return receiver.session;
+        return receiver.session.peer;
     }
 
     @Override

@@ -12,6 +12,7 @@ import dev.rdmaspring.transport.internal.message.ParcelMap;
 import dev.rdmaspring.transport.internal.message.ParcelQueue;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -157,6 +158,15 @@ final class Sender {
 
     boolean hasMessages() {
         return !awaiting.isEmpty() || outlets.stream().anyMatch(outlet -> !outlet.queue.isEmpty());
+    }
+
+    void forEachMessage(Consumer<Outbound> action) {
+        awaiting.values().forEach(action);
+        for (Outlet outlet : outlets) {
+            for (Outbound message = outlet.queue.first(); message != null; message = outlet.queue.following(message)) {
+                action.accept(message);
+            }
+        }
     }
 
     boolean canResumeAt(long count) {

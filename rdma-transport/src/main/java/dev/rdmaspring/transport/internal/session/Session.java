@@ -1,15 +1,12 @@
 package dev.rdmaspring.transport.internal.session;
 
 import dev.rdmaspring.transport.EndpointStatus;
-import dev.rdmaspring.transport.PeerEvent;
 import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.RdmaFailure.Cause;
 import dev.rdmaspring.transport.RdmaFailure.Stage;
-import dev.rdmaspring.transport.RdmaPeer;
 import dev.rdmaspring.transport.internal.link.Link;
 import dev.rdmaspring.transport.internal.link.Text;
 import dev.rdmaspring.transport.internal.loop.Timer;
-import dev.rdmaspring.transport.internal.message.Hashes;
 import dev.rdmaspring.transport.internal.message.Inbox;
 import dev.rdmaspring.transport.internal.message.Outbound;
 import dev.rdmaspring.transport.internal.message.Parcel;
@@ -20,7 +17,7 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** What joins one run of two endpoints. It outlives its links: each new one carries on where the last one broke. */
-final class Session implements RdmaPeer {
+final class Session {
     /** How long a peer whose link has just broken keeps its messages, so that a quick resume moves none. */
     private static final long GRACE_NANOS = 500_000_000;
 
@@ -29,8 +26,7 @@ final class Session implements RdmaPeer {
     /** Whoever knows this can resume the session, so it appears in no log. */
     final String id;
 
-    final Hello peer;
-    final int instanceHash;
+    final Peer peer;
     final int maxMessageSize;
     final Sender sender;
     final Receiver receiver;
@@ -40,7 +36,10 @@ final class Session implements RdmaPeer {
     @Nullable
     Connection joining;
 
+    final long openedAt;
     private final Sessions sessions;
+    private final Hello hello;
+    private final boolean dialled;
     private final Environment environment;
     private final Results results;
     private final @Nullable LossyReader lossy;
@@ -61,17 +60,20 @@ final class Session implements RdmaPeer {
     private boolean dirty;
     private volatile boolean wasConnected;
     private boolean peerReady;
-    private boolean peerDraining;
-    private boolean retired;
+    private volatile boolean peerDraining;
+    private volatile boolean retired;
+
     private boolean ended;
 
-    Session(Sessions sessions, String id, Hello peer, Link link) {
+    Session(Sessions sessions, String id, Peer peer, Hello hello, Link link, boolean dialled) {
         this.sessions = sessions;
         this.environment = sessions.environment;
         this.id = id;
         this.peer = peer;
-        instanceHash = Hashes.of(peer.instanceId());
-        maxMessageSize = Math.min(peer.maxMessageSize(), LossyPacker.maxMessageSize(environment.settings()));
+        this.hello = hello;
+        openedAt = environment.loop().now();
+        this.dialled = dialled;
+        maxMessageSize = Math.min(hello.maxMessageSize(), LossyPacker.maxMessageSize(environment.settings()));
         status = statusOf(link, false);
         sender = new Sender(this, environment);
         receiver = new Receiver(this, sender.answers, environment, sessions.credit);
@@ -150,6 +152,7 @@ final class Session implements RdmaPeer {
                 Violation.unless(frame.length <= Frame.MAX_NAME, "a route's name is too long");
                 sender.routes.add(frame.text(0, frame.length), frame.index, sender.openOutlet(frame.size));
             }
+            case Frame.MEMBER -> onMember();
             case Frame.READY -> {
                 Violation.unless(!peerReady, "it said twice that it is ready");
                 peerReady = true;
@@ -162,6 +165,21 @@ final class Session implements RdmaPeer {
                 sessions.review(this, sender.takeBack(frame.reference, true));
             }
             default -> throw new Violation("a frame has an unknown type");
+        }
+    }
+
+    private void onMember() {
+        Violation.unless(sharesMembers(), "a frame has an unknown type");
+        int idLength = frame.length - frame.headersLength;
+        Violation.unless(
+                frame.headersLength <= Frame.MAX_LABEL && idLength > 0 && idLength <= Frame.MAX_NAME,
+                "a member's address or instance id has a bad length");
+        String label = frame.text(0, frame.headersLength);
+        String instanceId = Text.printable(frame.text(frame.headersLength, idLength));
+        if (dialled) {
+            sessions.dialers.membership.onReported(label, instanceId);
+        } else {
+            sessions.directory.put(label, instanceId);
         }
     }
 
@@ -236,6 +254,7 @@ final class Session implements RdmaPeer {
                     Goodbye.STOPPED);
             return;
         }
+        probe();
         Heartbeat.Verdict verdict = heartbeat.onTick();
         if (verdict == Heartbeat.Verdict.DEAD) {
             onLinkLost(new RdmaFailure(
@@ -263,6 +282,19 @@ final class Session implements RdmaPeer {
         }
     }
 
+    /** Finds out for {@link Peers} whether the peer is alive. */
+    private void probe() {
+        if (!equals(peer.outgoing())) {
+            return;
+        }
+        boolean probed = peer.probed;
+        peer.answeredProbes = probed ? peer.answeredProbes + (heartbeat.wasHeardInThisTick() ? 1 : 0) : 0;
+        if (probed && !peer.duplicate) {
+            mustPing = true;
+            markDirty();
+        }
+    }
+
     void onLinkLost(RdmaFailure failure) {
         lastBreak = failure;
         environment.faults().report(failure);
@@ -274,7 +306,7 @@ final class Session implements RdmaPeer {
     void dropLink() {
         if (detach()) {
             receiver.setAway(true);
-            environment.events().publish(this, PeerEvent.Type.INTERRUPTED);
+            peer.publishState(environment.events());
             startResumeWindow(redialNanos());
             environment.loop().schedule(grace, environment.loop().now() + GRACE_NANOS);
         }
@@ -375,7 +407,27 @@ final class Session implements RdmaPeer {
 
     /** Whether new messages may go to it. */
     boolean isAvailable() {
+        return takesMessages() && equals(peer.outgoing());
+    }
+
+    /** Whether they could, if the peer has no other session that carries them. */
+    boolean takesMessages() {
         return (connection != null || grace.isScheduled()) && peerReady && !peerDraining && !retired;
+    }
+
+    /** Any thread. */
+    boolean isPeerDraining() {
+        return peerDraining;
+    }
+
+    /** Whether we dialled it, at an address that is still listed. Any thread. */
+    boolean isListed() {
+        return dialled && !retired;
+    }
+
+    /** Whether both ends take MEMBER frames. A listener offers that only to a dialler that does. */
+    boolean sharesMembers() {
+        return (hello.features() & Hello.MEMBERS) != 0;
     }
 
     boolean isOnPreferredProvider() {
@@ -413,7 +465,7 @@ final class Session implements RdmaPeer {
 
     private EndpointStatus.Connection statusOf(Link link, boolean connected) {
         return new EndpointStatus.Connection(
-                peer.instanceId(),
+                hello.instanceId(),
                 connected,
                 link.provider(),
                 link.localAddress(),
@@ -421,23 +473,20 @@ final class Session implements RdmaPeer {
                 connected ? link.queuePair() : null);
     }
 
-    @Override
-    public String instanceId() {
-        return peer.instanceId();
+    String instanceId() {
+        return hello.instanceId();
     }
 
-    @Override
-    public InetSocketAddress address() {
+    InetSocketAddress address() {
         return status.remoteAddress();
     }
 
-    @Override
-    public boolean isConnected() {
+    boolean isConnected() {
         return status.connected();
     }
 
     @Override
     public String toString() {
-        return "'" + peer.instanceId() + "' at " + Text.address(address());
+        return "'" + hello.instanceId() + "' at " + Text.address(address());
     }
 }

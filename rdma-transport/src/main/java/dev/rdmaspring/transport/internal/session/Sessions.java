@@ -1,9 +1,8 @@
 package dev.rdmaspring.transport.internal.session;
 
-import dev.rdmaspring.transport.Balance;
 import dev.rdmaspring.transport.EndpointStatus;
-import dev.rdmaspring.transport.PeerEvent;
 import dev.rdmaspring.transport.Provider;
+import dev.rdmaspring.transport.RdmaCall;
 import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.RdmaFailure.Cause;
 import dev.rdmaspring.transport.RdmaFailure.Stage;
@@ -17,10 +16,13 @@ import dev.rdmaspring.transport.internal.message.Outbound;
 import java.net.InetSocketAddress;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -33,10 +35,13 @@ public final class Sessions implements Carrier {
     final Router router;
     final Dialers dialers;
     final Door door;
+    final MemberDirectory directory;
     /** Null unless these are only one loop's part of the endpoint's sessions. */
     private final @Nullable Shard shard;
 
     private final String run;
+    private final Peers peers;
+    private final Map<String, Peer> byRun = new HashMap<>();
     private final List<Lane> lanes = new ArrayList<>();
     private final List<Session> all = new CopyOnWriteArrayList<>();
     private final ArrayDeque<Session> dirty = new ArrayDeque<>();
@@ -58,9 +63,11 @@ public final class Sessions implements Carrier {
         this.environment = environment;
         credit = new CreditPool(receivingMemory);
         dialers = new Dialers(this);
-        router = new Router(environment, all, dialers);
+        peers = shard == null ? new Peers(environment.faults()) : shard.spread.peers;
+        directory = shard == null ? new MemberDirectory() : shard.spread.directory;
+        router = new Router(environment, all, peers, dialers);
         door = new Door(this, shard == null ? new AtomicInteger() : shard.spread.admitted);
-        run = shard == null ? Hello.newId(environment.secrets()) : shard.spread.run;
+        run = shard == null ? environment.runs().get() : shard.spread.run;
     }
 
     /** The most routes that one endpoint can announce. */
@@ -89,19 +96,41 @@ public final class Sessions implements Carrier {
         long interval = environment.settings().peerTimeout().toNanos() / Heartbeat.TICKS_PER_TIMEOUT;
         environment.loop().schedule(tick, environment.loop().now() + interval);
         boolean refreshStatus = ++ticks % TICKS_PER_STATUS == 0;
-        all.forEach(session -> session.onTick(refreshStatus));
+        for (Session session : all) {
+            session.onTick(refreshStatus);
+            switchSession(session.peer);
+        }
+        if (peers.reviewInstanceIds()) {
+            reroute();
+        }
     }
 
-    Hello hello(Link link) {
-        return Hello.of(run, instanceId, LossyPacker.maxMessageSize(environment.settings()), link.localAddress());
+    private void reroute() {
+        if (shard == null) {
+            router.review();
+        } else {
+            shard.spread.environment.loop().execute(shard.spread.switchboard::review);
+        }
+    }
+
+    Hello hello(Link link, long features) {
+        return Hello.of(
+                features, run, instanceId, LossyPacker.maxMessageSize(environment.settings()), link.localAddress());
     }
 
     int affinity() {
         return Hashes.of(run);
     }
 
-    Session open(String id, Hello peer, Link link) {
-        Session session = new Session(this, id, peer, link);
+    Session open(String id, Hello hello, Link link, boolean dialled) {
+        Peer known = byRun.get(hello.run());
+        Peer peer = known != null ? known : new Peer(hello);
+        Session session = new Session(this, id, peer, hello, link, dialled);
+        peer.add(session);
+        if (known == null) {
+            byRun.put(hello.run(), peer);
+            peers.all.add(peer);
+        }
         all.add(session);
         if (shard != null) {
             shard.spread.all.add(session);
@@ -110,6 +139,9 @@ public final class Sessions implements Carrier {
             session.receiver.drain(0);
         }
         lanes.forEach(session.receiver::announce);
+        if (!dialled && session.sharesMembers()) {
+            directory.tell(session);
+        }
         session.sender.answers.control(Frame.READY, 0, 0, 0);
         return session;
     }
@@ -131,14 +163,14 @@ public final class Sessions implements Carrier {
                                     + " has fallen back to TCP, because RDMA does not reach it. It moves back when RDMA does.",
                             null);
         }
+        session.peer.publishState(environment.events());
         for (Session other : all) {
             // The peer has come back as a new run, so its old one is unlikely to.
-            if (other.instanceId().equals(session.instanceId())) {
+            if (other.instanceId().equals(session.instanceId()) && !other.peer.equals(session.peer)) {
                 other.onOutOfReach();
             }
         }
         review(session, List.of());
-        environment.events().publish(session, resumed ? PeerEvent.Type.RESUMED : PeerEvent.Type.CONNECTED);
     }
 
     void onEnded(Session session, List<Outbound> unsent) {
@@ -146,16 +178,45 @@ public final class Sessions implements Carrier {
         if (shard != null) {
             shard.spread.all.remove(session);
         }
+        if (session.peer.remove(session)) {
+            byRun.remove(session.peer.run);
+            peers.all.remove(session.peer);
+        }
         door.onEnded(session);
         dialers.onEnded(session);
+        session.peer.publishState(environment.events());
         review(session, unsent);
-        if (session.wasConnected()) {
-            environment.events().publish(session, PeerEvent.Type.LOST);
-        }
     }
 
     /** Notes whether a session is available now, and finds a peer for what it gave back. */
     void review(Session session, List<Outbound> takenBack) {
+        if (session.peer.conflict != null) {
+            // What was meant for it by its instance id must not move to the other application of that id.
+            Consumer<Outbound> pin = message -> {
+                if (router.balancer.isAddressed(message) && message.call.recipient() == null) {
+                    message.call = message.call.toPeer(session.peer);
+                }
+            };
+            takenBack.forEach(pin);
+            session.sender.forEachMessage(pin);
+        }
+        dialers.membership.update();
+        peers.reviewInstanceIds();
+        update(session, takenBack);
+        switchSession(session.peer);
+        if (shard != null) {
+            reroute();
+        }
+    }
+
+    private void switchSession(Peer peer) {
+        Session next = peer.switchSession();
+        if (next != null) {
+            update(next, List.of());
+        }
+    }
+
+    private void update(Session session, List<Outbound> takenBack) {
         if (shard == null) {
             router.update(session, takenBack);
         } else {
@@ -174,8 +235,12 @@ public final class Sessions implements Carrier {
 
     @Override
     public @Nullable String ownerOfKey(int keyHash) {
-        Session owner = environment.settings().balance() == Balance.KEY_HASH ? router.balancer.ownerOf(keyHash) : null;
-        return owner == null ? null : owner.instanceId();
+        return router.balancer.ownerOfKey(keyHash);
+    }
+
+    @Override
+    public String awaitedBy(Outbound message) {
+        return router.balancer.awaitedBy(message);
     }
 
     @Override
@@ -268,16 +333,22 @@ public final class Sessions implements Carrier {
 
     @Override
     public List<RdmaPeer> peers() {
-        return established().map(RdmaPeer.class::cast).toList();
+        return List.copyOf(peers.established());
+    }
+
+    @Override
+    public Map<String, RdmaCall> toAll(RdmaCall call) {
+        return Broadcast.of(call, peers, dialers.membership, environment.loop().readClock());
+    }
+
+    @Override
+    public List<String> conflicts() {
+        return peers.conflicts();
     }
 
     @Override
     public List<EndpointStatus.Connection> connections() {
-        return established().map(Session::status).toList();
-    }
-
-    private Stream<Session> established() {
-        return all.stream().filter(Session::wasConnected);
+        return all.stream().filter(Session::wasConnected).map(Session::status).toList();
     }
 
     @Override

@@ -134,20 +134,6 @@ final class Shard implements Source, LinkListener.Gate {
         giveBack(over, messages);
     }
 
-    /** Stops waiting for the older runs of a peer, and if asked gives back what they have queued under its name. */
-    void yieldTo(Session newest, boolean messagesToo) {
-        List<Outbound> messages = new ArrayList<>();
-        for (Session other : List.copyOf(spells.keySet())) {
-            if (!other.equals(newest) && other.instanceId().equals(newest.instanceId())) {
-                other.onOutOfReach();
-                if (messagesToo) {
-                    other.sender.surrender(messages, message -> message.call.peer() != null);
-                }
-            }
-        }
-        giveBack(null, messages);
-    }
-
     private void giveBack(@Nullable Spell over, List<Outbound> messages) {
         if (over != null || !messages.isEmpty()) {
             List<Loan> loans = messages.stream().map(Loan::giveBack).toList();

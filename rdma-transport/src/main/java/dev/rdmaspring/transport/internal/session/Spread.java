@@ -1,11 +1,11 @@
 package dev.rdmaspring.transport.internal.session;
 
-import dev.rdmaspring.transport.Balance;
 import dev.rdmaspring.transport.EndpointSettings;
 import dev.rdmaspring.transport.EndpointStatus;
 import dev.rdmaspring.transport.Framing;
 import dev.rdmaspring.transport.Provider;
 import dev.rdmaspring.transport.QpType;
+import dev.rdmaspring.transport.RdmaCall;
 import dev.rdmaspring.transport.RdmaEndpoint;
 import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.RdmaPeer;
@@ -20,6 +20,7 @@ import dev.rdmaspring.transport.internal.message.Outbound;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -43,6 +44,8 @@ public final class Spread implements Carrier, Binding.Gate {
     final Environment environment;
     final Switchboard switchboard;
     final String run;
+    final Peers peers;
+    final MemberDirectory directory = new MemberDirectory();
     /** How many peers the shards' doors have admitted. */
     final AtomicInteger admitted = new AtomicInteger();
     /** The sessions of all shards, oldest first. */
@@ -60,8 +63,9 @@ public final class Spread implements Carrier, Binding.Gate {
     public Spread(Environment environment, List<Site> sites) {
         this.environment = environment;
         this.sites = sites;
-        switchboard = new Switchboard(environment);
-        run = Hello.newId(environment.secrets());
+        peers = new Peers(environment.faults());
+        switchboard = new Switchboard(environment, peers);
+        run = environment.runs().get();
         environment.events().tellLostThrough(environment.loop()::execute);
     }
 
@@ -126,9 +130,12 @@ public final class Spread implements Carrier, Binding.Gate {
 
     @Override
     public @Nullable String ownerOfKey(int keyHash) {
-        Session owner =
-                environment.settings().balance() == Balance.KEY_HASH ? switchboard.balancer.ownerOf(keyHash) : null;
-        return owner == null ? null : owner.instanceId();
+        return switchboard.balancer.ownerOfKey(keyHash);
+    }
+
+    @Override
+    public String awaitedBy(Outbound message) {
+        return switchboard.balancer.awaitedBy(message);
     }
 
     @Override
@@ -193,10 +200,17 @@ public final class Spread implements Carrier, Binding.Gate {
 
     @Override
     public List<RdmaPeer> peers() {
-        return all.stream()
-                .filter(Session::wasConnected)
-                .map(RdmaPeer.class::cast)
-                .toList();
+        return List.copyOf(peers.established());
+    }
+
+    @Override
+    public Map<String, RdmaCall> toAll(RdmaCall call) {
+        return Broadcast.of(call, peers, null, environment.loop().readClock());
+    }
+
+    @Override
+    public List<String> conflicts() {
+        return peers.conflicts();
     }
 
     @Override

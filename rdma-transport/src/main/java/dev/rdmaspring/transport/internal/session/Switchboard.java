@@ -10,11 +10,9 @@ import dev.rdmaspring.transport.internal.message.ParcelQueue;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -45,10 +43,10 @@ final class Switchboard {
 
     private boolean closed;
 
-    Switchboard(Environment environment) {
+    Switchboard(Environment environment, Peers peers) {
         outbox = environment.outbox();
         loop = environment.loop();
-        balancer = new Balancer(environment.settings().balance(), () -> null, this::backlogOf);
+        balancer = new Balancer(environment, peers, null, this::backlogOf);
     }
 
     void route(Outbound message) {
@@ -57,10 +55,14 @@ final class Switchboard {
                     message, Outcome.NOT_SENT, Reason.CLOSED, "The endpoint closed before it was sent.", null, null);
             return;
         }
-        String chosen = message.call.peer();
-        Session session = unconfirmed > 0 ? null : chosen == null ? balancer.pick(message) : balancer.named(chosen);
+        Session session = unconfirmed > 0 ? null : balancer.pick(message);
         if (session == null) {
-            waiting.addLast(message);
+            String refusal = unconfirmed > 0 ? null : balancer.refusal(message);
+            if (refusal != null) {
+                outbox.fail(message, Outcome.NOT_SENT, Reason.NO_PEER, refusal, null, null);
+            } else {
+                waiting.addLast(message);
+            }
             return;
         }
         Spell spell = spellOf(session);
@@ -82,21 +84,15 @@ final class Switchboard {
     }
 
     void onBegun(Spell spell) {
-        // The peer may have come back as a new run, which then gets what is queued under its name.
-        Set<Shard> namesakes = new HashSet<>();
-        Set<Shard> holders = new HashSet<>();
+        // The peer may have come back as a new run, so its old one is not worth waiting for.
         for (Spell other : spells.values()) {
             if (other.session.instanceId().equals(spell.session.instanceId())) {
-                namesakes.add(other.shard);
-                if (other.lent > 0) {
-                    holders.add(other.shard);
-                }
+                other.shard.loop.execute(other.session::onOutOfReach);
             }
         }
-        namesakes.forEach(shard -> shard.loop.execute(() -> shard.yieldTo(spell.session, holders.contains(shard))));
-        holders.forEach(this::awaitConfirmation);
         spells.put(spell.session, spell);
         balancer.update(spell.session, true);
+        balancer.updateKeyOwners();
         reroute();
     }
 
@@ -115,9 +111,15 @@ final class Switchboard {
                 waiting.addLast(message);
             }
         }
-        if (!loans.isEmpty()) {
+        if (over != null || !loans.isEmpty()) {
             reroute();
         }
+    }
+
+    /** Routes the waiting messages again, after a change in the peers or in who has which instance id. */
+    void review() {
+        balancer.updateKeyOwners();
+        reroute();
     }
 
     /** Tasks run in order in both directions, so the echo comes after all that the shard does with what it has been sent. */

@@ -22,8 +22,8 @@ public final class CreditAudit {
                     .isEqualTo(pool.unspent);
             lent += pool.unspent;
             for (RdmaPeer peer : endpoint.peers()) {
-                held += ((Session) peer)
-                        .sender.outlets().stream()
+                held += ((Peer) peer)
+                        .outgoing().sender.outlets().stream()
                                 .mapToLong(outlet -> outlet.credit)
                                 .sum();
             }

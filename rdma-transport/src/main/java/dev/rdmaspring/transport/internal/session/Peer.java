@@ -1,0 +1,138 @@
+package dev.rdmaspring.transport.internal.session;
+
+import dev.rdmaspring.transport.PeerEvent;
+import dev.rdmaspring.transport.RdmaPeer;
+import dev.rdmaspring.transport.internal.message.Hashes;
+import dev.rdmaspring.transport.internal.message.PeerEvents;
+import java.net.InetSocketAddress;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.CopyOnWriteArrayList;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One run of a remote endpoint. It has one session, or two when each end has dialled the other. Only one of them carries our
+ * messages at a time, which keeps them in order. For the loop of its sessions, unless noted.
+ */
+final class Peer implements RdmaPeer {
+    final String run;
+    final String application;
+    final int instanceHash;
+
+    /** Set while it must prove that it is alive, because another application is connected under its instance id. */
+    volatile boolean probed;
+
+    /** The heartbeat ticks in which it was heard since the probing began. */
+    volatile int answeredProbes;
+
+    /** Whether it was ever alive beside another application of its instance id, which is then not its next run. */
+    volatile boolean duplicate;
+
+    /** Names the live peers that share its instance id, or is null if none does now. */
+    volatile @Nullable String conflict;
+
+    private final String instanceId;
+    private final List<Session> sessions = new CopyOnWriteArrayList<>();
+    private volatile @Nullable Session outgoing;
+    private volatile PeerEvent.Type state = PeerEvent.Type.LOST;
+
+    Peer(Hello hello) {
+        run = hello.run();
+        application = Runs.applicationOf(run);
+        instanceId = hello.instanceId();
+        instanceHash = Hashes.of(instanceId);
+    }
+
+    void add(Session session) {
+        sessions.add(session);
+        if (outgoing == null) {
+            outgoing = session;
+        }
+    }
+
+    /** Returns whether that was its last session. */
+    boolean remove(Session session) {
+        sessions.remove(session);
+        return sessions.isEmpty();
+    }
+
+    /** The session that carries our messages. Any thread. */
+    Session outgoing() {
+        return Objects.requireNonNull(outgoing);
+    }
+
+    /** Moves our messages to the other session if none that is under way could be overtaken, and returns it if so. */
+    @Nullable
+    Session switchSession() {
+        Session current = outgoing();
+        if (current.takesMessages() || !current.sender.awaiting.isEmpty()) {
+            return null;
+        }
+        for (Session other : sessions) {
+            if (!other.equals(current) && (other.takesMessages() || current.hasEnded())) {
+                outgoing = other;
+                return other;
+            }
+        }
+        return null;
+    }
+
+    /** Publishes the change, if its sessions together are in another state than before. */
+    void publishState(PeerEvents events) {
+        PeerEvent.Type before = state;
+        PeerEvent.Type now;
+        if (isConnected()) {
+            now = switch (before) {
+                case LOST -> PeerEvent.Type.CONNECTED;
+                case INTERRUPTED -> PeerEvent.Type.RESUMED;
+                default -> before;
+            };
+        } else {
+            now = sessions.stream().anyMatch(Session::wasConnected) ? PeerEvent.Type.INTERRUPTED : PeerEvent.Type.LOST;
+        }
+        if (now != before) {
+            state = now;
+            events.publish(this, now);
+        }
+    }
+
+    /** Whether it is connected or waiting to resume. Any thread. */
+    boolean isEstablished() {
+        return state != PeerEvent.Type.LOST;
+    }
+
+    /** Whether it has said that it is stopping. Any thread. */
+    boolean isStopping() {
+        return outgoing().isPeerDraining();
+    }
+
+    /** Whether we have dialled it at an address that is still listed. Any thread. */
+    boolean isListed() {
+        return sessions.stream().anyMatch(Session::isListed);
+    }
+
+    @Override
+    public String instanceId() {
+        return instanceId;
+    }
+
+    @Override
+    public InetSocketAddress address() {
+        return outgoing().address();
+    }
+
+    @Override
+    public boolean isConnected() {
+        for (Session session : sessions) {
+            if (session.isConnected()) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    @Override
+    public String toString() {
+        return outgoing().toString();
+    }
+}
