@@ -1,6 +1,7 @@
 package dev.rdmaspring.transport;
 
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.Set;
 
 /** Memory of this process that transfers can use, and that peers may be allowed to reach. Thread-safe. */
@@ -16,12 +17,23 @@ public interface RdmaRegion extends AutoCloseable {
 
     /**
      * A new view of the whole memory, in the host's byte order, which is that of atomic operations. A view stays safe
-     * to use after {@link #close()}.
+     * to use after {@link #close()}. Java makes every slice or duplicate of a buffer big-endian, so take a part with
+     * {@link #memory(int, int)}.
      */
     ByteBuffer memory();
 
     /**
-     * What a raw peer needs to reach it. This pins the memory on first use.
+     * A new view of a part of the memory, also in the host's byte order.
+     *
+     * @throws IndexOutOfBoundsException if the part does not fit
+     */
+    default ByteBuffer memory(int offset, int length) {
+        return memory().slice(offset, length).order(ByteOrder.nativeOrder());
+    }
+
+    /**
+     * What a raw peer needs to reach it. The key works only on that peer's present connection, for which this pins the
+     * memory.
      *
      * @throws RdmaException if the peer has gone, or the memory cannot be pinned
      * @throws IllegalStateException if the endpoint's framing is not raw, or the region is closed or not offered

@@ -24,7 +24,7 @@ public final class Lab {
         return stage("lab-link down " + nic, "lab-link up " + nic);
     }
 
-    static Fault roceBlocked() {
+    public static Fault roceBlocked() {
         return stage(
                 "nft 'add table inet lab; add chain inet lab in { type filter hook input priority 0; }; add rule inet lab in udp dport 4791 drop'",
                 "nft delete table inet lab");

@@ -230,4 +230,19 @@ abstract class RegionsBehaviour {
         assertThatThrownBy(() -> send(owner, RdmaCall.request("inline"), "").join())
                 .hasMessageContaining("Cannot wait");
     }
+
+    @Test
+    void everyViewReadsACounterAsThePeerLeftIt() {
+        RemoteRegion board = lookUp("board");
+        RdmaRegion copy = user.regions().allocate(16);
+
+        board.fetchAndAdd(8, 1).join();
+        board.read(0, copy, 0, 16).join();
+
+        for (RdmaRegion region : List.of(owner.regions().get("board"), copy)) {
+            assertThat(region.memory().getLong(8)).isOne();
+            assertThat(region.memory().asLongBuffer().get(1)).isOne();
+            assertThat(region.memory(8, 8).getLong()).isOne();
+        }
+    }
 }

@@ -2,10 +2,12 @@ package dev.rdmaspring.transport.types;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.rdmaspring.transport.Provider;
 import dev.rdmaspring.transport.QpType;
 import dev.rdmaspring.transport.RdmaEndpoint;
 import dev.rdmaspring.transport.RemoteRegion;
 import dev.rdmaspring.transport.faults.ChildJvm;
+import dev.rdmaspring.transport.faults.Lab;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -51,5 +53,28 @@ class VerbsRegionsTest extends RegionsBehaviour {
             }
             System.out.println("done");
         }
+    }
+
+    @Test
+    @SuppressWarnings("try")
+    void handleFollowsItsSessionToTcpAndBack() {
+        RdmaEndpoint server =
+                ground.start(ground.listening(QpType.RC).fallback(true).regions(List.of(BOARD)), null);
+        RdmaEndpoint client =
+                ground.start(ground.dialling(QpType.RC, server.localAddress()).fallback(true), null);
+        Ground.until(() -> client.counters().connections(Provider.VERBS) == 1);
+        RemoteRegion board = client.regions().lookUp("board").join();
+        board.fetchAndAdd(0, 1).join();
+
+        try (Lab.Fault blocked = Lab.roceBlocked()) {
+            Ground.until(() -> client.counters().connections(Provider.SOCKET) == 1);
+            assertThat(board.fetchAndAdd(0, 1).join()).isEqualTo(1);
+        }
+
+        Ground.until(() -> client.counters().connections(Provider.VERBS) == 1);
+        assertThat(board.fetchAndAdd(0, 1).join()).isEqualTo(2);
+        long messages = server.counters().messagesReceived();
+        assertThat(board.fetchAndAdd(0, 1).join()).isEqualTo(3);
+        assertThat(server.counters().messagesReceived()).isEqualTo(messages);
     }
 }

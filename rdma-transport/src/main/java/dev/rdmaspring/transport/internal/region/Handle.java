@@ -3,11 +3,15 @@ package dev.rdmaspring.transport.internal.region;
 import dev.rdmaspring.transport.Access;
 import dev.rdmaspring.transport.Outcome;
 import dev.rdmaspring.transport.RdmaCall;
+import dev.rdmaspring.transport.RdmaException;
+import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.RdmaRegion;
 import dev.rdmaspring.transport.RdmaSendException;
 import dev.rdmaspring.transport.Reason;
+import dev.rdmaspring.transport.RegionKey;
 import dev.rdmaspring.transport.RemoteRegion;
 import dev.rdmaspring.transport.internal.link.Transfer;
+import dev.rdmaspring.transport.internal.message.Outbound;
 import java.nio.ByteBuffer;
 import java.util.Set;
 import java.util.TreeSet;
@@ -19,11 +23,18 @@ import org.jspecify.annotations.Nullable;
 
 /** What every way to a peer's region shares: the checks that come before anything is sent, and the copying forms. */
 abstract class Handle implements RemoteRegion {
+    /**
+     * How much later a transfer's deadline is than that of the requests it makes. Only they know whether they left, so
+     * they must end first, and timers have a resolution of a millisecond.
+     */
+    static final long GRACE_NANOS = 3_000_000;
+
     final Regions regions;
     final String name;
     final RdmaCall call;
     volatile boolean closed;
 
+    private final RdmaCall transferCall;
     private final String peer;
     private final long size;
     private final Set<Access> access;
@@ -35,11 +46,37 @@ abstract class Handle implements RemoteRegion {
         this.size = size;
         this.access = access;
         call = Protocol.CALL.toPeer(peer);
+        transferCall =
+                call.withTimeout(regions.environment.settings().requestTimeout().plusNanos(GRACE_NANOS));
     }
 
+    /** Sends on the transfer that the message stands for, or ends it. On the loop. */
+    abstract void route(Outbound message);
+
+    /** The key for the queue pair that it has now. */
+    abstract RegionKey key();
+
     /** Does a transfer that has been checked. The result is computed once the local memory has what it should. */
-    abstract <T extends @Nullable Object> CompletableFuture<T> start(
-            Transfer transfer, LocalRegion local, Supplier<T> result);
+    private <T extends @Nullable Object> CompletableFuture<T> start(
+            Transfer transfer, LocalRegion local, Supplier<T> result) {
+        CompletableFuture<T> future = null;
+        try {
+            future = regions.submit(transferCall, new TransferJob(this, transfer, local), result);
+            return future;
+        } catch (OutOfMemoryError e) {
+            return outOfMemory(transfer.length(), e);
+        } finally {
+            if (local.borrowed && (future == null || future.isCompletedExceptionally())) {
+                regions.closeSoon(local);
+            }
+        }
+    }
+
+    /** Ends a transfer of which nothing has left. On the loop. */
+    final void fail(Outbound message, Reason reason, String why, @Nullable RdmaFailure failure) {
+        message.dequeue();
+        regions.environment.outbox().fail(message, Outcome.NOT_SENT, reason, why, null, failure);
+    }
 
     @Override
     public final CompletableFuture<Void> read(long offset, RdmaRegion into, int localOffset, int length) {
@@ -66,8 +103,18 @@ abstract class Handle implements RemoteRegion {
 
     @Override
     public final CompletableFuture<byte[]> read(long offset, int length) {
+        CompletableFuture<byte[]> refusal = check(Transfer.Kind.READ, offset, length);
+        if (refusal != null) {
+            return refusal;
+        }
+        byte[] bytes;
+        try {
+            // Taken first, so that nothing is moved for an array that cannot be had.
+            bytes = new byte[length];
+        } catch (OutOfMemoryError e) {
+            return outOfMemory(length, e);
+        }
         return staged(Transfer.Kind.READ, offset, length, 0, 0, memory -> {}, memory -> {
-            byte[] bytes = new byte[length];
             memory.get(0, bytes);
             return bytes;
         });
@@ -109,7 +156,12 @@ abstract class Handle implements RemoteRegion {
         if (refusal != null) {
             return refusal;
         }
-        LocalRegion local = regions.scratch.take(length);
+        LocalRegion local;
+        try {
+            local = regions.scratch.take(length);
+        } catch (RdmaException | OutOfMemoryError e) {
+            return outOfMemory(length, e);
+        }
         fill.accept(local.own.bytes());
         return start(new Transfer(kind, local.own, 0, length, offset, operand, replacement), local, () -> {
             T value = empty.apply(local.own.bytes());
@@ -138,6 +190,15 @@ abstract class Handle implements RemoteRegion {
             throw new IndexOutOfBoundsException(
                     "%d bytes at offset %d do not fit the %s, which has %d.".formatted(length, offset, what, size));
         }
+    }
+
+    private <T extends @Nullable Object> CompletableFuture<T> outOfMemory(int length, Throwable cause) {
+        return CompletableFuture.failedFuture(new RdmaSendException(
+                Outcome.NOT_SENT,
+                Reason.TOO_LARGE,
+                "There is no memory for a transfer of %d bytes with region '%s' (%s). Move less at a time, or use a region from allocate(), which needs no copy."
+                        .formatted(length, name, cause.getMessage()),
+                cause));
     }
 
     private static <T extends @Nullable Object> CompletableFuture<T> refuse(Reason reason, String why) {

@@ -37,6 +37,8 @@ final class Protocol {
     /** The most that one request moves, since its owner copies on the loop. */
     static final int MAX_CHUNK = 256 << 10;
 
+    static final String OUT_OF_HEAP = "The JVM ran out of memory. Try again, or raise -Xmx.";
+
     static final RdmaCall CALL = RdmaCall.request(Route.REGIONS);
 
     /** In the order of their bits. */

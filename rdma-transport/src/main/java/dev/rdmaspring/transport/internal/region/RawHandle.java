@@ -10,7 +10,7 @@ import dev.rdmaspring.transport.internal.plain.RawConnections;
 import java.util.Set;
 
 /** A raw peer's memory, reached through the connection that its messages use. */
-final class RawHandle extends VerbsHandle {
+final class RawHandle extends Handle {
     private final RawConnections carrier;
     private final RdmaPeer owner;
     private final RegionKey key;

@@ -66,6 +66,8 @@ final class RegionService implements RdmaHandler {
         } catch (BufferUnderflowException | IndexOutOfBoundsException | IllegalArgumentException e) {
             delivery.fail(
                     Reason.LISTENER, Reason.ACCESS.name(), "The request is malformed, out of bounds or not allowed.");
+        } catch (OutOfMemoryError e) {
+            delivery.fail(Reason.LISTENER, null, Protocol.OUT_OF_HEAP);
         } catch (RdmaException e) {
             environment.faults().report(requireNonNull(e.failure()));
             delivery.fail(Reason.LISTENER, null, String.valueOf(e.getMessage()));

@@ -7,7 +7,6 @@ import dev.rdmaspring.transport.Access;
 import dev.rdmaspring.transport.Dispatch;
 import dev.rdmaspring.transport.EndpointStatus;
 import dev.rdmaspring.transport.LaneSettings;
-import dev.rdmaspring.transport.Provider;
 import dev.rdmaspring.transport.QpType;
 import dev.rdmaspring.transport.RdmaCall;
 import dev.rdmaspring.transport.RdmaException;
@@ -55,8 +54,8 @@ public final class Regions implements RdmaRegions {
     final Completions completions;
     final Consumer<Runnable> onLoop;
     final Scratch scratch = new Scratch(this);
-    /** The handles that have a queue pair, or are getting one. */
-    final Set<LinkedHandle> linked = new LinkedHashSet<>();
+    /** The handles that have a queue pair, are getting one, or have transfers on TCP. */
+    final Set<NamedHandle> inUse = new LinkedHashSet<>();
 
     private final Carrier carrier;
     private final RegionService service;
@@ -189,10 +188,7 @@ public final class Regions implements RdmaRegions {
         int maxMessageSize = Math.min(in.getInt(), environment.settings().maxMessageSize());
         Set<Access> access = Protocol.accessOf(in.get());
         String owner = Text.printable(Text.decode(in, in.position(), in.remaining()));
-        EndpointStatus.Connection session = connectionWith(owner);
-        return (session == null ? environment.provider() : session.provider()) == Provider.SOCKET
-                ? new MessageHandle(this, name, owner, size, access, id, maxMessageSize)
-                : new LinkedHandle(this, name, owner, size, access, id);
+        return new NamedHandle(this, name, owner, size, access, id, maxMessageSize);
     }
 
     @Override
@@ -238,7 +234,7 @@ public final class Regions implements RdmaRegions {
         }
     }
 
-    <T extends @Nullable Object> CompletableFuture<T> request(
+    private <T extends @Nullable Object> CompletableFuture<T> request(
             RdmaCall call, ByteBuffer payload, Function<RdmaReply, T> decoder) {
         SendFuture<T> future = new SendFuture<>(completions, call, decoder);
         environment.outbox().submit(call, null, payload, future, 0);
@@ -298,7 +294,7 @@ public final class Regions implements RdmaRegions {
 
     /** On the loop, as the endpoint closes. */
     public void close() {
-        List.copyOf(linked).forEach(LinkedHandle::end);
+        List.copyOf(inUse).forEach(NamedHandle::end);
         offered.values().forEach(this::closeOnLoop);
         offered.clear();
         if (outgoing != null) {

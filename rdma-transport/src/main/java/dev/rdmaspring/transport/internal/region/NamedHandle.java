@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.rdmaspring.transport.Access;
 import dev.rdmaspring.transport.EndpointSettings;
 import dev.rdmaspring.transport.EndpointStatus;
+import dev.rdmaspring.transport.Provider;
 import dev.rdmaspring.transport.RdmaCallback;
 import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.RdmaFailure.Cause;
@@ -21,44 +22,115 @@ import dev.rdmaspring.transport.internal.plain.PlainConnection;
 import dev.rdmaspring.transport.internal.session.Environment;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A region with a queue pair of its own, which is opened on first use and again after a break. Each opening names the
- * region's id, and its key never outlives the queue pair, so a stale handle cannot reach whatever took its place.
+ * A region that was looked up by name. Its transfers follow the session with its owner: as messages while that is on
+ * TCP, and otherwise on a queue pair of its own, which is opened on first use and again after a break. Each opening
+ * names the region's id, and its key never outlives the queue pair, so a stale handle cannot reach whatever took its
+ * place.
  */
-final class LinkedHandle extends VerbsHandle implements PlainConnection.Owner, Outbound.Holder, RdmaCallback {
+final class NamedHandle extends Handle implements PlainConnection.Owner, Outbound.Holder, RdmaCallback {
+    /** Finding the session means a search, which is too slow for every transfer. */
+    private static final long PROVIDER_FRESH_NANOS = 10_000_000;
+
+    private static final RdmaFailure FELL_BACK = new RdmaFailure(
+            Stage.TRANSFER,
+            Cause.PEER_CLOSED,
+            "The session with the region's owner has fallen back to TCP.",
+            "Later operations follow it.");
+
     private final Environment environment;
     private final long id;
+    private final MessageTransfers messages;
+
+    /** Those that wait for the queue pair, or for earlier transfers to finish on TCP. */
     private final ParcelQueue<Outbound> waiting = new ParcelQueue<>();
+
     private final Timer keyDeadline = Timer.of(this::onNoKey);
     private @Nullable PlainConnection connection;
     private @Nullable RegionKey key;
     private boolean opening;
+    private boolean overTcp;
+    private long checkedAt;
 
-    LinkedHandle(Regions regions, String name, String peer, long size, Set<Access> access, long id) {
+    NamedHandle(Regions regions, String name, String peer, long size, Set<Access> access, long id, int maxMessageSize) {
         super(regions, name, peer, size, access);
         this.environment = regions.environment;
         this.id = id;
+        messages = new MessageTransfers(this, id, maxMessageSize, this::dispatch);
+        overTcp = environment.provider() == Provider.SOCKET;
+        checkedAt = environment.loop().readClock() - PROVIDER_FRESH_NANOS;
     }
 
     @Override
     void route(Outbound message) {
-        if (connection != null && key != null) {
+        if (environment.loop().now() - checkedAt >= PROVIDER_FRESH_NANOS) {
+            checkProvider();
+        }
+        if (connection != null && key != null && !overTcp && waiting.isEmpty() && messages.isIdle()) {
             connection.send(message);
-            return;
+        } else {
+            message.holder = this;
+            waiting.addLast(message);
+            dispatch();
         }
-        message.holder = this;
-        waiting.addLast(message);
-        if (!opening) {
-            opening = true;
-            regions.linked.add(this);
-            ByteBuffer open = Protocol.buffer(1 + Long.BYTES).put(Protocol.OPEN).putLong(id);
-            environment.outbox().submitOverdrawn(call, open.flip(), this);
+    }
+
+    private void checkProvider() {
+        checkedAt = environment.loop().now();
+        if (environment.settings().fallback() && environment.provider() != Provider.SOCKET) {
+            EndpointStatus.Connection session = regions.connectionWith(peer());
+            overTcp = session == null ? overTcp : session.provider() == Provider.SOCKET;
         }
+    }
+
+    /** Moves on what waits, as far as it can go now. */
+    private void dispatch() {
+        try {
+            regions.inUse.add(this);
+            if (overTcp) {
+                destroy(FELL_BACK);
+                takeWaiting(messages::send);
+            } else if (messages.isIdle() && connection != null && key != null) {
+                takeWaiting(connection::send);
+            } else if (messages.isIdle() && !opening && !waiting.isEmpty()) {
+                opening = true;
+                ByteBuffer open =
+                        Protocol.buffer(1 + Long.BYTES).put(Protocol.OPEN).putLong(id);
+                environment.outbox().submitOverdrawn(call, open.flip(), this);
+            }
+        } catch (OutOfMemoryError e) {
+            giveUp(Reason.BACK_PRESSURE, Protocol.OUT_OF_HEAP, null);
+        }
+        leaveIfUnused();
+    }
+
+    private void takeWaiting(Consumer<Outbound> taker) {
+        for (Outbound message = waiting.first(); message != null; message = waiting.first()) {
+            message.dequeue();
+            taker.accept(message);
+        }
+    }
+
+    private void leaveIfUnused() {
+        if (!opening && connection == null && messages.isIdle()) {
+            regions.inUse.remove(this);
+        }
+    }
+
+    /** Ends a try to open the queue pair if the session is on TCP by now, and returns whether it is. */
+    private boolean followToTcp() {
+        checkProvider();
+        if (closed || !overTcp) {
+            return false;
+        }
+        opening = false;
+        dispatch();
+        return true;
     }
 
     @Override
@@ -68,6 +140,16 @@ final class LinkedHandle extends VerbsHandle implements PlainConnection.Owner, O
 
     @Override
     public void onSuccess(long token, RdmaReply reply) {
+        try {
+            if (!followToTcp() && connection == null) {
+                connect(reply);
+            }
+        } catch (OutOfMemoryError e) {
+            giveUp(Reason.BACK_PRESSURE, Protocol.OUT_OF_HEAP, null);
+        }
+    }
+
+    private void connect(RdmaReply reply) {
         EndpointStatus.Connection session = regions.connectionWith(peer());
         ByteBuffer in = reply.payload();
         if (closed
@@ -91,8 +173,10 @@ final class LinkedHandle extends VerbsHandle implements PlainConnection.Owner, O
 
     @Override
     public void onFailure(long token, RdmaSendException failure) {
-        RdmaSendException explained = Protocol.explain(failure, name);
-        giveUp(explained.reason(), String.valueOf(explained.getMessage()), null);
+        if (!followToTcp()) {
+            RdmaSendException explained = Protocol.explain(failure, name);
+            giveUp(explained.reason(), String.valueOf(explained.getMessage()), null);
+        }
     }
 
     @Override
@@ -122,9 +206,7 @@ final class LinkedHandle extends VerbsHandle implements PlainConnection.Owner, O
         environment.loop().cancel(keyDeadline);
         key = new RegionKey(buffer.getLong(offset + 1), buffer.getInt(offset + 1 + Long.BYTES), size());
         opening = false;
-        List<Outbound> messages = new ArrayList<>();
-        waiting.moveTo(messages, message -> true);
-        messages.forEach(this::route);
+        dispatch();
     }
 
     private void onNoKey() {
@@ -141,24 +223,28 @@ final class LinkedHandle extends VerbsHandle implements PlainConnection.Owner, O
         environment.loop().cancel(keyDeadline);
         connection = null;
         key = null;
-        unsent.forEach(waiting::addLast);
-        List<Outbound> again = new ArrayList<>();
-        if (wasOpen && !closed) {
-            waiting.moveTo(again, message -> true);
+        opening = false;
+        for (int i = unsent.size() - 1; i >= 0; i--) {
+            unsent.get(i).holder = this;
+            waiting.addFirst(unsent.get(i));
         }
-        giveUp(
-                closed ? Reason.CLOSED : Reason.NO_PEER,
-                "The queue pair of region '" + name + "' did not open, or was closed.",
-                failure);
-        again.forEach(this::route);
+        if (followToTcp()) {
+            return;
+        }
+        if (wasOpen && !closed) {
+            dispatch();
+        } else {
+            giveUp(
+                    closed ? Reason.CLOSED : Reason.NO_PEER,
+                    "The queue pair of region '" + name + "' did not open, or was closed.",
+                    failure);
+        }
     }
 
     private void giveUp(Reason reason, String why, @Nullable RdmaFailure failure) {
         opening = false;
-        regions.linked.remove(this);
-        for (Outbound message = waiting.first(); message != null; message = waiting.first()) {
-            fail(message, reason, why, failure);
-        }
+        takeWaiting(message -> fail(message, reason, why, failure));
+        leaveIfUnused();
     }
 
     private void destroy(RdmaFailure why) {
@@ -172,6 +258,7 @@ final class LinkedHandle extends VerbsHandle implements PlainConnection.Owner, O
         closed = true;
         destroy(new RdmaFailure(
                 Stage.CLOSE, Cause.PEER_CLOSED, "The handle was closed.", "Wait for its operations first."));
+        messages.close();
         giveUp(Reason.CLOSED, "The handle was closed first.", null);
     }
 
