@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
 
 @Command(name = "server", description = "Serves rc on the port, and uc and ud on the next two, until it is stopped.")
@@ -25,6 +26,9 @@ final class BenchServer extends Subcommand {
             paramLabel = "[HOST:]PORT",
             description = "Where to listen. A port alone means every address, and port 0 picks free ones.")
     InetSocketAddress address;
+
+    @Mixin
+    final AdmissionOptions admission = new AdmissionOptions();
 
     @Override
     public Integer call() {
@@ -76,7 +80,8 @@ final class BenchServer extends Subcommand {
                             case UC -> 1;
                             case UD -> 2;
                         };
-        RdmaEndpoint endpoint = transport.endpoint(options.endpoint(Words.word(type))
+        RdmaEndpoint endpoint = transport.endpoint(admission
+                .apply(options.endpoint(Words.word(type)))
                 .qpType(type)
                 .listen(Arguments.withPort(address, port))
                 .build());

@@ -28,6 +28,9 @@ final class PingServer extends Subcommand {
     @Mixin
     final TypeOptions type = new TypeOptions();
 
+    @Mixin
+    final AdmissionOptions admission = new AdmissionOptions();
+
     record Listening(InetSocketAddress address, QpType qpType, PortSpace portSpace, Provider provider) {}
 
     record Change(PeerEvent.Type type, String peer, InetSocketAddress address) {}
@@ -35,8 +38,9 @@ final class PingServer extends Subcommand {
     @Override
     public Integer call() {
         Output output = output();
-        EndpointSettings settings =
-                type.apply(options.endpoint("ping")).listen(address).build();
+        EndpointSettings settings = type.apply(admission.apply(options.endpoint("ping")))
+                .listen(address)
+                .build();
         try (RdmaTransport transport = options.open()) {
             RdmaEndpoint endpoint = transport.endpoint(settings);
             endpoint.lane(echoing().build());

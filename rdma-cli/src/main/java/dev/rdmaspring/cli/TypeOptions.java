@@ -31,12 +31,15 @@ final class TypeOptions {
             names = "--secret-file",
             paramLabel = "FILE",
             converter = SecretFile.class,
-            description = "A file whose first line is the endpoint's secret.")
+            description = "A file whose first line is the endpoint's secret, of at least 16 characters.")
     @Nullable
     String secret;
 
     EndpointSettings.Builder apply(EndpointSettings.Builder builder) {
-        builder.portSpace(portSpace).secrets(secret == null ? List.of() : List.of(secret));
+        builder.portSpace(portSpace);
+        if (secret != null) {
+            builder.secrets(List.of(secret));
+        }
         return qpType == null ? builder : builder.qpType(qpType);
     }
 

@@ -59,8 +59,8 @@ class DoctorTest {
 
     @Test
     void aSecretFileMayHaveTheMarginsThatAnApplicationIgnores(@TempDir Path folder) throws IOException {
-        Path plain = Files.writeString(folder.resolve("plain"), "open sesame");
-        Path saved = Files.writeString(folder.resolve("saved"), "\uFEFF open sesame\u00A0 \r\n");
+        Path plain = Files.writeString(folder.resolve("plain"), "open sesame, please");
+        Path saved = Files.writeString(folder.resolve("saved"), "\uFEFF open sesame, please\u00A0 \r\n");
         try (Run server = Run.start("ping server 127.0.0.1:0 --provider socket --json --secret-file " + plain)) {
             Run.expect(0, "doctor --provider socket " + server.listening(1) + " --secret-file " + saved);
         }
@@ -116,8 +116,8 @@ class DoctorTest {
 
     @Test
     void theWrongSecretStopsAtTheHandshake(@TempDir Path folder) throws IOException {
-        Path right = Files.writeString(folder.resolve("right"), "open sesame\n");
-        Path wrong = Files.writeString(folder.resolve("wrong"), "open barley\n");
+        Path right = Files.writeString(folder.resolve("right"), "open sesame, please\n");
+        Path wrong = Files.writeString(folder.resolve("wrong"), "open barley, please\n");
         try (Run server = Run.start("ping server 127.0.0.1:0 --provider socket --json --secret-file " + right)) {
             String line = "doctor --json --provider socket " + server.listening(1) + " --secret-file ";
             Run refused = Run.expect(1, line + wrong);

@@ -1,10 +1,12 @@
 package dev.rdmaspring.autoconfigure;
 
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -26,6 +28,7 @@ import org.springframework.core.env.SystemEnvironmentPropertySource;
  */
 final class RdmaKeys {
     private static final ConfigurationPropertyName ROOT = ConfigurationPropertyName.of("rdma");
+    private static final Pattern ADMISSION = Pattern.compile("rdmaendpoints.+(secret|allowedpeers)\\d*");
     // Unlike strip, this knows the no-break space that comes with text copied from a page.
     private static final Pattern MARGINS = Pattern.compile("^[\\h\\v\\uFEFF]+|[\\h\\v\\uFEFF]+$");
 
@@ -51,7 +54,7 @@ final class RdmaKeys {
         return names;
     }
 
-    /** The value of each key, with placeholders resolved. An empty value unsets its key. */
+    /** The value of each key, with placeholders resolved. An empty value unsets its key, unless that decides admission. */
     Map<String, String> values() {
         Map<String, String> resolved = new LinkedHashMap<>();
         values.forEach((key, value) -> {
@@ -62,11 +65,25 @@ final class RdmaKeys {
                 return;
             }
             String text = resolve(String.join(",", value.entries()));
+            if (key.endsWith("].allowed-peers")) {
+                checkNoEmptyPeer(key, text);
+            }
             if (!text.isEmpty()) {
                 resolved.put(key, text);
             }
         });
         return resolved;
+    }
+
+    /** An unset variable must not change who is admitted. */
+    private static void checkNoEmptyPeer(String key, String text) {
+        if (Arrays.stream(text.split(",", -1)).anyMatch(String::isBlank)) {
+            throw new RdmaStartupException(
+                    dotted(key),
+                    "It is empty or has an empty entry, as when a variable is not set.",
+                    "List the addresses to admit, or write any to admit every address.",
+                    null);
+        }
     }
 
     /** A key of {@link #values()} as people write it. */
@@ -110,8 +127,14 @@ final class RdmaKeys {
     private static @Nullable ConfigurationProperty lookUp(
             ConfigurationPropertySource source, ConfigurationPropertyName name) {
         ConfigurationProperty property = source.getConfigurationProperty(name);
-        if (property != null || !(source.getUnderlyingSource() instanceof SystemEnvironmentPropertySource variables)) {
+        if (property != null) {
             return property;
+        }
+        if (!(source.getUnderlyingSource() instanceof SystemEnvironmentPropertySource variables)) {
+            // The name is listed, so its value is a null, as JSON can have.
+            boolean admission =
+                    ADMISSION.matcher(KnownKeys.uniform(name.toString())).matches();
+            return admission ? new ConfigurationProperty(name, "", null) : null;
         }
         return variables.getSource().entrySet().stream()
                 .filter(variable -> KnownKeys.uniform(variable.getKey()).equals(KnownKeys.uniform(name.toString())))
@@ -128,7 +151,8 @@ final class RdmaKeys {
     private record Written(List<String> entries, boolean listed) {
         static Written of(Object value, boolean element) {
             if (value instanceof Collection<?> list) {
-                return new Written(list.stream().map(String::valueOf).toList(), true);
+                return new Written(
+                        list.stream().map(entry -> Objects.toString(entry, "")).toList(), true);
             }
             return new Written(
                     List.of(value instanceof Map<?, ?> map && map.isEmpty() ? "" : value.toString()), element);

@@ -78,8 +78,9 @@ public record RdmaProperties(
      * @param maxPending Memory for messages in each direction, over all peers.
      * @param maxBlock Time that a sender waits for room.
      * @param maxConnections Number of peers to admit.
-     * @param allowedPeers Addresses and CIDR blocks to admit. With none, all are admitted.
-     * @param secret Shared key that both ends must prove, or several during a rotation.
+     * @param allowedPeers Addresses and CIDR blocks to admit, or "any". Without this and a secret, only this host, its
+     *     subnets and the private ranges are admitted.
+     * @param secret Shared key of at least 16 characters that both ends must prove, several during a rotation, or "none".
      * @param includeErrorMessage Whether to send the text of a listener's exception to the peer. Otherwise the peer gets
      *     its class and an id that is also in the log.
      * @param bufferSize Size of one registered buffer.

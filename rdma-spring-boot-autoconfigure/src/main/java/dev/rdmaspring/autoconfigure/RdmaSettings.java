@@ -101,18 +101,20 @@ final class RdmaSettings implements RdmaEndpoints.Policy {
                 .polling(from.polling())
                 .portSpace(from.portSpace())
                 .fallback(from.fallback())
-                .secrets(from.secret())
                 .includeErrorMessage(from.includeErrorMessage())
-                .allowedPeers(from.allowedPeers().stream()
-                        .filter(text -> !text.isBlank())
-                        .map(CidrBlock::parse)
-                        .toList())
                 .tos(from.tos())
                 .ackTimeout(from.ackTimeout())
                 .connect(from.connect().stream()
                         .filter(text -> !text.isBlank())
                         .map(text -> Addresses.connect(prefix + "connect", text))
                         .toList());
+        // RdmaKeys has refused an empty value, so these are empty only if they were left out or turned off.
+        if (!from.secret().isEmpty()) {
+            to.secrets(from.secret());
+        }
+        if (!from.allowedPeers().isEmpty()) {
+            to.allowedPeers(from.allowedPeers().stream().map(CidrBlock::parse).toList());
+        }
         set(from.listen(), text -> to.listen(Addresses.listen(prefix + "listen", text)));
         set(from.localAddress(), text -> to.localAddress(Addresses.source(prefix + "local-address", text)));
         set(from.device(), id -> to.device(knownDevice(prefix + "device", id)));

@@ -41,7 +41,7 @@ final class SecretSanitizer implements SanitizingFunction {
         }
         Arrays.stream(resolved.split(",", -1))
                 .map(String::strip)
-                .filter(part -> !part.isEmpty())
+                .filter(part -> !part.isEmpty() && !Secrets.isNone(part))
                 .forEach(secrets::add);
     }
 

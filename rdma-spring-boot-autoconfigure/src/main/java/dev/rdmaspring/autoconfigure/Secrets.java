@@ -9,23 +9,40 @@ import java.util.regex.Pattern;
 /** Reads the value of {@code secret}. No error that it throws holds any part of that value. */
 final class Secrets {
     private static final int SHORTEST_BETWEEN_COMMAS = 16;
-    private static final Pattern PLACEHOLDER = Pattern.compile("\\$\\{.*}", Pattern.DOTALL);
+    private static final Pattern PLACEHOLDER = Pattern.compile("(?s)\\$\\{.*}"
+            // Those of Kubernetes, a shell, Windows, Helm and Maven, where they are the whole value.
+            + "|^(\\$\\(\\w+\\)|\\$[A-Z_][A-Z\\d_]*|%\\w+%|\\{\\{.*}}|@[\\w.-]+@)$");
     private static final Pattern RUN_ON =
             Pattern.compile("(?is)((?:rdma\\.endpoints\\.[^.]*+\\.)?+.*?secrets?+)(?!\\.\\d$).+");
 
     private Secrets() {}
 
     /**
-     * The secrets that were written for a key.
+     * The secrets that were written for a key, or none if that is what was written.
      *
      * @param listed whether they were written as a list, whose entries are taken whole
      */
     static List<String> read(String key, List<String> written, boolean listed, UnaryOperator<String> placeholders) {
-        List<String> entries = written.stream()
-                .map(text -> resolve(key, text, placeholders))
-                .filter(text -> !text.isEmpty())
-                .toList();
-        return listed || entries.isEmpty() || !entries.get(0).contains(",") ? entries : split(key, entries.get(0));
+        List<String> entries =
+                written.stream().map(text -> resolve(key, text, placeholders)).toList();
+        if (entries.isEmpty() || entries.contains("")) {
+            throw new RdmaStartupException(
+                    key,
+                    "It is empty or has an empty entry, as when a variable is not set.",
+                    "Give it a key of at least 16 characters, or write none to do without one.",
+                    null);
+        }
+        if (entries.size() == 1 && isNone(entries.get(0))) {
+            return List.of();
+        }
+        List<String> secrets = listed || !entries.get(0).contains(",") ? entries : split(key, entries.get(0));
+        secrets.forEach(secret -> refusePlaceholder(key, secret));
+        return secrets;
+    }
+
+    /** Whether the text is the word that turns the secret off. */
+    static boolean isNone(String text) {
+        return text.equalsIgnoreCase("none");
     }
 
     /** Cuts from an unknown key what follows "secret", which is the value if a separator was mistyped. */
@@ -41,15 +58,19 @@ final class Secrets {
         } catch (IllegalArgumentException e) {
             resolved = text; // Its message quotes the value.
         }
-        // Spring leaves such a placeholder as it is, and anyone who can read the file would know the secret.
-        if (PLACEHOLDER.matcher(resolved).find()) {
+        refusePlaceholder(key, resolved);
+        return resolved;
+    }
+
+    // Such a placeholder is left as it is, and anyone who can read the file would know the secret.
+    private static void refusePlaceholder(String key, String text) {
+        if (PLACEHOLDER.matcher(text).find()) {
             throw new RdmaStartupException(
                     key,
                     "It has a placeholder that does not resolve.",
                     "Set the variable or property that the placeholder names.",
                     null);
         }
-        return resolved;
     }
 
     // A comma that is part of one secret would otherwise turn it into two weak ones.

@@ -69,7 +69,7 @@ class ConfigurationTest {
                       fallback: yes
                       max-connections: 7
                       allowed-peers: [192.0.2.0/24, "2001:db8::/32"]
-                      secret: ["with, a comma", "${third}", ""]
+                      secret: ["a secret with, a comma", "the secret of ${third}"]
                 """, Map.of());
         EndpointSettings shop = settings.endpoint("My_Shop");
         assertThat(settings.transport().build().polling()).isEqualTo(Polling.BUSY);
@@ -88,7 +88,7 @@ class ConfigurationTest {
         assertThat(shop.fallback()).isTrue();
         assertThat(shop.maxConnections()).isEqualTo(7);
         assertThat(shop.allowedPeers()).hasToString("[192.0.2.0/24, 2001:db8::/32]");
-        assertThat(shop.secrets()).containsExactly("with, a comma", "db.example");
+        assertThat(shop.secrets()).containsExactly("a secret with, a comma", "the secret of db.example");
         assertThat(shop.requestTimeout()).isEqualTo(Duration.ofSeconds(2));
     }
 

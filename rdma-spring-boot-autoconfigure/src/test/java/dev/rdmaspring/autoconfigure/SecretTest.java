@@ -72,14 +72,14 @@ class SecretTest {
                         .properties(VERBOSE)
                         .properties(
                                 "rdma.endpoints.shop.listen=127.0.0.1:0",
-                                KEY + "[0]=hunter-old",
-                                KEY + "[1]=hunter-new")
+                                KEY + "[0]=hunter-old-0123456789",
+                                KEY + "[1]=hunter-new-0123456789")
                         .run();
-                var friend = Apps.client(server, Apps.NoBeans.class, KEY + "=hunter-new");
+                var friend = Apps.client(server, Apps.NoBeans.class, KEY + "=hunter-new-0123456789");
                 var stranger = Apps.client(
                         server,
                         Apps.NoBeans.class,
-                        KEY + "=hunter-other",
+                        KEY + "=hunter-other-0123456789",
                         "rdma.endpoints.shop.request-timeout=300ms")) {
             assertThat(friend.getBean(RdmaTemplate.class)
                             .request("shop", "a", "hi", String.class)
@@ -153,11 +153,11 @@ class SecretTest {
                 .properties(
                         "rdma.enabled=" + enabled,
                         KEY + "=hunter-overridden",
-                        "VAULT_KEY=hunter-indirect",
-                        "launch.command=app --token=hunter-direct",
+                        "VAULT_KEY=hunter-indirect-0123456789",
+                        "launch.command=app --token=hunter-direct-0123456789",
                         "rdma.endpoints.shop.listen=127.0.0.1:0")
                 .run(
-                        "--" + KEY + "[0]=hunter-direct",
+                        "--" + KEY + "[0]=hunter-direct-0123456789",
                         "--" + KEY + "[1]=${VAULT_KEY}",
                         "--spring.application.json={\"rdma\":{\"endpoints\":{\"shop\":{\"secret\":\"hunter\\u002djson\"}}}}")) {
             var functions = app.getBeanProvider(SanitizingFunction.class)

@@ -44,7 +44,7 @@ endpoints.shop.qp-type | rc | RC | IBV_QPT_RC
 endpoints.shop.port-space | tcp | RDMA_PS_TCP
 endpoints.shop.balance | key-hash | KEY_HASH | Key Hash
 endpoints.shop.fallback | true | yes | On
-endpoints.shop.allowed-peers | 192.0.2.0/24,2001:db8::/32 | 192.0.2.0/24 , 2001:db8::/32,
+endpoints.shop.allowed-peers | 192.0.2.0/24,2001:db8::/32 | 192.0.2.0/24 , 2001:db8::/32
 endpoints.shop.max-block | 1500ms | 1500 | 1500 ms | "PT1.5S"
 endpoints.shop.max-message-size | 2MB | 2 MiB | 2m | 2097152
 endpoints.shop.regions.hot-table.size | 64KB | "64k"

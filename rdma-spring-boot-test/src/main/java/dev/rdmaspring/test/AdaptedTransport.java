@@ -3,6 +3,7 @@ package dev.rdmaspring.test;
 import static java.util.Objects.requireNonNull;
 
 import dev.rdmaspring.messaging.PayloadCodec;
+import dev.rdmaspring.transport.CidrBlock;
 import dev.rdmaspring.transport.DeviceSettings;
 import dev.rdmaspring.transport.EndpointSettings;
 import dev.rdmaspring.transport.PortSpace;
@@ -66,7 +67,7 @@ final class AdaptedTransport implements RdmaTransport {
         EndpointSettings settings = wanted.toBuilder(wanted.name())
                 .provider(null)
                 .fallback(false)
-                .allowedPeers(List.of())
+                .allowedPeers(List.of(CidrBlock.ANY))
                 .portSpace(wanted.portSpace() == PortSpace.IPOIB ? PortSpace.UDP : wanted.portSpace())
                 .listen(own(wanted.listen(), device))
                 .localAddress(own(wanted.localAddress(), device))

@@ -3,13 +3,18 @@ package dev.rdmaspring.transport;
 import java.math.BigInteger;
 import java.net.InetAddress;
 import java.net.UnknownHostException;
+import java.util.Arrays;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** A range of IP addresses, such as {@code 192.0.2.0/24}. Immutable. */
 public final class CidrBlock {
+    private static final byte[] MAPPED = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, -1, -1};
     private static final Pattern FORM =
             Pattern.compile("(\\d{1,3}(?:\\.\\d{1,3}){3}|[\\p{XDigit}.]*:[\\p{XDigit}:.]*)(?:/(\\d{1,3}))?");
+
+    /** Every address of both families, written {@code any}. */
+    public static final CidrBlock ANY = new CidrBlock("any", new byte[0], 0);
 
     private final String text;
     private final byte[] network;
@@ -22,11 +27,14 @@ public final class CidrBlock {
     }
 
     /**
-     * Reads a block, or a single address. Host names are not accepted.
+     * Reads a block, a single address, or the word {@code any}. Host names are not accepted.
      *
-     * @throws RdmaException if the text is neither
+     * @throws RdmaException if the text is none of those
      */
     public static CidrBlock parse(String text) {
+        if (text.strip().equalsIgnoreCase(ANY.text)) {
+            return ANY;
+        }
         Matcher form = FORM.matcher(text.strip().replace("[", "").replace("]", ""));
         byte[] network = form.matches() ? bytesOf(form.group(1)) : new byte[0];
         if (network.length > 0) {
@@ -38,7 +46,7 @@ public final class CidrBlock {
         throw Checks.bad(
                 "allowed-peers",
                 "'%s' is not an address or a CIDR block.".formatted(text),
-                "Write it like 192.0.2.7, 192.0.2.0/24 or 2001:db8::/32.");
+                "Write it like 192.0.2.7, 192.0.2.0/24 or 2001:db8::/32, or write any to admit every address.");
     }
 
     private static byte[] bytesOf(String literal) {
@@ -51,11 +59,20 @@ public final class CidrBlock {
         }
     }
 
-    /** Whether the address is in the range. An IPv4 block holds no IPv6 address, nor the other way round. */
+    /** Whether the address is in the range. A block holds one family, and a mapped address counts as IPv4. */
     public boolean contains(InetAddress address) {
-        byte[] bytes = address.getAddress();
+        if (equals(ANY)) {
+            return true;
+        }
+        byte[] bytes = unmapped(address.getAddress());
         return bytes.length == network.length
                 && new BigInteger(1, bytes).xor(new BigInteger(1, network)).bitLength() <= 8 * bytes.length - prefix;
+    }
+
+    private static byte[] unmapped(byte[] address) {
+        return Arrays.mismatch(address, MAPPED) == MAPPED.length
+                ? Arrays.copyOfRange(address, MAPPED.length, address.length)
+                : address;
     }
 
     @Override

@@ -4,9 +4,6 @@ import java.net.InetSocketAddress;
 
 /** The ranges and combinations that an endpoint's settings must respect. */
 final class EndpointRules {
-    /** As many as a handshake has proofs for. */
-    private static final int MAX_SECRETS = 4;
-
     private EndpointRules() {}
 
     static PortSpace defaultPortSpace(QpType type) {
@@ -20,7 +17,6 @@ final class EndpointRules {
     static void check(EndpointSettings settings) {
         checkAddresses(settings);
         TypeRules.check(settings);
-        checkAdmission(settings);
         Checks.duration("connect-timeout", settings.connectTimeout(), 10);
         Checks.duration("request-timeout", settings.requestTimeout(), 1);
         Checks.duration("peer-timeout", settings.peerTimeout(), 100);
@@ -66,23 +62,6 @@ final class EndpointRules {
                     "local-address",
                     "local-address is where connections are dialled from, and this endpoint dials none.",
                     "Remove it, or put the address in listen.");
-        }
-    }
-
-    private static void checkAdmission(EndpointSettings settings) {
-        Checks.range("max-connections", settings.maxConnections(), 1, 1_000_000);
-        if (settings.secrets().size() > MAX_SECRETS
-                || settings.secrets().stream().anyMatch(String::isBlank)) {
-            throw Checks.bad(
-                    "secret",
-                    "secret has an empty entry, or more than %d.".formatted(MAX_SECRETS),
-                    "List the current key, and during a rotation the next one.");
-        }
-        if (!settings.allowedPeers().isEmpty() && settings.listen() == null && settings.qpType() != QpType.UD) {
-            throw Checks.bad(
-                    "allowed-peers",
-                    "allowed-peers says who may connect, and this endpoint does not listen.",
-                    "Set it on the listening end.");
         }
     }
 }

@@ -45,9 +45,9 @@ public final class EndpointSettings {
     private final List<RegionSettings> regions;
 
     private EndpointSettings(Builder builder) {
-        secrets = List.copyOf(builder.secrets);
+        secrets = builder.secrets == null ? List.of() : List.copyOf(builder.secrets);
         includeErrorMessage = builder.includeErrorMessage;
-        allowedPeers = List.copyOf(builder.allowedPeers);
+        allowedPeers = builder.allowedPeers == null ? List.of() : List.copyOf(builder.allowedPeers);
         maxConnections = builder.maxConnections;
         fallback = builder.fallback;
         balance = builder.balance;
@@ -91,8 +91,10 @@ public final class EndpointSettings {
 
     /** Starts from these settings, under a name that may be new. The type and RNR retries stay as they are now. */
     public Builder toBuilder(String newName) {
-        return builder(newName)
-                .listen(listen)
+        Builder copy = builder(newName);
+        copy.allowedPeers = allowedPeers.isEmpty() ? null : allowedPeers;
+        copy.secrets = secrets.isEmpty() ? null : secrets;
+        return copy.listen(listen)
                 .connect(connect)
                 .localAddress(localAddress)
                 .device(device)
@@ -111,8 +113,6 @@ public final class EndpointSettings {
                 .balance(balance)
                 .fallback(fallback)
                 .maxConnections(maxConnections)
-                .allowedPeers(allowedPeers)
-                .secrets(secrets)
                 .includeErrorMessage(includeErrorMessage)
                 .bufferSize(bufferSize)
                 .chosenBufferCount(bufferCount)
@@ -228,7 +228,10 @@ public final class EndpointSettings {
         return maxConnections;
     }
 
-    /** The addresses that it admits; empty for all. */
+    /**
+     * The addresses that it admits, or empty if none were given. It then admits any address if it has a secret, and
+     * otherwise this host, the host's own subnets and the private ranges.
+     */
     public List<CidrBlock> allowedPeers() {
         return allowedPeers;
     }
@@ -344,8 +347,8 @@ public final class EndpointSettings {
         private @Nullable Balance balance;
         private boolean fallback;
         private int maxConnections = 1024;
-        private List<CidrBlock> allowedPeers = List.of();
-        private List<String> secrets = List.of();
+        private @Nullable List<CidrBlock> allowedPeers;
+        private @Nullable List<String> secrets;
         private boolean includeErrorMessage;
         private int bufferSize = 16 << 10;
         private @Nullable Integer bufferCount;
@@ -478,15 +481,21 @@ public final class EndpointSettings {
             return this;
         }
 
-        /** Sets {@link EndpointSettings#allowedPeers()}. */
+        /** Sets {@link EndpointSettings#allowedPeers()}, to at least one block. {@link CidrBlock#ANY} admits all. */
         public Builder allowedPeers(List<CidrBlock> value) {
-            allowedPeers = value;
+            allowedPeers = List.copyOf(value);
             return this;
         }
 
-        /** Sets {@link EndpointSettings#secrets()}. */
+        /** Sets {@link EndpointSettings#secrets()}, to from one to four keys of at least 16 characters. */
         public Builder secrets(List<String> value) {
-            secrets = value;
+            secrets = List.copyOf(value);
+            return this;
+        }
+
+        /** Takes back any secrets that were set. */
+        public Builder noSecret() {
+            secrets = null;
             return this;
         }
 
@@ -576,6 +585,7 @@ public final class EndpointSettings {
         public EndpointSettings build() {
             EndpointSettings settings = new EndpointSettings(this);
             EndpointRules.check(settings);
+            AdmissionRules.check(settings, secrets != null, allowedPeers != null);
             return settings;
         }
     }

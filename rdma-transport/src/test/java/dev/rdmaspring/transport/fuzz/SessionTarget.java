@@ -30,9 +30,9 @@ public final class SessionTarget {
         subject = new Subject(
                 listens,
                 in.oneIn(2) ? Link.MIN_PACKET : 16_380,
-                settings -> settings.qpType(type)
-                        .balance(in.pick(List.of(Balance.values())))
-                        .secrets(guarded ? List.of("an older secret of the target", SECRET) : List.of()));
+                settings -> (guarded ? settings.secrets(List.of("an older secret of the target", SECRET)) : settings)
+                        .qpType(type)
+                        .balance(in.pick(List.of(Balance.values()))));
         String secret = mismatched ? (guarded && in.oneIn(2) ? null : "another secret") : guarded ? SECRET : null;
         peers = List.of(new ScriptedPeer(subject, 0, listens, secret), new ScriptedPeer(subject, 1, listens, secret));
     }

@@ -12,6 +12,8 @@ import dev.rdmaspring.transport.internal.link.LinkHandler;
 import dev.rdmaspring.transport.internal.link.LinkListener;
 import dev.rdmaspring.transport.internal.link.LinkProvider;
 import dev.rdmaspring.transport.internal.loop.Loop;
+import dev.rdmaspring.transport.internal.net.HostAddress;
+import dev.rdmaspring.transport.internal.net.HostSubnets;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -114,5 +116,15 @@ public class StubFabric implements Fabric, LinkProvider, LinkListener {
     @Override
     public Domain openDomain() {
         return null;
+    }
+
+    @Override
+    public Domain openIsolatingDomain() {
+        return null;
+    }
+
+    @Override
+    public HostSubnets hostSubnets() {
+        return new HostSubnets(() -> 0, () -> List.of(HostAddress.of(StubLink.LOCAL.getAddress(), 24)));
     }
 }

@@ -70,10 +70,12 @@ class AdmissionTest {
 
     @Test
     void bothEndsMustHaveASecretInCommon() {
-        cluster.server("server", settings -> settings.secrets(List.of("right")));
-        assertRefused(cluster.client(settings -> settings.secrets(List.of("wrong"))), "no secret in common");
+        cluster.server("server", settings -> settings.secrets(List.of("right secret of this test")));
+        assertRefused(
+                cluster.client(settings -> settings.secrets(List.of("wrong secret of this test"))),
+                "no secret in common");
         assertRefused(cluster.client(settings -> settings), "Only one end");
-        assertThat(cluster.ask(cluster.client(settings -> settings.secrets(List.of("right")))))
+        assertThat(cluster.ask(cluster.client(settings -> settings.secrets(List.of("right secret of this test")))))
                 .isEqualTo("server");
         cluster.finish();
     }
@@ -81,16 +83,18 @@ class AdmissionTest {
     @Test
     void clientWithASecretSendsNothingToAServerWithout() {
         cluster.server("server", settings -> settings);
-        assertRefused(cluster.client(settings -> settings.secrets(List.of("right"))), "Only one end");
+        assertRefused(
+                cluster.client(settings -> settings.secrets(List.of("right secret of this test"))), "Only one end");
         cluster.finish();
     }
 
     @Test
     void secretIsRotatedWithNoFailure() {
-        Node a = cluster.server("a", settings -> settings.secrets(List.of("old")));
-        Node b = cluster.server("b", settings -> settings.secrets(List.of("old")));
-        Node client = cluster.client(settings -> settings.secrets(List.of("old")));
-        for (List<String> secrets : List.of(List.of("old", "new"), List.of("new"))) {
+        Node a = cluster.server("a", settings -> settings.secrets(List.of("old secret of this test")));
+        Node b = cluster.server("b", settings -> settings.secrets(List.of("old secret of this test")));
+        Node client = cluster.client(settings -> settings.secrets(List.of("old secret of this test")));
+        for (List<String> secrets : List.of(
+                List.of("old secret of this test", "new secret of this test"), List.of("new secret of this test"))) {
             a = cluster.restart(a, settings -> settings.secrets(secrets));
             assertThat(cluster.ask(client, Scene.ASK.toPeer("a"))).isEqualTo("a");
             b = cluster.restart(b, settings -> settings.secrets(secrets));
@@ -98,24 +102,41 @@ class AdmissionTest {
             client = cluster.client(settings -> settings.secrets(secrets));
             assertThat(cluster.ask(client)).isEqualTo("a");
         }
-        assertRefused(cluster.client(settings -> settings.secrets(List.of("old"))), "no secret in common");
+        assertRefused(
+                cluster.client(settings -> settings.secrets(List.of("old secret of this test"))),
+                "no secret in common");
         cluster.finish();
     }
 
     @Test
     void theLastOfTheMostSecretsThatSettingsAllowStillAdmits() {
-        cluster.server("a", settings -> settings.secrets(List.of("a", "b", "c", "shared")));
-        Node client = cluster.client(settings -> settings.secrets(List.of("d", "e", "f", "shared")));
+        cluster.server(
+                "a",
+                settings -> settings.secrets(List.of(
+                        "a secret of this test",
+                        "b secret of this test",
+                        "c secret of this test",
+                        "shared secret of this test")));
+        Node client = cluster.client(settings -> settings.secrets(List.of(
+                "d secret of this test",
+                "e secret of this test",
+                "f secret of this test",
+                "shared secret of this test")));
 
         assertThat(cluster.ask(client)).isEqualTo("a");
-        assertThatThrownBy(() -> cluster.client(settings -> settings.secrets(List.of("1", "2", "3", "4", "5"))))
+        assertThatThrownBy(() -> cluster.client(settings -> settings.secrets(List.of(
+                        "1 secret of this test",
+                        "2 secret of this test",
+                        "3 secret of this test",
+                        "4 secret of this test",
+                        "5 secret of this test"))))
                 .hasMessageContaining("more than 4");
         cluster.finish();
     }
 
     @Test
     void proofFollowsTheWireFormatAndServesOnlyOnce() throws GeneralSecurityException {
-        Scene scene = new Scene(settings -> settings.secrets(List.of("key")));
+        Scene scene = new Scene(settings -> settings.secrets(List.of("key secret of this test")));
         try (Stranger stranger = new Stranger(scene)) {
             LinkEnd owner = challenge(stranger);
             byte[] recorded = proof('D', owner);
@@ -199,7 +220,7 @@ class AdmissionTest {
 
     private static byte[] proof(char role, LinkEnd end) throws GeneralSecurityException {
         Mac mac = Mac.getInstance("HmacSHA256");
-        mac.init(new SecretKeySpec("key".getBytes(StandardCharsets.UTF_8), "HmacSHA256"));
+        mac.init(new SecretKeySpec("key secret of this test".getBytes(StandardCharsets.UTF_8), "HmacSHA256"));
         return mac.doFinal(
                 concat(new byte[] {(byte) role}, counted(CHALLENGE), counted(body(end, 0)), counted(SESSION)));
     }

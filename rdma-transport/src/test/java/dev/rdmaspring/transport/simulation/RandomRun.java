@@ -107,6 +107,9 @@ final class RandomRun {
         EndpointSettings.Builder settings = servers.contains(machine)
                 ? (twoAdapters ? machine.listeningOnBoth() : machine.listening())
                 : (twoAdapters ? machine.diallingBoth(servers) : machine.dialling(servers));
+        if (secret) {
+            settings.secrets(List.of("the secret of this run"));
+        }
         Node node = new Node(
                 world,
                 machine,
@@ -114,7 +117,6 @@ final class RandomRun {
                         .bufferCount(4 + random.nextInt(8))
                         .balance(pick(List.of(Balance.values())))
                         .fallback(fallback)
-                        .secrets(secret ? List.of("key") : List.of())
                         .maxMessageSize(Ledger.MAX_SIZE)
                         .maxPending((256L << 10) << random.nextInt(4))
                         .ackTimeout(random.nextBoolean() ? 8 : 17)

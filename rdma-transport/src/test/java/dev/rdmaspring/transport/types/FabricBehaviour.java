@@ -21,8 +21,10 @@ import dev.rdmaspring.transport.RdmaCall;
 import dev.rdmaspring.transport.RdmaEndpoint;
 import dev.rdmaspring.transport.RdmaFailure.Cause;
 import dev.rdmaspring.transport.RdmaLane;
+import dev.rdmaspring.transport.RdmaPeer;
 import dev.rdmaspring.transport.RdmaRegion;
 import dev.rdmaspring.transport.Reason;
+import dev.rdmaspring.transport.RegionKey;
 import dev.rdmaspring.transport.RegionSettings;
 import dev.rdmaspring.transport.RemoteRegion;
 import java.net.InetSocketAddress;
@@ -355,5 +357,46 @@ abstract class FabricBehaviour extends TypesBehaviour {
         failureOf(remote.write(3, new byte[] {1}), Outcome.FAILED_REMOTELY, Reason.ACCESS);
         failureOf(remote.read(3, 1), Outcome.NOT_SENT, Reason.PEER_LOST);
         assertThat(book.memory().get(3)).isEqualTo((byte) 42);
+    }
+
+    @Test
+    void rawPeerCannotUseTheKeyThatAnotherWasGiven() {
+        RdmaEndpoint server = ground.start(
+                ground.listening(QpType.RC).framing(Framing.RAW).regions(List.of(new RegionSettings("book", 64))),
+                null);
+        RdmaRegion book = server.regions().get("book");
+        book.memory().put(3, (byte) 42);
+        RdmaEndpoint friend =
+                ground.start(ground.dialling(QpType.RC, server.localAddress()).framing(Framing.RAW), null);
+        until(() -> !server.peers().isEmpty() && !friend.peers().isEmpty());
+        RegionKey key = book.keyFor(server.peers().get(0));
+        RdmaEndpoint other =
+                ground.start(ground.dialling(QpType.RC, server.localAddress()).framing(Framing.RAW), null);
+        until(() -> server.peers().size() == 2 && !other.peers().isEmpty());
+        // A key of its own to the same region does not make the other one work.
+        RegionKey own = book.keyFor(server.peers().get(1));
+        RdmaPeer owner = other.peers().get(0);
+
+        assertThat(other.regions().attach(owner, own).read(3, 1).join()).containsExactly(42);
+        failureOf(other.regions().attach(owner, key).read(3, 1), Outcome.FAILED_REMOTELY, Reason.ACCESS);
+        assertThat(friend.regions()
+                        .attach(friend.peers().get(0), key)
+                        .read(3, 1)
+                        .join())
+                .containsExactly(42);
+    }
+
+    @Test
+    void restartedReceiverIsReachedLongBeforeHalfThePeerTimeout() {
+        RdmaEndpoint server = ground.start(ground.listening(QpType.UD), Ground::echo);
+        InetSocketAddress address = server.localAddress();
+        RdmaEndpoint client =
+                ground.start(ground.dialling(QpType.UD, address).peerTimeout(Duration.ofMinutes(10)), null);
+        send(client, ASK, "before").join();
+
+        server.close();
+        ground.start(ground.listening(QpType.UD).listen(address), heard);
+
+        until(() -> send(client, TELL, "after").join() == null && !heard.messages.isEmpty());
     }
 }

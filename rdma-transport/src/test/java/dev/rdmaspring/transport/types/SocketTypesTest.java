@@ -54,7 +54,7 @@ class SocketTypesTest extends TypesBehaviour {
     void impossibleCombinationsNameTheirKey() {
         Map<String, EndpointSettings.Builder> cases = Map.of(
                 "port-space", ground.listening(QpType.UC).portSpace(PortSpace.TCP),
-                "secret", ground.listening(QpType.RC).framing(Framing.RAW).secrets(List.of("s")),
+                "secret", ground.listening(QpType.RC).framing(Framing.RAW).secrets(List.of("the secret of this test")),
                 "fallback", ground.listening(QpType.UD).fallback(true),
                 "multicast", ground.listening(QpType.UD).multicast(List.of(at("192.0.2.1", 1))),
                 "regions", ground.listening(QpType.UC).regions(List.of(new RegionSettings("r", 1))),

@@ -89,12 +89,12 @@ abstract class TypesBehaviour {
 
     @Test
     void ucSendEndsWhenItHasLeftAndASlowListenerLosesNothing() throws Exception {
-        RdmaEndpoint server = ground.open(ground.listening(QpType.UC).secrets(List.of("shared")));
+        RdmaEndpoint server = ground.open(ground.listening(QpType.UC).secrets(List.of("the secret of this test")));
         RdmaLane lane = server.lane(
                 LaneSettings.builder("news").route("news", heard).paused(true).build());
         server.start();
-        RdmaEndpoint client =
-                ground.start(ground.dialling(QpType.UC, server.localAddress()).secrets(List.of("shared")), null);
+        RdmaEndpoint client = ground.start(
+                ground.dialling(QpType.UC, server.localAddress()).secrets(List.of("the secret of this test")), null);
 
         send(client, TELL, "first").join();
         List<CompletableFuture<?>> sent = IntStream.range(0, 2000)

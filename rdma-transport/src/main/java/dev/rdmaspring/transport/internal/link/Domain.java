@@ -5,7 +5,7 @@ import dev.rdmaspring.transport.EndpointSettings;
 import java.net.InetSocketAddress;
 import org.jspecify.annotations.Nullable;
 
-/** Makes plain links whose peers all reach the same memory, and no other. Loop only. */
+/** Makes plain links, whose peers reach no memory that was exposed outside it. Loop only. */
 public interface Domain {
     /** As {@link LinkProvider#listen}. The links are {@link PlainLink}s. */
     LinkListener listen(

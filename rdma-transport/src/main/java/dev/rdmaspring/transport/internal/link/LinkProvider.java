@@ -2,6 +2,7 @@ package dev.rdmaspring.transport.internal.link;
 
 import dev.rdmaspring.transport.DeviceSettings;
 import dev.rdmaspring.transport.EndpointSettings;
+import dev.rdmaspring.transport.internal.net.HostSubnets;
 import java.net.InetSocketAddress;
 import org.jspecify.annotations.Nullable;
 
@@ -38,6 +39,13 @@ public interface LinkProvider {
     /** Makes a domain for plain links, or returns null if this provider has none. */
     @Nullable
     Domain openDomain();
+
+    /** As {@link #openDomain()}, but memory that is exposed on one link cannot be reached through another. */
+    @Nullable
+    Domain openIsolatingDomain();
+
+    /** The subnets of the host that it runs on. */
+    HostSubnets hostSubnets();
 
     /** Whether links that were closed still wait for their last packets to leave. That wait has a deadline. */
     boolean isLingering();

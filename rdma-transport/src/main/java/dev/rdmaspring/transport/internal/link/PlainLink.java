@@ -30,7 +30,7 @@ public interface PlainLink extends Link {
     boolean transfer(Transfer transfer, RegionKey key);
 
     /**
-     * Opens memory to the peers of this link's domain.
+     * Opens memory to this link's peer and, unless the domain isolates them, to the domain's other peers.
      *
      * @throws RdmaException if it cannot be pinned
      */

@@ -226,7 +226,11 @@ public final class Datagrams implements Carrier, Binding.Gate, DatagramPort.Hand
 
     @Override
     public @Nullable RdmaFailure refusalOfLink(InetSocketAddress remote) {
-        RdmaFailure refusal = Admission.ofAddress(settings, remote);
+        // A host that this endpoint chose to send to must be able to answer.
+        if (settings.allowedPeers().isEmpty() && destinations.hasHost(remote.getAddress())) {
+            return null;
+        }
+        RdmaFailure refusal = Admission.ofAddress(environment, remote);
         if (refusal != null) {
             environment.faults().report(refusal);
         }

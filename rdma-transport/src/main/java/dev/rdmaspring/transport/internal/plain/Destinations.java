@@ -6,8 +6,10 @@ import dev.rdmaspring.transport.Reason;
 import dev.rdmaspring.transport.internal.link.Text;
 import dev.rdmaspring.transport.internal.message.Hashes;
 import dev.rdmaspring.transport.internal.message.Outbound;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -20,6 +22,9 @@ final class Destinations {
 
     /** The one that was used last comes last. */
     private final Map<InetSocketAddress, Addressee> addressees = new LinkedHashMap<>(16, 0.75f, true);
+
+    /** How many of them each host has. */
+    private final Map<InetAddress, Integer> hosts = new HashMap<>();
 
     private List<Addressee> listed = List.of();
     private @Nullable Addressee current;
@@ -58,12 +63,19 @@ final class Destinations {
         return addressee;
     }
 
+    boolean hasHost(InetAddress host) {
+        return hosts.containsKey(host);
+    }
+
     private Addressee newAddressee(InetSocketAddress address) {
-        return new Addressee(carrier, address, carrier.port().wayTo(address), null);
+        Addressee made = new Addressee(carrier, address, carrier.port().wayTo(address), null);
+        hosts.merge(address.getAddress(), 1, Integer::sum);
+        return made;
     }
 
     private void forget(Addressee addressee, Reason reason) {
         addressees.remove(addressee.address);
+        hosts.computeIfPresent(addressee.address.getAddress(), (host, count) -> count == 1 ? null : count - 1);
         addressee.close(reason);
     }
 

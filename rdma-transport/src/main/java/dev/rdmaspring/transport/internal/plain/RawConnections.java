@@ -68,7 +68,7 @@ public final class RawConnections implements Carrier, Binding.Gate {
 
     @Override
     public void start() {
-        Domain made = environment.links().apply(environment.provider()).openDomain();
+        Domain made = environment.links().apply(environment.provider()).openIsolatingDomain();
         if (made == null) {
             throw new RdmaException(new RdmaFailure(
                             Stage.CONFIGURE,
@@ -128,7 +128,7 @@ public final class RawConnections implements Carrier, Binding.Gate {
 
     @Override
     public @Nullable RdmaFailure refusalOfLink(InetSocketAddress remote) {
-        RdmaFailure refusal = Admission.ofAddress(settings, remote);
+        RdmaFailure refusal = Admission.ofAddress(environment, remote);
         if (refusal == null) {
             refusal = Admission.ofPeer(
                     settings,

@@ -16,6 +16,7 @@ import dev.rdmaspring.transport.internal.link.PlainLink;
 import dev.rdmaspring.transport.internal.link.Text;
 import dev.rdmaspring.transport.internal.message.Outbound;
 import dev.rdmaspring.transport.internal.plain.PlainConnection;
+import dev.rdmaspring.transport.internal.session.Admission;
 import dev.rdmaspring.transport.internal.session.Binding;
 import dev.rdmaspring.transport.internal.session.Environment;
 import java.net.Inet6Address;
@@ -93,6 +94,16 @@ final class RegionDoor implements Binding.Gate {
 
     @Override
     public @Nullable RdmaFailure refusalOfLink(InetSocketAddress remote) {
+        // An invited peer may be one that this endpoint dialled, which no rule on addresses has had to admit.
+        if (invitations.values().stream()
+                .anyMatch(invitation -> invitation.peer.address().getAddress().equals(remote.getAddress()))) {
+            return null;
+        }
+        RdmaFailure refusal = Admission.ofAddress(environment, remote);
+        if (refusal != null) {
+            environment.faults().report(refusal);
+            return refusal;
+        }
         return invitations.isEmpty() ? refused("A region is opened through its endpoint.") : null;
     }
 

@@ -36,7 +36,7 @@ final class Door implements Binding.Gate {
 
     @Override
     public @Nullable RdmaFailure refusalOfLink(InetSocketAddress remote) {
-        RdmaFailure refusal = Admission.ofAddress(settings, remote);
+        RdmaFailure refusal = Admission.ofAddress(environment, remote);
         if (refusal == null && handshakes.size() >= MAX_HANDSHAKES && !dropSlowestHandshake()) {
             refusal = Admission.refused("Too many connections are in their handshake.", "The peer will try again.");
         }

@@ -1,6 +1,7 @@
 package dev.rdmaspring.transport.internal.verbs;
 
 import dev.rdmaspring.transport.Provider;
+import dev.rdmaspring.transport.internal.net.HostAddress;
 import java.net.InetAddress;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -23,6 +24,9 @@ public interface Verbs extends AutoCloseable {
 
     /** The IP addresses of the host's interfaces, whether or not a device stands behind them. */
     List<InetAddress> hostAddresses();
+
+    /** The same addresses with their subnets. */
+    List<HostAddress> hostSubnets();
 
     /** The devices whose node GUID is zero. The connection manager cannot use them, and may crash when it tries. */
     List<String> devicesWithoutGuid();

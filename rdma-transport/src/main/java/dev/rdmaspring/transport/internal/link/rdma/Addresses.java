@@ -6,6 +6,7 @@ import dev.rdmaspring.transport.RdmaException;
 import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.RdmaFailure.Cause;
 import dev.rdmaspring.transport.RdmaFailure.Stage;
+import dev.rdmaspring.transport.internal.net.HostAddress;
 import dev.rdmaspring.transport.internal.verbs.CmId;
 import dev.rdmaspring.transport.internal.verbs.Device;
 import dev.rdmaspring.transport.internal.verbs.EventChannel;
@@ -17,14 +18,18 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Turns the addresses that people write into ones that the connection manager can bind and dial. */
 final class Addresses {
     static final InetAddress ANY = new InetSocketAddress("0.0.0.0", 0).getAddress();
+
+    private static final int GID_PREFIX_BITS = 64;
 
     private final Verbs verbs;
     private final EventChannel channel;
@@ -46,8 +51,21 @@ final class Addresses {
         return (host instanceof Inet6Address ? "[" + text + "]" : text) + ":" + address.getPort();
     }
 
-    boolean isLocal(InetAddress address) {
+    private boolean isLocal(InetAddress address) {
         return isThisHost(address) || verbs.hostAddresses().contains(address);
+    }
+
+    /** The host's IP subnets, and the InfiniBand subnets of these devices, where a datagram's source is a GID. */
+    static List<HostAddress> subnets(Verbs verbs, Collection<Device> devices) {
+        List<HostAddress> subnets = new ArrayList<>(verbs.hostSubnets());
+        for (Device device : devices) {
+            Teardown.courtesy(() -> IntStream.rangeClosed(1, device.limits().ports())
+                    .filter(port -> device.port(port).isInfiniBand())
+                    .mapToObj(device::gids)
+                    .flatMap(List::stream)
+                    .forEach(gid -> subnets.add(HostAddress.of(gid.address(), GID_PREFIX_BITS))));
+        }
+        return subnets;
     }
 
     /** Binds the id, and explains a failure as one of that setting. */
@@ -234,7 +252,7 @@ final class Addresses {
         return at < 0 ? 8 * a.length : 8 * at + Integer.numberOfLeadingZeros((a[at] ^ b[at]) & 0xFF) - 24;
     }
 
-    private static boolean isThisHost(InetAddress address) {
+    static boolean isThisHost(InetAddress address) {
         return address.isLoopbackAddress() || address.isAnyLocalAddress();
     }
 

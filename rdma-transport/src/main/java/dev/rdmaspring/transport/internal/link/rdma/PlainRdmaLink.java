@@ -39,7 +39,7 @@ final class PlainRdmaLink extends RdmaLink implements PlainLink {
         super(provider, settings, pin, remote);
         this.domain = domain;
         this.packetSize = settings.bufferSize();
-        domain.addLinks(1);
+        domain.onLinkMade();
     }
 
     @Override
@@ -55,7 +55,7 @@ final class PlainRdmaLink extends RdmaLink implements PlainLink {
 
     @Override
     void onFreed() {
-        domain.addLinks(-1);
+        domain.onLinkFreed();
     }
 
     @Override

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.rdmaspring.transport.QpType;
 import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.RdmaFailure.Stage;
+import dev.rdmaspring.transport.internal.loop.Timer;
 import dev.rdmaspring.transport.internal.verbs.CmEvent;
 import dev.rdmaspring.transport.internal.verbs.CmId;
 import dev.rdmaspring.transport.internal.verbs.Destination;
@@ -12,8 +13,26 @@ import dev.rdmaspring.transport.internal.verbs.Errno;
 import java.net.InetSocketAddress;
 import org.jspecify.annotations.Nullable;
 
-/** The way to a port. A receiver that restarts has a new queue pair and tells nobody, so the answer expires. */
+/**
+ * The way to a port. A receiver that restarts has a new queue pair, and the fabric drops what is sent to the old one
+ * without a word. So the look-up is repeated often while datagrams flow, and before the first one after a pause.
+ */
 final class PortWay extends SoughtWay {
+    private static final long ROCE_RENEWAL_NANOS = 100_000_000;
+
+    /** Each look-up there also queries the subnet administrator, which the whole fabric shares. */
+    private static final long INFINIBAND_RENEWAL_NANOS = 500_000_000;
+
+    /** Beyond this many active ways, each is renewed less often, so that look-ups never crowd out datagrams. */
+    private static final int WAYS_AT_FULL_RATE = 5;
+
+    private final Timer hold = Timer.of(this::endHold);
+    private Addresses.@Nullable Route route;
+    private long renewal = ROCE_RENEWAL_NANOS;
+    private long answeredAt;
+    private long usedAt;
+    private boolean active;
+    private boolean held;
     private Stage stage = Stage.RESOLVE_ADDRESS;
     private InetSocketAddress target;
     private long startedAt;
@@ -29,7 +48,10 @@ final class PortWay extends SoughtWay {
         stage = Stage.RESOLVE_ADDRESS;
         startedAt = provider.loop().now();
         request = null;
-        Addresses.Route route = provider.addresses().route(port.source(), address, port.pin);
+        // Choosing a route may list the host's interfaces, so a frequent renewal keeps the one that works.
+        if (route == null || failure != null || !active) {
+            route = provider.addresses().route(port.source(), address, port.pin);
+        }
         target = route.remote();
         if (route.source() != null) {
             provider.addresses().bind(fresh, route.source(), "local-address");
@@ -71,13 +93,80 @@ final class PortWay extends SoughtWay {
                 Offer.checkFraming(settings, event.privateData());
                 Destination destination = requireNonNull(event.destination());
                 pathMtu = id.pathMtu();
-                found(
-                        port.berthOf(id, destination),
-                        destination,
-                        settings.peerTimeout().toNanos() / 2);
+                answeredAt = provider.loop().now();
+                renewal = destination.path().lid() == 0 ? ROCE_RENEWAL_NANOS : INFINIBAND_RENEWAL_NANOS;
+                found(port.berthOf(id, destination), destination, interval());
+                endHold();
             }
             default -> {}
         }
+    }
+
+    @Override
+    boolean beforeUse() {
+        usedAt = provider.loop().now();
+        if (!active) {
+            setActive(true);
+            long interval = interval();
+            long left = answeredAt + interval - usedAt;
+            renewIn(Math.max(0, left));
+            if (left <= 0) {
+                // With no answer by then, the old queue pair is the best guess.
+                held = true;
+                provider.loop().schedule(hold, usedAt + Math.min(interval, renewal));
+            }
+            provider.loop().wake();
+        }
+        return !held;
+    }
+
+    private void endHold() {
+        provider.loop().cancel(hold);
+        held = false;
+        port.handler.onWritable();
+    }
+
+    @Override
+    void onRenewalDue() {
+        // A datagram from the queue pair shows that it is there, though not that it still serves this port.
+        long left = interval() - port.nanosSinceHeardFrom(requireNonNull(destination()));
+        if (active && left > 0 && provider.loop().now() - answeredAt < idleInterval()) {
+            renewIn(left);
+        } else {
+            seek();
+        }
+    }
+
+    @Override
+    long longestPause() {
+        return interval();
+    }
+
+    /** The time until the next look-up. It also ends the activity of a way that has not been used for long. */
+    private long interval() {
+        if (active && provider.loop().now() - usedAt > settings.peerTimeout().toNanos()) {
+            setActive(false);
+        }
+        long shared = renewal * Math.max(WAYS_AT_FULL_RATE, port.activeWays) / WAYS_AT_FULL_RATE;
+        return active ? Math.min(shared, idleInterval()) : idleInterval();
+    }
+
+    private long idleInterval() {
+        return settings.peerTimeout().toNanos() / 2;
+    }
+
+    private void setActive(boolean now) {
+        if (active != now) {
+            active = now;
+            port.activeWays += now ? 1 : -1;
+        }
+    }
+
+    @Override
+    public void close() {
+        provider.loop().cancel(hold);
+        setActive(false);
+        super.close();
     }
 
     @Override

@@ -2,6 +2,7 @@ package dev.rdmaspring.transport.internal.link.rdma;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.rdmaspring.transport.CidrBlock;
 import dev.rdmaspring.transport.EndpointSettings;
 import dev.rdmaspring.transport.EndpointStatus;
 import dev.rdmaspring.transport.Framing;
@@ -41,6 +42,9 @@ final class RdmaDatagramPort implements DatagramPort {
     final Handler handler;
     final Set<RdmaWay> ways = new LinkedHashSet<>();
 
+    /** How many ways to ports have carried datagrams lately. They share one rate of look-ups. */
+    int activeWays;
+
     private final List<Berth> berths = new ArrayList<>();
     // Attachments are not counted, and a port is no part of a group, so each address is joined once.
     private final List<GroupWay> memberships = new ArrayList<>();
@@ -55,6 +59,7 @@ final class RdmaDatagramPort implements DatagramPort {
     private @Nullable GroupWay arrivedThrough;
     private boolean routed;
     private int serviceLevel;
+    private long arrivalTime;
 
     RdmaDatagramPort(RdmaLinkProvider provider, EndpointSettings settings, DevicePin pin, Handler handler) {
         this.provider = provider;
@@ -68,7 +73,7 @@ final class RdmaDatagramPort implements DatagramPort {
         if (settings.portSpace() == PortSpace.IPOIB) {
             provider.addresses().checkInfiniBand(address.getAddress(), pin);
         }
-        if (!settings.allowedPeers().isEmpty()
+        if (settings.allowedPeers().stream().anyMatch(block -> !block.equals(CidrBlock.ANY))
                 || (settings.listen() != null && address.getAddress().isLoopbackAddress())) {
             provider.addresses().checkSendersAreKnown(address.getAddress(), pin);
         }
@@ -233,6 +238,7 @@ final class RdmaDatagramPort implements DatagramPort {
     void onReceived(Berth berth, ByteBuffer memory, int offset, CompletionQueue batch, int index) {
         int length = batch.length(index) - RoutingHeader.SIZE;
         arrivedAt = berth;
+        arrivalTime = provider.loop().now();
         routed = batch.hasRoutingHeader(index);
         serviceLevel = batch.serviceLevel(index);
         arrivedThrough = null;
@@ -257,6 +263,16 @@ final class RdmaDatagramPort implements DatagramPort {
         }
     }
 
+    /** How long ago the latest datagram arrived, or {@link Long#MAX_VALUE} unless it came from that queue pair. */
+    long nanosSinceHeardFrom(Destination destination) {
+        AddressPath path = destination.path();
+        boolean same = origin.queuePair() == destination.queuePair()
+                && (origin.lid() != 0
+                        ? origin.lid() == path.lid()
+                        : origin.address().getAddress().equals(path.gid()));
+        return same ? provider.loop().now() - arrivalTime : Long.MAX_VALUE;
+    }
+
     /** Another host can guess the number of a queue pair that its look-up was refused. */
     private boolean isAdmitted(Origin sender) {
         InetAddress address = sender.address().getAddress();
@@ -264,7 +280,7 @@ final class RdmaDatagramPort implements DatagramPort {
 
             return true;
         }
-        boolean local = provider.addresses().isLocal(address);
+        boolean local = provider.isLocal(address);
         lastLocal = local ? address : lastLocal;
         return local;
     }

@@ -16,18 +16,22 @@ import java.net.InetSocketAddress;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** A protection domain on each device that its links use, and the memory that is pinned in them. */
 final class RdmaDomain implements Domain {
     private final RdmaLinkProvider provider;
+    private final Consumer<RdmaDomain> onUnused;
     private final Map<Device, ProtectionDomain> domains = new LinkedHashMap<>();
     private final Map<Memory, Map<Device, MemoryRegion>> pinned = new LinkedHashMap<>();
     private int links;
     private boolean closed;
 
-    RdmaDomain(RdmaLinkProvider provider) {
+    /** The observer hears whenever the last of its links has been freed. */
+    RdmaDomain(RdmaLinkProvider provider, Consumer<RdmaDomain> onUnused) {
         this.provider = provider;
+        this.onUnused = onUnused;
     }
 
     @Override
@@ -53,7 +57,7 @@ final class RdmaDomain implements Domain {
         return link;
     }
 
-    private PlainRdmaLink newLink(EndpointSettings settings, DevicePin pin, InetSocketAddress remote) {
+    PlainRdmaLink newLink(EndpointSettings settings, DevicePin pin, InetSocketAddress remote) {
         return provider.adopt(new PlainRdmaLink(provider, settings, pin, remote, this));
     }
 
@@ -97,8 +101,18 @@ final class RdmaDomain implements Domain {
         }
     }
 
-    void addLinks(int change) {
-        links += change;
+    void onLinkMade() {
+        links++;
+    }
+
+    void onLinkFreed() {
+        if (--links == 0) {
+            onUnused.accept(this);
+        }
+        freeIfDone();
+    }
+
+    private void freeIfDone() {
         if (closed && links == 0) {
             domains.values().forEach(domain -> Teardown.attempt(domain::close));
             domains.clear();
@@ -109,6 +123,6 @@ final class RdmaDomain implements Domain {
     public void close() {
         closed = true;
         List.copyOf(pinned.keySet()).forEach(this::release);
-        addLinks(0);
+        freeIfDone();
     }
 }

@@ -181,7 +181,7 @@ final class RdmaLinkListener implements LinkListener {
 
     private @Nullable RdmaFailure refusal(InetSocketAddress remote) {
         // The kernel takes loopback for a wildcard.
-        if (address.getAddress().isLoopbackAddress() && !provider.addresses().isLocal(remote.getAddress())) {
+        if (address.getAddress().isLoopbackAddress() && !provider.isLocal(remote.getAddress())) {
             return new RdmaFailure(
                     Stage.CONNECT,
                     Cause.REFUSED,

@@ -15,6 +15,7 @@ import dev.rdmaspring.transport.internal.loop.Loop;
 import dev.rdmaspring.transport.internal.loop.Source;
 import dev.rdmaspring.transport.internal.loop.Timer;
 import dev.rdmaspring.transport.internal.loop.Waiter;
+import dev.rdmaspring.transport.internal.net.HostSubnets;
 import dev.rdmaspring.transport.internal.verbs.AsyncEvent;
 import dev.rdmaspring.transport.internal.verbs.CmEvent;
 import dev.rdmaspring.transport.internal.verbs.CmId;
@@ -23,6 +24,7 @@ import dev.rdmaspring.transport.internal.verbs.EventChannel;
 import dev.rdmaspring.transport.internal.verbs.ProtectionDomain;
 import dev.rdmaspring.transport.internal.verbs.Verbs;
 import dev.rdmaspring.transport.internal.verbs.VerbsException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.ArrayDeque;
 import java.util.HashMap;
@@ -51,6 +53,7 @@ final class RdmaLinkProvider implements LinkProvider, Source {
     private final Function<String, DeviceLedger> ledgers;
     private final Addresses addresses;
     private final Silences silences;
+    private final HostSubnets hostSubnets;
     private final Slabs slabs = new Slabs();
     private final Map<CmId, Consumer<CmEvent>> owners = new HashMap<>();
     private final Set<Seat> links = new LinkedHashSet<>();
@@ -73,6 +76,7 @@ final class RdmaLinkProvider implements LinkProvider, Source {
         this.channel = channel;
         this.loop = loop;
         this.ledgers = ledgers;
+        this.hostSubnets = new HostSubnets(loop::now, () -> Addresses.subnets(verbs, contexts.keySet()));
         this.addresses = new Addresses(verbs, channel);
         this.silences = new Silences(verbs, loop);
         this.lastProbe = loop.now();
@@ -138,7 +142,17 @@ final class RdmaLinkProvider implements LinkProvider, Source {
 
     @Override
     public Domain openDomain() {
-        return new RdmaDomain(this);
+        return new RdmaDomain(this, freed -> {});
+    }
+
+    @Override
+    public Domain openIsolatingDomain() {
+        return new IsolatingDomain(this);
+    }
+
+    @Override
+    public HostSubnets hostSubnets() {
+        return hostSubnets;
     }
 
     @Override
@@ -221,6 +235,11 @@ final class RdmaLinkProvider implements LinkProvider, Source {
         return addresses;
     }
 
+    /** Whether a peer's address is this host's. */
+    boolean isLocal(InetAddress address) {
+        return Addresses.isThisHost(address) || hostSubnets.isOwn(address);
+    }
+
     Silences silences() {
         return silences;
     }
@@ -249,6 +268,9 @@ final class RdmaLinkProvider implements LinkProvider, Source {
             Device device,
             int port,
             Geometry geometry) {
+        if (!contexts.containsKey(device)) {
+            hostSubnets.expire();
+        }
         DeviceContext context = contexts.computeIfAbsent(device, d -> new DeviceContext(d, ledger(d)));
         // The trim also starts the polling of a new queue, which a sleeping loop has yet to arm.
         trimSoon();

@@ -47,6 +47,15 @@ class RdmaWay implements DatagramPort.Way {
         return other.equals(berth);
     }
 
+    final @Nullable Destination destination() {
+        return destination;
+    }
+
+    /** Hears that a datagram is about to leave, and returns false if it must wait until the handler is told. */
+    boolean beforeUse() {
+        return true;
+    }
+
     /** Its queue pair is gone, or the fabric has changed. */
     void onStale(RdmaFailure why) {
         set(null, null);
@@ -65,7 +74,7 @@ class RdmaWay implements DatagramPort.Way {
 
     @Override
     public final @Nullable ByteBuffer claim() {
-        if (berth == null || destination == null) {
+        if (berth == null || destination == null || !beforeUse()) {
             return null;
         }
         if (handle == null) {

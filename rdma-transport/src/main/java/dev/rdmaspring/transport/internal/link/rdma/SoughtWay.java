@@ -45,6 +45,23 @@ abstract class SoughtWay extends RdmaWay {
     /** The failure of a try that got no answer in time. */
     abstract RdmaFailure onSilence();
 
+    /** The longest pause between two tries that fail. */
+    long longestPause() {
+        return LONGEST_PAUSE_NANOS;
+    }
+
+    /** What was found is due to be sought again. */
+    void onRenewalDue() {
+        seek();
+    }
+
+    /** Moves the next try, unless one is under way. */
+    final void renewIn(long nanos) {
+        if (!seeking) {
+            schedule(nanos);
+        }
+    }
+
     final void seek() {
         release();
         seeking = true;
@@ -83,8 +100,9 @@ abstract class SoughtWay extends RdmaWay {
         release();
         failure = why;
         seeking = false;
+        pause = Math.min(pause, Math.min(LONGEST_PAUSE_NANOS, longestPause()));
         schedule(pause / 2 + provider.loop().random().nextLong(pause / 2));
-        pause = Math.min(LONGEST_PAUSE_NANOS, 2 * pause);
+        pause *= 2;
         port.handler.onFault(why);
         port.handler.onChange();
     }
@@ -100,8 +118,10 @@ abstract class SoughtWay extends RdmaWay {
     }
 
     private void onTimer() {
-        // One lost packet says nothing about a way that works.
-        if (!seeking || (maxSize() > 0 && silences++ == 0)) {
+        if (!seeking && failure == null) {
+            onRenewalDue();
+        } else if (!seeking || (maxSize() > 0 && silences++ == 0)) {
+            // One lost packet says nothing about a way that works.
             seek();
         } else {
             retry(onSilence());

@@ -13,6 +13,8 @@ import dev.rdmaspring.transport.internal.link.LinkProvider;
 import dev.rdmaspring.transport.internal.loop.Loop;
 import dev.rdmaspring.transport.internal.loop.Source;
 import dev.rdmaspring.transport.internal.loop.Waiter;
+import dev.rdmaspring.transport.internal.net.HostAddress;
+import dev.rdmaspring.transport.internal.net.HostSubnets;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
@@ -36,10 +38,12 @@ final class SocketLinks implements LinkProvider, Source {
     private final List<SocketLink> links = new ArrayList<>();
     private final List<SocketListener> listeners = new ArrayList<>();
     private final List<UdpSocket> datagrams = new ArrayList<>();
+    private final HostSubnets hostSubnets;
     private long lastSelect;
 
     SocketLinks(Loop loop) {
         this.loop = loop;
+        hostSubnets = new HostSubnets(loop::now, HostAddress::ofInterfaces);
         try {
             poller = new SocketPoller();
         } catch (IOException e) {
@@ -89,6 +93,16 @@ final class SocketLinks implements LinkProvider, Source {
     @Override
     public @Nullable Domain openDomain() {
         return null;
+    }
+
+    @Override
+    public @Nullable Domain openIsolatingDomain() {
+        return null;
+    }
+
+    @Override
+    public HostSubnets hostSubnets() {
+        return hostSubnets;
     }
 
     void add(UdpSocket socket) {

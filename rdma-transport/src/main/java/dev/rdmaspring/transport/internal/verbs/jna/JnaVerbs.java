@@ -4,6 +4,7 @@ import com.sun.jna.Memory;
 import dev.rdmaspring.transport.Provider;
 import dev.rdmaspring.transport.RdmaException;
 import dev.rdmaspring.transport.RdmaFailure;
+import dev.rdmaspring.transport.internal.net.HostAddress;
 import dev.rdmaspring.transport.internal.verbs.Device;
 import dev.rdmaspring.transport.internal.verbs.EventChannel;
 import dev.rdmaspring.transport.internal.verbs.Survey;
@@ -85,6 +86,11 @@ public final class JnaVerbs implements Verbs {
         } catch (SocketException noInterfaces) {
             return List.of();
         }
+    }
+
+    @Override
+    public List<HostAddress> hostSubnets() {
+        return HostAddress.ofInterfaces();
     }
 
     @Override

@@ -1,11 +1,13 @@
 package dev.rdmaspring.transport.internal.verbs.simulated;
 
 import dev.rdmaspring.transport.Provider;
+import dev.rdmaspring.transport.internal.net.HostAddress;
 import dev.rdmaspring.transport.internal.verbs.Device;
 import dev.rdmaspring.transport.internal.verbs.Errno;
 import dev.rdmaspring.transport.internal.verbs.EventChannel;
 import dev.rdmaspring.transport.internal.verbs.Verbs;
 import dev.rdmaspring.transport.internal.verbs.VerbsException;
+import java.net.Inet4Address;
 import java.net.InetAddress;
 import java.util.List;
 import java.util.stream.Stream;
@@ -51,6 +53,14 @@ final class SimVerbs implements Verbs {
                             host.devices().stream().flatMap(device -> device.addresses().stream()))
                     .toList();
         }
+    }
+
+    /** Every simulated subnet is a /24 or a /64. */
+    @Override
+    public List<HostAddress> hostSubnets() {
+        return hostAddresses().stream()
+                .map(address -> HostAddress.of(address, address instanceof Inet4Address ? 24 : 64))
+                .toList();
     }
 
     @Override

@@ -50,6 +50,8 @@ public final class SimulatedDevice implements Device {
     private final Map<InetAddress, Integer> segments = new HashMap<>();
     private int routeMtu = 4096;
 
+    private volatile String subnetPrefix = "fe80";
+
     SimulatedDevice(SimulatedHost host, String name, List<InetAddress> addresses) {
         this.host = host;
         this.lock = host.network.lock;
@@ -68,6 +70,11 @@ public final class SimulatedDevice implements Device {
     public SimulatedDevice quirks(Quirk... ways) {
         quirks = Set.of(ways);
         return this;
+    }
+
+    /** Gives its InfiniBand GID another prefix than the default, such as {@code 2001:db8:7}. Before it is used. */
+    public void subnetPrefix(String prefix) {
+        subnetPrefix = prefix;
     }
 
     /** Moves one of its addresses from segment 0 to another VLAN or partition. Datagrams stay within theirs. */
@@ -225,7 +232,7 @@ public final class SimulatedDevice implements Device {
     @Override
     public List<Gid> gids(int port) {
         if (infiniBand) {
-            return List.of(new Gid(0, SimulatedHost.parse("fe80::2:%x".formatted(lid)), GidType.IB));
+            return List.of(new Gid(0, SimulatedHost.parse("%s::2:%x".formatted(subnetPrefix, lid)), GidType.IB));
         }
         List<InetAddress> now = addresses;
         int each = slotsForEachAddress();
