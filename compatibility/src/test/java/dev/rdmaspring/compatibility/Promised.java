@@ -8,7 +8,7 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
 
-/** Compares what the code offers with a checked-in list. Each line is one promise, so a lost line is a break. */
+/** Compares what the code offers with a checked-in list. A difference is for a maintainer to judge. */
 final class Promised {
     private Promised() {}
 
@@ -18,9 +18,13 @@ final class Promised {
         Files.writeString(Path.of("target", file), String.join("\n", today) + "\n");
         if (!today.equals(listed)) {
             throw new AssertionError("compatibility/%s differs from the code.\n".formatted(file)
-                    + section("Removed or changed, which BREAKS users. Put these back:", "- ", listed, today)
-                    + section("Added. Once released, these must stay:", "+ ", today, listed)
-                    + "If docs/compatibility.md allows all of this, update the list:\n"
+                    + section(
+                            "Removed or changed. If the manual shows one, it needs a step in CHANGELOG.md:",
+                            "- ",
+                            listed,
+                            today)
+                    + section("Added:", "+ ", today, listed)
+                    + "If all of this is meant, update the list:\n"
                     + "  cp compatibility/target/%s compatibility/".formatted(file));
         }
     }

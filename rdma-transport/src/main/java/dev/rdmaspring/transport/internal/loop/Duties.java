@@ -83,7 +83,7 @@ final class Duties {
             for (Runnable task; work < TASKS_PER_PASS && (task = tasks.poll()) != null; work++) {
                 task.run();
             }
-        } catch (RuntimeException | Error e) {
+        } catch (Throwable e) {
             report(e);
         }
         for (Source source : sources) {
@@ -95,7 +95,7 @@ final class Duties {
     int poll(Source source) {
         try {
             return source.poll();
-        } catch (RuntimeException | Error e) {
+        } catch (Throwable e) {
             report(e);
             return 0;
         }
@@ -108,7 +108,7 @@ final class Duties {
                     return false;
                 }
             }
-        } catch (RuntimeException | Error e) {
+        } catch (Throwable e) {
             report(e);
         }
         return tasks.isEmpty();
@@ -134,9 +134,13 @@ final class Duties {
 
     /** The loop serves other connections too, so it outlives any one fault. */
     void report(Throwable fault) {
-        String suffix = faults.pass(System.nanoTime());
-        if (suffix != null) {
-            log.error("An RDMA event loop met an unexpected fault and carries on{}", suffix, fault);
+        try {
+            String suffix = faults.pass(System.nanoTime());
+            if (suffix != null) {
+                log.error("An RDMA event loop met an unexpected fault and carries on{}", suffix, fault);
+            }
+        } catch (RuntimeException | Error e) {
+            // Logging takes memory too, and there is nobody left to tell.
         }
     }
 }

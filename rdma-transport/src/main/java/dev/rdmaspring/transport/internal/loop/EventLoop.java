@@ -24,6 +24,7 @@ public final class EventLoop implements SharedLoop {
     private final RandomGenerator random = new SplittableRandom();
     private final Duties duties;
     private final Helm helm = new Helm();
+    private final StackReserve stack = new StackReserve();
     private final Sleeper sleeper;
     private final Thread[] threads = new Thread[2];
     private final ArrayDeque<Errand> errands = new ArrayDeque<>();
@@ -50,7 +51,20 @@ public final class EventLoop implements SharedLoop {
 
     private void serve(int colleague) {
         while (helm.awaitTurn(threads[colleague])) {
-            drive();
+            boolean driving = true;
+            while (driving) {
+                try {
+                    drive();
+                    driving = false;
+                } catch (RuntimeException | Error e) {
+                    // Only the driver gets here, since an errand's faults are caught where it runs.
+                    driverIsPolling = false;
+                    if (duties.isEntered()) {
+                        duties.exit();
+                    }
+                    duties.report(e);
+                }
+            }
         }
     }
 
@@ -133,7 +147,7 @@ public final class EventLoop implements SharedLoop {
         }
         try {
             errand.runBriefly();
-        } catch (RuntimeException | Error e) {
+        } catch (Throwable e) {
             duties.report(e);
         }
         return helm.returnFromErrand();
@@ -149,7 +163,7 @@ public final class EventLoop implements SharedLoop {
         if (polling == Polling.EVENT || Threads.isVirtual(Thread.currentThread()) || assistsToSkip-- > 0) {
             return;
         }
-        if (guestsAllowed && (helm.takeAsGuest() || askForHelm(done))) {
+        if (guestsAllowed && stack.isAvailable() && (helm.takeAsGuest() || askForHelm(done))) {
             driveAsGuest(done);
         } else {
             attend();
@@ -181,11 +195,16 @@ public final class EventLoop implements SharedLoop {
         try {
             long start = clock.getAsLong();
             for (int passes = 0; expecting && guestsAllowed; passes++) {
+                int work;
+                boolean over;
                 duties.enter();
-                int work = runPass();
-                boolean over = done.getAsBoolean() || hasSpunOut(passes, duties.now() - start);
-                expecting = !over || duties.isExpecting();
-                duties.exit();
+                try {
+                    work = runPass();
+                    over = done.getAsBoolean() || hasSpunOut(passes, duties.now() - start);
+                    expecting = !over || duties.isExpecting();
+                } finally {
+                    duties.exit();
+                }
                 if (over) {
                     break;
                 }
@@ -202,9 +221,12 @@ public final class EventLoop implements SharedLoop {
 
     @Override
     public void pollNow(Source source) {
-        if (duties.tryEnter()) {
-            duties.poll(source);
-            duties.exit();
+        if (stack.isAvailable() && duties.tryEnter()) {
+            try {
+                duties.poll(source);
+            } finally {
+                duties.exit();
+            }
         } else {
             wake();
         }
@@ -214,10 +236,17 @@ public final class EventLoop implements SharedLoop {
     public void wake() {
         if (!wanted) {
             wanted = true;
-            if (sleeping.get() && sleeping.compareAndSet(true, false)) {
-                sleeper.wake();
+            try {
+                if (sleeping.get() && sleeping.compareAndSet(true, false)) {
+                    sleeper.wake();
+                }
+                helm.summonIfVacant();
+            } catch (StackOverflowError e) {
+                // Otherwise the next caller would take it that the loop had been woken.
+                wanted = false;
+                sleeping.set(true);
+                throw e;
             }
-            helm.summonIfVacant();
         }
     }
 

@@ -71,13 +71,12 @@ final class Sleeper {
 
     private final class Helper implements Runnable {
         final Waiter waiter;
-        final Thread thread = new Thread(this, name + "-waiter");
+        final Thread thread = Threads.daemons(name + "-waiter-").newThread(this);
         private volatile boolean armed;
         private volatile boolean stopped;
 
         Helper(Waiter waiter) {
             this.waiter = waiter;
-            thread.setDaemon(true);
         }
 
         void arm() {

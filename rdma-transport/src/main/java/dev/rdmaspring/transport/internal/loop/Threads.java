@@ -9,12 +9,17 @@ import java.util.concurrent.atomic.AtomicInteger;
 public final class Threads {
     private Threads() {}
 
-    /** Makes numbered daemon threads. */
+    /** Makes numbered daemon threads, which inherit nothing from whichever thread happens to need one. */
+    @SuppressWarnings("ThreadPriorityCheck")
     public static ThreadFactory daemons(String prefix) {
         AtomicInteger count = new AtomicInteger();
+        ThreadGroup group = Thread.currentThread().getThreadGroup();
+        ClassLoader loader = Thread.currentThread().getContextClassLoader();
         return task -> {
-            Thread thread = new Thread(task, prefix + count.incrementAndGet());
+            Thread thread = new Thread(group, task, prefix + count.incrementAndGet(), 0, false);
             thread.setDaemon(true);
+            thread.setPriority(Thread.NORM_PRIORITY);
+            thread.setContextClassLoader(loader);
             return thread;
         };
     }

@@ -5,13 +5,15 @@ import dev.rdmaspring.transport.internal.loop.Pace;
 import dev.rdmaspring.transport.internal.loop.SharedLoop;
 import dev.rdmaspring.transport.internal.loop.Timer;
 import java.util.ArrayDeque;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /** Completes futures off the loop, in batches. When chained code blocks, further threads take the rest. */
 public final class Completions implements Errand, Runnable {
-    private static final int MAX_RUNNERS = 1024;
+    static final int MAX_RUNNERS = 1024;
     private static final long STALL_NANOS = 1_000_000;
 
     final SharedLoop loop;
@@ -22,8 +24,11 @@ public final class Completions implements Errand, Runnable {
     /** Once these hold {@code max-pending} the outbox takes no more messages, so only those in flight can follow. */
     private final ArrayDeque<SendFuture<?>> due = new ArrayDeque<>();
 
+    private final Set<Thread> runningThreads = ConcurrentHashMap.newKeySet();
+
     private long dueBytes;
     private int runners;
+    private volatile boolean exhausted;
     private long taken;
     private long takenAtLastWatch;
 
@@ -60,6 +65,11 @@ public final class Completions implements Errand, Runnable {
         }
     }
 
+    /** Whether no more runners can be started, and this thread is one of them. */
+    boolean isExhaustedBy(Thread thread) {
+        return exhausted && runningThreads.contains(thread);
+    }
+
     private void startWatch() {
         takenAtLastWatch = taken;
         loop.schedule(watch, loop.now() + STALL_NANOS);
@@ -74,6 +84,7 @@ public final class Completions implements Errand, Runnable {
             boolean stalled = taken - takenAtLastWatch <= runners && (taken == takenAtLastWatch || !pace.isQuick());
             more = stalled ? Math.min(Math.min(runners, due.size()), MAX_RUNNERS - runners) : 0;
             runners += more;
+            exhausted = runners == MAX_RUNNERS;
             startWatch();
         }
         startRunners(more);
@@ -115,7 +126,7 @@ public final class Completions implements Errand, Runnable {
         long start = loop.readClock();
         long last = start;
         for (SendFuture<?> future = next(); future != null; future = next()) {
-            future.deliver();
+            deliver(future);
             long now = loop.readClock();
             pace.record(now - last);
             last = now;
@@ -126,10 +137,29 @@ public final class Completions implements Errand, Runnable {
         }
     }
 
+    private void deliver(SendFuture<?> future) {
+        // One that began before the last runner was started may block, since that one cannot.
+        boolean tracked = exhausted && runningThreads.add(Thread.currentThread());
+        try {
+            future.deliver();
+        } catch (Throwable e) {
+            future.completeExceptionally(e);
+        } finally {
+            if (tracked) {
+                runningThreads.remove(Thread.currentThread());
+            }
+            // Chained code may have left the flag set.
+            Thread.interrupted();
+        }
+    }
+
     private synchronized @Nullable SendFuture<?> next() {
         SendFuture<?> future = due.poll();
         if (future == null) {
             runners--;
+            if (exhausted) {
+                exhausted = false;
+            }
         } else {
             taken++;
             count(-future.weight());

@@ -64,7 +64,12 @@ public final class Faults {
     public void warn(Object kind, Object text, @Nullable Throwable error) {
         String suffix = pass(kind);
         if (suffix != null) {
-            log.atWarn().setCause(error).log("RDMA endpoint '{}': {}{}", endpoint, text, suffix);
+            try {
+                log.atWarn().setCause(error).log("RDMA endpoint '{}': {}{}", endpoint, text, suffix);
+            } catch (RuntimeException | Error e) {
+                // The caller is in the middle of ending a message, and an exception's own getMessage can throw.
+                log.warn("RDMA endpoint '{}': {}{}", endpoint, text, suffix);
+            }
         }
     }
 

@@ -74,7 +74,13 @@ public final class Loan implements RdmaCallback {
 
     @Override
     public void onSuccess(long token, RdmaReply reply) {
-        RdmaReply owned = OwnedReply.of(reply);
+        RdmaReply owned;
+        try {
+            owned = OwnedReply.of(reply);
+        } catch (OutOfMemoryError e) {
+            onFailure(token, away.noRoomForReply(standIn.call, e));
+            return;
+        }
         home.loop.execute(() -> {
             finish();
             home.succeed(original, owned);

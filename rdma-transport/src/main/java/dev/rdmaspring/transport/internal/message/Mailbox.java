@@ -33,11 +33,20 @@ final class Mailbox<T extends Parcel> {
             parcel = older;
         }
         int count = 0;
+        Throwable fault = null;
         for (; oldest != null; count++) {
             Parcel parcel = oldest;
             oldest = parcel.after;
             parcel.after = null;
-            consumer.accept((T) parcel);
+            try {
+                consumer.accept((T) parcel);
+            } catch (RuntimeException | Error e) {
+                // Nothing else knows of the rest.
+                fault = e;
+            }
+        }
+        if (fault != null) {
+            throw new IllegalStateException("A message could not be passed on", fault);
         }
         return count;
     }

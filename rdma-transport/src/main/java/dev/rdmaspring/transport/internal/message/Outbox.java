@@ -119,10 +119,18 @@ public final class Outbox {
         boolean onLoop = loop.isOnLoop();
         long timeout = timeoutOf(call);
         long deadline = (onLoop ? loop.now() : loop.readClock()) + timeout;
+        SendFuture<?> future = callback instanceof SendFuture<?> own ? own : null;
         Outbound message;
         boolean lone;
         try {
             Prepared prepared = prepare(call, size, timeout);
+            if (future != null && future.couldDeadlock()) {
+                throw refusal(
+                        call,
+                        Reason.BACK_PRESSURE,
+                        "It was sent by code that is chained on a future, while such code blocks all %d threads that complete futures. Chain with thenCompose instead of waiting, or give the code an executor."
+                                .formatted(Completions.MAX_RUNNERS));
+            }
             int length = prepared.headers.length + size;
             long charge = (long) pool.capacityFor(length)
                     + Parcel.OVERHEAD
@@ -135,8 +143,25 @@ public final class Outbox {
                 awaitRoom(call, account, charge, onLoop || !call.mayBlock() ? 0 : timeout);
             }
             lone = others == 0;
-            message = allocate(length, account, charge, onLoop);
-            message.fill(prepared.headers, array, buffer);
+            try {
+                message = take(length, onLoop);
+                message.fill(prepared.headers, array, buffer);
+            } catch (OutOfMemoryError e) {
+                budget.refundNow(account, charge);
+                throw new RdmaSendException(
+                        Outcome.NOT_SENT,
+                        Reason.BACK_PRESSURE,
+                        sentence(
+                                call,
+                                "The heap has no room for a copy of its %d bytes. Raise the heap size, or lower max-pending."
+                                        .formatted(size)),
+                        e);
+            } catch (RuntimeException | Error e) {
+                budget.refundNow(account, charge);
+                throw e;
+            }
+            message.account = account;
+            message.charge = charge;
             message.keyed = prepared.keyed;
             message.keyHash = prepared.keyHash;
         } catch (RdmaSendException refusal) {
@@ -149,7 +174,7 @@ public final class Outbox {
         message.callback = callback;
         message.job = job;
         message.token = token;
-        SendFuture<?> future = callback instanceof SendFuture<?> own ? own : null;
+
         if (future != null) {
             future.track(message, lone);
         }
@@ -248,18 +273,6 @@ public final class Outbox {
                 ("There was no room within %d ms: " + why).formatted(nanos / 1_000_000, settings.maxPending()));
     }
 
-    private Outbound allocate(int length, AtomicLong account, long charge, boolean onLoop) {
-        try {
-            Outbound message = take(length, onLoop);
-            message.account = account;
-            message.charge = charge;
-            return message;
-        } catch (OutOfMemoryError e) {
-            budget.refundNow(account, charge);
-            throw e;
-        }
-    }
-
     /** An empty parcel with one reference, for a reply or control frame. Any thread. */
     public Outbound take(int length) {
         return take(length, loop.isOnLoop());
@@ -342,7 +355,7 @@ public final class Outbox {
         RdmaCallback callback = end(message, true);
         try {
             callback.onSuccess(token, reply);
-        } catch (RuntimeException | Error e) {
+        } catch (Throwable e) {
             faults.warn(RdmaCallback.class, "A send callback threw.", e);
         }
     }
@@ -378,8 +391,8 @@ public final class Outbox {
         return callback;
     }
 
-    /** Ends a message with the failure of its stand-in, which has been recorded. */
-    void passOn(Outbound message, RdmaSendException error) {
+    /** Ends a message with a failure that has been recorded. Loop only. */
+    public void passOn(Outbound message, RdmaSendException error) {
         long token = message.token;
         callBack(end(message, false), token, error);
     }
@@ -450,6 +463,19 @@ public final class Outbox {
         return new RdmaSendException(Outcome.NOT_SENT, reason, sentence(call, why), null);
     }
 
+    /** Records the failure of a call whose reply has arrived and cannot be kept. */
+    public RdmaSendException noRoomForReply(RdmaCall call, OutOfMemoryError cause) {
+        RdmaSendException failure = new RdmaSendException(
+                Outcome.UNKNOWN,
+                Reason.BACK_PRESSURE,
+                sentence(
+                        call,
+                        "The listener ran, but the heap has no room for its reply. Raise the heap size, or ask for smaller replies."),
+                cause);
+        record(failure);
+        return failure;
+    }
+
     String sentence(RdmaCall call, String why) {
         return (call.route().equals(Route.REGIONS)
                         ? "An operation on a region"
@@ -465,7 +491,7 @@ public final class Outbox {
     private void callBack(RdmaCallback callback, long token, RdmaSendException error) {
         try {
             callback.onFailure(token, error);
-        } catch (RuntimeException | Error e) {
+        } catch (Throwable e) {
             faults.warn(RdmaCallback.class, "A send callback threw.", e);
         }
     }

@@ -74,8 +74,9 @@ public final class PeerEvents {
         for (PeerEvent event = next(); event != null; event = next()) {
             for (Consumer<PeerEvent> observer : observers) {
                 try {
+                    Thread.interrupted();
                     observer.accept(event);
-                } catch (RuntimeException | Error e) {
+                } catch (Throwable e) {
                     faults.warn(PeerEvent.class, "An observer of peers threw.", e);
                 }
             }

@@ -9,6 +9,7 @@ import dev.rdmaspring.transport.Reason;
 import dev.rdmaspring.transport.internal.link.Text;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
@@ -57,6 +58,11 @@ public final class SendFuture<T extends @Nullable Object> extends LoopFuture<T>
         }
     }
 
+    /** Whether the calling thread might block the last thread that could complete this future. */
+    boolean couldDeadlock() {
+        return completions.isExhaustedBy(Thread.currentThread());
+    }
+
     void track(Outbound message, boolean lone) {
         this.message = message;
         this.lone = lone;
@@ -64,7 +70,13 @@ public final class SendFuture<T extends @Nullable Object> extends LoopFuture<T>
 
     @Override
     public void onSuccess(long token, RdmaReply reply) {
-        settle(OwnedReply.of(reply));
+        Object result;
+        try {
+            result = OwnedReply.of(reply);
+        } catch (OutOfMemoryError e) {
+            result = completions.outbox.noRoomForReply(call, e);
+        }
+        settle(result);
     }
 
     @Override
@@ -108,9 +120,9 @@ public final class SendFuture<T extends @Nullable Object> extends LoopFuture<T>
         T value;
         try {
             value = decoder.apply((RdmaReply) result);
-        } catch (RuntimeException | Error e) {
+        } catch (Throwable e) {
             Outbox outbox = completions.outbox;
-            String detail = String.valueOf(e.getMessage());
+            String detail = describe(e);
             String why = "The listener ran, but its reply could not be converted: "
                     + Text.printable(detail.substring(0, Math.min(detail.length(), LONGEST_DETAIL)));
             RdmaSendException failure = e instanceof RdmaSendException own
@@ -121,6 +133,15 @@ public final class SendFuture<T extends @Nullable Object> extends LoopFuture<T>
             return;
         }
         super.complete(value);
+    }
+
+    private static String describe(Throwable failure) {
+        try {
+            return Objects.requireNonNullElse(
+                    failure.getMessage(), failure.getClass().getName());
+        } catch (RuntimeException | Error e) {
+            return failure.getClass().getName();
+        }
     }
 
     /** Whether the wait is over. */

@@ -90,7 +90,7 @@ public final class AddressBook {
     private Optional<List<InetSocketAddress>> ask(Supplier<List<InetSocketAddress>> source) {
         try {
             return Optional.of(List.copyOf(source.get()));
-        } catch (RuntimeException | Error e) {
+        } catch (Throwable e) {
             report(
                     "The peer source failed: " + Text.printable(e.toString()),
                     "Its last answer stays in use until it works again.");
@@ -133,7 +133,7 @@ public final class AddressBook {
             return Arrays.stream(environment.resolver().resolve(name.getHostString()))
                     .map(address -> new InetSocketAddress(address, name.getPort()))
                     .toList();
-        } catch (UnknownHostException | RuntimeException e) {
+        } catch (UnknownHostException | RuntimeException | Error e) {
             report(
                     "Cannot look up %s: %s.".formatted(name.getHostString(), e.getMessage()),
                     "Check the name and the name server.");

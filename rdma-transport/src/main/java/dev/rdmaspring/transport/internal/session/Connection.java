@@ -89,11 +89,11 @@ abstract class Connection implements LinkHandler {
                     Cause.PROTOCOL_VIOLATION,
                     "broke the wire format: " + e.getMessage() + ".",
                     "Check that the peer is an RDMA endpoint of this library, or follows its wire format.");
-        } catch (RuntimeException | OutOfMemoryError e) {
+        } catch (RuntimeException | Error e) {
             environment.faults().warn(Connection.class, "A packet could not be handled.", e);
             reject(
                     Cause.INTERNAL,
-                    "sent a packet that could not be handled: " + e + ".",
+                    "sent a packet that could not be handled: " + e.getClass().getName() + ".",
                     e instanceof OutOfMemoryError
                             ? "Raise the heap size, or lower max-pending."
                             : "Report this as a bug, with the log.");

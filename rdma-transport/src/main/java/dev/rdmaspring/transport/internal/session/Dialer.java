@@ -76,6 +76,10 @@ final class Dialer {
             attempt = connection;
         } catch (RdmaException e) {
             onAttemptEnded(e.failure());
+        } catch (RuntimeException | Error e) {
+            // Nothing else would ever dial this address again.
+            redial();
+            throw e;
         }
     }
 

@@ -87,7 +87,9 @@ final class Results {
             reply = intake.take(frame.size);
         } catch (OutOfMemoryError e) {
             pool.releaseReply(frame.size);
-            throw e;
+            sender.takeAnswered(frame.reference);
+            outbox.passOn(awaited, outbox.noRoomForReply(awaited.call, e));
+            return;
         }
         reply.headersLength = frame.headersLength;
         reply.request = frame.reference;

@@ -228,6 +228,21 @@ final class Session {
         return sender.lossy == null ? packets : packets + sender.lossy.pump(connection.link());
     }
 
+    /** Frames may be numbered and not written, or half written, so nothing more can be said on this link or the next. */
+    void onFlushFailed(Throwable cause) {
+        environment.faults().warn(Session.class, "A packet could not be sent.", cause);
+        RdmaFailure failure = new RdmaFailure(
+                Stage.TRANSFER,
+                Cause.INTERNAL,
+                "A packet for %s could not be sent: %s."
+                        .formatted(this, cause.getClass().getName()),
+                cause instanceof OutOfMemoryError
+                        ? "Raise the heap size, or lower max-pending."
+                        : "Report this as a bug, with the log.");
+        end(failure, null);
+        environment.faults().report(failure);
+    }
+
     /** Stops intake, and tells the peer from which message on. */
     void drain() {
         receiver.drain(lossy == null ? received : lossy.expected());

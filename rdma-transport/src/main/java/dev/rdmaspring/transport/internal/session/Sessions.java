@@ -254,7 +254,12 @@ public final class Sessions implements Carrier {
         credit.serve();
         int work = 0;
         for (int turns = dirty.size(); turns > 0; turns--) {
-            work += dirty.remove().flush();
+            Session session = dirty.remove();
+            try {
+                work += session.flush();
+            } catch (RuntimeException | Error e) {
+                session.onFlushFailed(e);
+            }
         }
         return work;
     }

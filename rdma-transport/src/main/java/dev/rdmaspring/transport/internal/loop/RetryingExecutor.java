@@ -1,0 +1,19 @@
+package dev.rdmaspring.transport.internal.loop;
+
+import java.util.concurrent.Executor;
+import java.util.function.Consumer;
+
+/** Keeps a task for which no thread can be had now, and tries again. Its users each have only a few tasks at a time. */
+public record RetryingExecutor(Executor threads, Loop loop, Consumer<Throwable> onRefused) implements Executor {
+    private static final long PAUSE_NANOS = 100_000_000;
+
+    @Override
+    public void execute(Runnable task) {
+        try {
+            threads.execute(task);
+        } catch (RuntimeException | Error e) {
+            loop.execute(() -> loop.schedule(Timer.of(() -> execute(task)), loop.now() + PAUSE_NANOS));
+            onRefused.accept(e);
+        }
+    }
+}
