@@ -13,7 +13,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class AdmissionSettingsTest {
     private final EndpointSettings.Builder builder =
-            EndpointSettings.builder("shop").listen(new InetSocketAddress("127.0.0.1", 0));
+            EndpointSettings.builder("shop").listen(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
 
     @Test
     void anEmptyListTurnsNothingOff() {

@@ -87,13 +87,14 @@ final class Destinations {
         }
         Addressee best = null;
         long bestScore = Long.MIN_VALUE;
-        boolean hashed = settings.balance() == Balance.KEY_HASH && message.keyed;
+        boolean owned = message.keyed && settings.balance() == Balance.KEY_HASH;
+        boolean hashed = owned || (message.keyed && settings.balance() == Balance.KEY_AFFINITY);
         int start = settings.balance() == Balance.FAILOVER ? 0 : turn + 1;
         for (int i = 0; i < listed.size(); i++) {
             int at = (start + i) % listed.size();
             Addressee each = listed.get(at);
             // One whose look-up is under way counts as well, so that the first messages go where the later ones will.
-            long score = each.way.failure() != null
+            long score = !owned && each.way.failure() != null
                     ? Long.MIN_VALUE
                     : hashed ? Hashes.score(message.keyHash, Hashes.of(Text.address(each.address))) : 0;
             if (best == null || score > bestScore) {

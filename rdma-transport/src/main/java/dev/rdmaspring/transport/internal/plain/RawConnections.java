@@ -215,11 +215,28 @@ public final class RawConnections implements Carrier, Binding.Gate {
     private void route(Outbound message) {
         String chosen = message.call.peer();
         RawPeer peer = null;
-        if (chosen != null) {
+        if (message.call.recipient() instanceof RawPeer client && client.wasAccepted()) {
+            // Whoever connects from the same port later may be another program.
+            if (!open.contains(client)) {
+                Refusals.refuse(outbox, message, Reason.PEER_LOST, "The connection with " + client + " has ended.");
+                return;
+            }
+            peer = client;
+        } else if (chosen != null) {
             peer = open.stream()
                     .filter(each -> each.instanceId().equals(chosen))
                     .findAny()
                     .orElse(null);
+        } else if (!settings.isBalanceSet() && dials()) {
+            peer = firstDialled();
+        } else if (!settings.isBalanceSet() && open.size() > 1) {
+            Refusals.refuse(
+                    outbox,
+                    message,
+                    Reason.NO_PEER,
+                    "The endpoint has %d clients, and the call names none. Choose one with peer, reach all with sendToAll, or set balance on the endpoint."
+                            .formatted(open.size()));
+            return;
         } else if (!open.isEmpty()) {
             turn = settings.balance() == Balance.FAILOVER ? 0 : (turn + 1) % open.size();
             peer = open.get(turn);
@@ -229,6 +246,20 @@ public final class RawConnections implements Carrier, Binding.Gate {
         } else {
             waiting.addLast(message);
         }
+    }
+
+    private boolean dials() {
+        return !settings.connect().isEmpty() || settings.peerSource() != null;
+    }
+
+    /** Unless it is told to, an endpoint that dials servers does not send their messages to its own clients. */
+    private @Nullable RawPeer firstDialled() {
+        for (int i = 0; i < open.size(); i++) {
+            if (!open.get(i).wasAccepted()) {
+                return open.get(i);
+            }
+        }
+        return null;
     }
 
     @Override
