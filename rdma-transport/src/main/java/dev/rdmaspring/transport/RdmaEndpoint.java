@@ -27,7 +27,8 @@ public interface RdmaEndpoint extends AutoCloseable {
     RdmaLane lane(LaneSettings settings);
 
     /**
-     * Binds and begins to dial. Does not wait for a peer. Messages sent earlier wait for this within their deadline.
+     * Binds and begins to dial. Does not wait for a peer. Messages sent before the first start wait for it within their
+     * deadline. After {@link #stop()} it begins a new run, on the same port if that is still free.
      *
      * @throws RdmaException if the address cannot be bound, or the provider cannot carry this type and framing
      * @throws IllegalStateException if it is closed
@@ -101,19 +102,26 @@ public interface RdmaEndpoint extends AutoCloseable {
     List<RecentFailure> recentFailures();
 
     /**
-     * As {@link #drain}, but does not wait for this endpoint's own messages, of which more may follow.
+     * Stops intake for this run: peers take back what no listener has started. Sending still works.
      *
      * @return completes when running listeners have finished and their replies have arrived, or else after the timeout
      */
     CompletableFuture<Void> stopIntake(Duration timeout);
 
     /**
-     * Stops intake for good: peers take back what no listener has started. Sending still works until {@link #close()}.
+     * As {@link #stopIntake}. Once the running listeners have finished, it refuses new messages with the reason
+     * {@code CLOSED} and lets those that it has accepted end.
      *
-     * @return completes when running listeners have finished, their replies have arrived and this endpoint's own
-     *     messages have ended, or else after the timeout
+     * @return completes when they have, or else after the timeout
      */
     CompletableFuture<Void> drain(Duration timeout);
+
+    /**
+     * Ends the run at once: frees the port, drops the peers and fails the messages that have not ended. It refuses new
+     * ones until {@link #start()}. Lanes, regions, multicast groups, observers and counters remain. Safe in any state. On an
+     * event loop it returns before the stop is complete.
+     */
+    void stop();
 
     /**
      * Closes at once, and fails the messages that have not ended. Safe in any state, and twice. On an event loop it

@@ -5,18 +5,13 @@ import dev.rdmaspring.transport.EndpointCounters;
 import dev.rdmaspring.transport.EndpointSettings;
 import dev.rdmaspring.transport.EndpointStatus;
 import dev.rdmaspring.transport.EndpointStatus.State;
-import dev.rdmaspring.transport.Framing;
 import dev.rdmaspring.transport.LaneSettings;
 import dev.rdmaspring.transport.PeerEvent;
 import dev.rdmaspring.transport.Provider;
-import dev.rdmaspring.transport.QpType;
 import dev.rdmaspring.transport.RdmaCall;
 import dev.rdmaspring.transport.RdmaCallback;
 import dev.rdmaspring.transport.RdmaEndpoint;
 import dev.rdmaspring.transport.RdmaException;
-import dev.rdmaspring.transport.RdmaFailure;
-import dev.rdmaspring.transport.RdmaFailure.Cause;
-import dev.rdmaspring.transport.RdmaFailure.Stage;
 import dev.rdmaspring.transport.RdmaLane;
 import dev.rdmaspring.transport.RdmaPeer;
 import dev.rdmaspring.transport.RdmaRegions;
@@ -33,11 +28,9 @@ import dev.rdmaspring.transport.internal.message.Lane;
 import dev.rdmaspring.transport.internal.message.Outbox;
 import dev.rdmaspring.transport.internal.message.PeerEvents;
 import dev.rdmaspring.transport.internal.message.SendFuture;
-import dev.rdmaspring.transport.internal.plain.Datagrams;
-import dev.rdmaspring.transport.internal.plain.RawConnections;
+import dev.rdmaspring.transport.internal.message.SendGate;
 import dev.rdmaspring.transport.internal.region.Regions;
 import dev.rdmaspring.transport.internal.session.Environment;
-import dev.rdmaspring.transport.internal.session.Sessions;
 import dev.rdmaspring.transport.internal.session.Spread;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
@@ -52,12 +45,11 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /** An endpoint: the door between users' threads and the carrier, which lives on one loop and may use others. */
 final class Endpoint implements RdmaEndpoint, Source {
-    private static final long DRAIN_POLL_NANOS = 2_000_000;
-
     private final EndpointSettings settings;
     private final Engine engine;
     private final Station station;
@@ -68,7 +60,8 @@ final class Endpoint implements RdmaEndpoint, Source {
     private final Outbox outbox;
     private final Intake intake;
     private final Completions completions;
-    private final Carrier carrier;
+    private final SendGate gate;
+    private final Carriers carriers;
     private final PeerEvents events;
     private final Regions regions;
     private final List<Lane> lanes = new CopyOnWriteArrayList<>();
@@ -79,6 +72,12 @@ final class Endpoint implements RdmaEndpoint, Source {
     private volatile boolean closing;
     private volatile State phase = State.NEW;
     private volatile long lastPulse;
+
+    // Loop only.
+    /** Completes once every loop has let go of the earlier runs. */
+    private CompletableFuture<?> earlierRuns = CompletableFuture.completedFuture(null);
+    /** That of the last run, or 0. */
+    private int lastPort;
 
     Endpoint(
             EndpointSettings settings,
@@ -99,8 +98,10 @@ final class Endpoint implements RdmaEndpoint, Source {
         intake = new Intake(settings, loop, this, outbox, faults);
         completions = new Completions(loop, outbox, workers);
         events = new PeerEvents(settings.name(), workers, faults);
-        Environment environment = new Environment(
-                settings,
+        gate = new SendGate(outbox, faults);
+        IntFunction<String> instanceId = engine.identity.newInstanceId();
+        Function<EndpointSettings, Environment> environments = run -> new Environment(
+                run,
                 device,
                 loop,
                 station::links,
@@ -109,29 +110,20 @@ final class Endpoint implements RdmaEndpoint, Source {
                 intake,
                 faults,
                 events,
-                engine.identity.newInstanceId(),
+                instanceId,
                 engine.identity::newRun,
                 platform.secrets(),
                 platform.resolver(),
                 workers);
-        carrier = settings.qpType() == QpType.UD
-                ? new Datagrams(environment)
-                : settings.framing() == Framing.RAW
-                        ? new RawConnections(environment)
-                        : stations.size() == 1
-                                ? new Sessions(environment)
-                                : new Spread(
-                                        environment,
-                                        stations.stream()
-                                                .map(each -> new Spread.Site(each.loop, each::links))
-                                                .toList());
-        regions = new Regions(environment, carrier, completions, this::callOnLoop);
-        outbox.deliverTo(carrier);
+        carriers = new Carriers(settings, stations, environments);
+        regions = new Regions(environments.apply(settings), carriers.current(), gate, completions, this::callOnLoop);
+        outbox.deliverTo(carriers.current());
         loop.execute(() -> loop.add(this));
     }
 
     @Override
     public int poll() {
+        Carrier carrier = carriers.current();
         int work = intake.poll() + outbox.poll() + carrier.flush();
         outbox.settle();
         if (carrier.hasWork() || outbox.hasChores()) {
@@ -152,7 +144,7 @@ final class Endpoint implements RdmaEndpoint, Source {
         Lane lane = new Lane(laneSettings, intake, workers);
         lanes.add(lane);
         loop.forbidGuests();
-        loop.execute(() -> carrier.add(lane));
+        loop.execute(() -> carriers.add(lane));
         return lane;
     }
 
@@ -189,13 +181,28 @@ final class Endpoint implements RdmaEndpoint, Source {
             // Sources are polled in the order they came, and what links deliver should be answered in the same pass.
             station.links(choice.fabric().provider());
             loop.execute(this::moveBehindLinks);
-            carrier.start();
+            startOnLastPort();
         } catch (RdmaException e) {
             faults.note(Objects.requireNonNull(e.failure()));
             throw e;
         }
         onPulse();
+        gate.open();
         phase = State.UP;
+    }
+
+    /** Peers know the port that the last run was given, but the settings ask only for a free one. */
+    private void startOnLastPort() {
+        try {
+            carriers.start();
+        } catch (RdmaException e) {
+            if (lastPort == 0) {
+                throw e;
+            }
+            lastPort = 0;
+            replaceCarrier();
+            carriers.start();
+        }
     }
 
     private void moveBehindLinks() {
@@ -213,14 +220,18 @@ final class Endpoint implements RdmaEndpoint, Source {
 
     @Override
     public void send(RdmaCall call, ByteBuffer payload, RdmaCallback callback, long token) {
-        outbox.submit(call, null, payload, Objects.requireNonNull(callback, "callback"), token);
+        if (gate.admits(call, Objects.requireNonNull(callback, "callback"), token)) {
+            outbox.submit(call, null, payload, callback, token);
+        }
     }
 
     @Override
     public <T extends @Nullable Object> CompletableFuture<T> send(
             RdmaCall call, byte[] payload, Function<? super RdmaReply, ? extends T> decoder) {
         SendFuture<T> future = new SendFuture<>(completions, call, decoder);
-        outbox.submit(call, payload, null, future, 0);
+        if (gate.admits(call, future, 0)) {
+            outbox.submit(call, payload, null, future, 0);
+        }
         return future;
     }
 
@@ -228,7 +239,7 @@ final class Endpoint implements RdmaEndpoint, Source {
     public <T extends @Nullable Object> CompletableFuture<T> send(
             RdmaCall call, ByteBuffer payload, Function<? super RdmaReply, ? extends T> decoder) {
         SendFuture<T> future = new SendFuture<>(completions, call, decoder);
-        outbox.submit(call, null, payload, future, 0);
+        send(call, payload, future, 0);
         return future;
     }
 
@@ -241,23 +252,14 @@ final class Endpoint implements RdmaEndpoint, Source {
     public CompletableFuture<Void> join(InetSocketAddress group) {
         checkOpen();
         CompletableFuture<Void> joined = completions.newFuture();
-        callOnLoop(() -> datagrams().join(settings.group(group), joined));
+        callOnLoop(() -> carriers.join(group, joined));
         checkOpen();
         return joined;
     }
 
     @Override
     public void leave(InetSocketAddress group) {
-        callOnLoop(() -> datagrams().leave(settings.group(group)));
-    }
-
-    private Datagrams datagrams() {
-        if (carrier instanceof Datagrams datagrams) {
-            return datagrams;
-        }
-        throw new RdmaException(
-                new RdmaFailure(Stage.CONFIGURE, Cause.BAD_SETTING, "Only ud has multicast.", "Use qp-type ud.")
-                        .about("qp-type"));
+        callOnLoop(() -> carriers.leave(group));
     }
 
     @Override
@@ -267,45 +269,88 @@ final class Endpoint implements RdmaEndpoint, Source {
 
     @Override
     public CompletableFuture<Void> stopIntake(Duration timeout) {
-        return drain(timeout, carrier::hasAnswered);
+        return drain(timeout, false);
     }
 
     @Override
     public CompletableFuture<Void> drain(Duration timeout) {
-        return drain(timeout, carrier::isDrained);
+        return drain(timeout, true);
     }
 
     @SuppressWarnings("FutureReturnValueIgnored")
-    private CompletableFuture<Void> drain(Duration timeout, BooleanSupplier done) {
+    private CompletableFuture<Void> drain(Duration timeout, boolean ownMessagesToo) {
         CompletableFuture<Void> drained = new CompletableFuture<>();
         long nanos = Math.min(TimeUnit.NANOSECONDS.convert(timeout), Long.MAX_VALUE / 4);
         closed.thenRunAsync(() -> drained.complete(null), workers);
         loop.execute(() -> {
+            Carrier carrier = carriers.current();
             if (phase == State.NEW || phase == State.UP) {
                 phase = State.DRAINING;
                 carrier.beginDrain();
             }
-            awaitDrained(drained, done, loop.now() + nanos);
+            BooleanSupplier goesOn = () -> phase == State.DRAINING && carrier.equals(carriers.current());
+            Drain drain = new Drain(loop, carrier, lanes, goesOn, loop.now() + nanos);
+            Runnable finish = () -> workers.execute(() -> drained.complete(null));
+            if (ownMessagesToo) {
+                drain.awaitAll(gate, finish);
+            } else {
+                drain.awaitListeners(finish);
+            }
         });
         return drained;
     }
 
-    private void awaitDrained(CompletableFuture<Void> drained, BooleanSupplier done, long deadline) {
-        // The carrier forgets a listener whose sender has gone.
-        boolean idle = lanes.stream().allMatch(lane -> lane.running() == 0);
-        if (phase == State.CLOSED || (idle && done.getAsBoolean()) || loop.now() - deadline >= 0) {
-            workers.execute(() -> drained.complete(null));
-        } else {
-            loop.schedule(Timer.of(() -> awaitDrained(drained, done, deadline)), loop.now() + DRAIN_POLL_NANOS);
+    @Override
+    public void stop() {
+        CompletableFuture<@Nullable Void> stopped = new CompletableFuture<>();
+        synchronized (closeLock) {
+            if (!closing) {
+                loop.execute(() -> stopOnLoop(stopped));
+            }
         }
+        awaitOffLoop(closing ? closed : stopped);
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored")
+    private void stopOnLoop(CompletableFuture<@Nullable Void> stopped) {
+        try {
+            gate.close("The endpoint is stopped.");
+            poll();
+            InetSocketAddress bound = localAddress();
+            lastPort = bound == null ? lastPort : bound.getPort();
+            phase = State.NEW;
+            loop.cancel(pulse);
+            replaceCarrier();
+        } finally {
+            earlierRuns.thenRun(() -> {
+                outbox.settle();
+                stopped.complete(null);
+            });
+        }
+    }
+
+    private void replaceCarrier() {
+        Carrier last = carriers.current();
+        CompletableFuture<@Nullable Void> ended = new CompletableFuture<>();
+        regions.endRun();
+        last.close();
+        last.afterClose(() -> ended.complete(null));
+        earlierRuns = CompletableFuture.allOf(earlierRuns, ended);
+        carriers.renew(lastPort);
+        outbox.deliverTo(carriers.current());
+        regions.beginRun(carriers.current());
     }
 
     @Override
     public void close() {
         beginClose();
+        awaitOffLoop(closed);
+    }
+
+    private void awaitOffLoop(CompletableFuture<?> done) {
         // No loop waits for another, since two might close each other's endpoints.
         if (!loop.isOnLoop() && !engine.isOnAnyLoop()) {
-            station.await(closed);
+            station.await(done);
         }
     }
 
@@ -323,20 +368,24 @@ final class Endpoint implements RdmaEndpoint, Source {
 
     /** Completes once its loops may be told to stop. A single loop runs the close first anyway. */
     CompletableFuture<?> released() {
-        return carrier instanceof Spread ? closed : CompletableFuture.completedFuture(null);
+        return carriers.current() instanceof Spread ? closed : CompletableFuture.completedFuture(null);
     }
 
+    @SuppressWarnings("FutureReturnValueIgnored")
     private void closeOnLoop() {
+        Carrier carrier = carriers.current();
         try {
             poll();
             phase = State.CLOSED;
             loop.cancel(pulse);
             loop.remove(this);
             outbox.close();
+            // The outbox now refuses for itself.
+            gate.open();
             regions.close();
             carrier.close();
         } finally {
-            carrier.afterClose(this::endClose);
+            carrier.afterClose(() -> earlierRuns.thenRun(this::endClose));
         }
     }
 
@@ -352,6 +401,7 @@ final class Endpoint implements RdmaEndpoint, Source {
 
     @Override
     public EndpointStatus status() {
+        Carrier carrier = carriers.current();
         State state = phase;
         if (state == State.UP) {
             boolean stuck = carrier.isStuck()
@@ -393,17 +443,17 @@ final class Endpoint implements RdmaEndpoint, Source {
 
     @Override
     public @Nullable InetSocketAddress localAddress() {
-        return carrier.localAddress();
+        return carriers.current().localAddress();
     }
 
     @Override
     public List<RdmaPeer> peers() {
-        return carrier.peers();
+        return carriers.current().peers();
     }
 
     @Override
     public Map<String, RdmaCall> toAll(RdmaCall call) {
-        return carrier.toAll(call);
+        return carriers.current().toAll(call);
     }
 
     @Override

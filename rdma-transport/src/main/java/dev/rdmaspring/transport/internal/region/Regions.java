@@ -29,6 +29,7 @@ import dev.rdmaspring.transport.internal.message.Job;
 import dev.rdmaspring.transport.internal.message.Lane;
 import dev.rdmaspring.transport.internal.message.Route;
 import dev.rdmaspring.transport.internal.message.SendFuture;
+import dev.rdmaspring.transport.internal.message.SendGate;
 import dev.rdmaspring.transport.internal.plain.PlainConnection;
 import dev.rdmaspring.transport.internal.plain.RawConnections;
 import dev.rdmaspring.transport.internal.session.Environment;
@@ -57,7 +58,8 @@ public final class Regions implements RdmaRegions {
     /** The handles that have a queue pair, are getting one, or have transfers on TCP. */
     final Set<NamedHandle> inUse = new LinkedHashSet<>();
 
-    private final Carrier carrier;
+    private volatile Carrier carrier;
+    private final SendGate gate;
     private final RegionService service;
     private final Map<String, LocalRegion> offered = new ConcurrentHashMap<>();
     private @Nullable Domain outgoing;
@@ -68,9 +70,15 @@ public final class Regions implements RdmaRegions {
      *
      * @param onLoop runs a task on the loop and waits for it
      */
-    public Regions(Environment environment, Carrier carrier, Completions completions, Consumer<Runnable> onLoop) {
+    public Regions(
+            Environment environment,
+            Carrier carrier,
+            SendGate gate,
+            Completions completions,
+            Consumer<Runnable> onLoop) {
         this.environment = environment;
         this.carrier = carrier;
+        this.gate = gate;
         this.completions = completions;
         this.onLoop = onLoop;
         service = new RegionService(this, environment);
@@ -237,13 +245,17 @@ public final class Regions implements RdmaRegions {
     private <T extends @Nullable Object> CompletableFuture<T> request(
             RdmaCall call, ByteBuffer payload, Function<RdmaReply, T> decoder) {
         SendFuture<T> future = new SendFuture<>(completions, call, decoder);
-        environment.outbox().submit(call, null, payload, future, 0);
+        if (gate.admits(call, future, 0)) {
+            environment.outbox().submit(call, null, payload, future, 0);
+        }
         return future;
     }
 
     <T extends @Nullable Object> CompletableFuture<T> submit(RdmaCall call, Job job, Supplier<T> result) {
         SendFuture<T> future = new SendFuture<>(completions, call, reply -> result.get());
-        environment.outbox().submit(call, job, future);
+        if (gate.admits(call, future, 0)) {
+            environment.outbox().submit(call, job, future);
+        }
         return future;
     }
 
@@ -290,6 +302,23 @@ public final class Regions implements RdmaRegions {
         if (domain != null) {
             domain.release(memory);
         }
+    }
+
+    /** On the loop, as the endpoint stops. Queue pairs and ports go, and memory and handles stay for the next run. */
+    public void endRun() {
+        for (NamedHandle handle : List.copyOf(inUse)) {
+            boolean closedByUser = handle.closed;
+            handle.end();
+            handle.closed = closedByUser;
+        }
+        offered.values().forEach(service::remove);
+    }
+
+    /** On the loop, with the carrier of the next run. */
+    public void beginRun(Carrier next) {
+        carrier = next;
+        serving = false;
+        offered.values().forEach(this::serve);
     }
 
     /** On the loop, as the endpoint closes. */

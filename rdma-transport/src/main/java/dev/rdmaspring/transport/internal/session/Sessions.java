@@ -319,6 +319,10 @@ public final class Sessions implements Carrier {
         all.forEach(session -> session.end(failure, Goodbye.STOPPED));
     }
 
+    boolean hasRunningListeners() {
+        return lanes.stream().anyMatch(lane -> lane.running() > 0);
+    }
+
     boolean isDraining() {
         return draining;
     }

@@ -28,6 +28,8 @@ import org.jspecify.annotations.Nullable;
 
 /** The sessions that a {@link Spread} endpoint has on one loop. For that loop only, unless noted. */
 final class Shard implements Source, LinkListener.Gate {
+    private static final long LATE_RESULT_NANOS = 50_000_000;
+
     final Spread spread;
     final SharedLoop loop;
     final Outbox outbox;
@@ -146,5 +148,14 @@ final class Shard implements Source, LinkListener.Gate {
         loop.cancel(pulse);
         loop.remove(this);
         sessions.close();
+        collectLateResults();
+    }
+
+    /** A listener may outlast the run, and its lane, which the next run uses too, must hear when it finishes. */
+    private void collectLateResults() {
+        intake.poll();
+        if (sessions.hasRunningListeners()) {
+            loop.schedule(Timer.of(this::collectLateResults), loop.now() + LATE_RESULT_NANOS);
+        }
     }
 }

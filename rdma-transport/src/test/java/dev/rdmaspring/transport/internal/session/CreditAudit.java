@@ -48,11 +48,15 @@ public final class CreditAudit {
 
     private static CreditPool poolOf(RdmaEndpoint endpoint) {
         try {
-            Field carrier = endpoint.getClass().getDeclaredField("carrier");
-            carrier.setAccessible(true);
-            return ((Sessions) carrier.get(endpoint)).credit;
+            return ((Sessions) field(field(endpoint, "carriers"), "current")).credit;
         } catch (ReflectiveOperationException e) {
             throw new LinkageError("The endpoint's carrier has moved", e);
         }
+    }
+
+    private static Object field(Object owner, String name) throws ReflectiveOperationException {
+        Field field = owner.getClass().getDeclaredField(name);
+        field.setAccessible(true);
+        return field.get(owner);
     }
 }

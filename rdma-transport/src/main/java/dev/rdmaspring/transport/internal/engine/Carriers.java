@@ -1,0 +1,133 @@
+package dev.rdmaspring.transport.internal.engine;
+
+import dev.rdmaspring.transport.EndpointSettings;
+import dev.rdmaspring.transport.Framing;
+import dev.rdmaspring.transport.QpType;
+import dev.rdmaspring.transport.RdmaException;
+import dev.rdmaspring.transport.RdmaFailure;
+import dev.rdmaspring.transport.RdmaFailure.Cause;
+import dev.rdmaspring.transport.RdmaFailure.Stage;
+import dev.rdmaspring.transport.internal.message.Carrier;
+import dev.rdmaspring.transport.internal.message.Lane;
+import dev.rdmaspring.transport.internal.plain.Datagrams;
+import dev.rdmaspring.transport.internal.plain.RawConnections;
+import dev.rdmaspring.transport.internal.session.Environment;
+import dev.rdmaspring.transport.internal.session.Sessions;
+import dev.rdmaspring.transport.internal.session.Spread;
+import java.net.InetSocketAddress;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+
+/**
+ * Makes a carrier for each run of an endpoint, since a closed one cannot start again, and gives it the lanes and the
+ * multicast groups of the last. Loop only, unless noted.
+ */
+final class Carriers {
+    private final EndpointSettings settings;
+    private final List<Station> stations;
+    private final Function<EndpointSettings, Environment> environments;
+    private final List<Lane> lanes = new ArrayList<>();
+    /** Joins less leaves, beyond those of the settings. */
+    private final Map<InetSocketAddress, Integer> joins = new LinkedHashMap<>();
+    /** Groups of the settings, which a carrier joins only as it starts. */
+    private final List<InetSocketAddress> toLeave = new ArrayList<>();
+
+    private volatile Carrier current;
+
+    Carriers(EndpointSettings settings, List<Station> stations, Function<EndpointSettings, Environment> environments) {
+        this.settings = settings;
+        this.stations = stations;
+        this.environments = environments;
+        current = create(environments.apply(settings), stations);
+    }
+
+    private static Carrier create(Environment environment, List<Station> stations) {
+        if (environment.settings().qpType() == QpType.UD) {
+            return new Datagrams(environment);
+        }
+        if (environment.settings().framing() == Framing.RAW) {
+            return new RawConnections(environment);
+        }
+        return stations.size() == 1
+                ? new Sessions(environment)
+                : new Spread(
+                        environment,
+                        stations.stream()
+                                .map(each -> new Spread.Site(each.loop, each::links))
+                                .toList());
+    }
+
+    /** Any thread. */
+    Carrier current() {
+        return current;
+    }
+
+    void add(Lane lane) {
+        lanes.add(lane);
+        current.add(lane);
+    }
+
+    void start() {
+        current.start();
+        toLeave.forEach(group -> datagrams().leave(group));
+        toLeave.clear();
+    }
+
+    /**
+     * Replaces a carrier that has been closed.
+     *
+     * @param port the one to listen on if the settings leave that open, or 0 for any
+     */
+    void renew(int port) {
+        InetSocketAddress listen = settings.listen();
+        EndpointSettings run = listen == null || listen.getPort() != 0 || port == 0
+                ? settings
+                : settings.toBuilder(settings.name())
+                        .listen(new InetSocketAddress(listen.getAddress(), port))
+                        .build();
+        current = create(environments.apply(run), stations);
+        lanes.forEach(current::add);
+        toLeave.clear();
+        joins.forEach((group, count) -> {
+            for (int i = 0; i < Math.abs(count); i++) {
+                if (count > 0) {
+                    datagrams().join(group, new CompletableFuture<>());
+                } else {
+                    toLeave.add(group);
+                }
+            }
+        });
+    }
+
+    void join(InetSocketAddress address, CompletableFuture<Void> joined) {
+        Datagrams datagrams = datagrams();
+        InetSocketAddress group = settings.group(address);
+        datagrams.join(group, joined);
+        count(group, 1);
+    }
+
+    void leave(InetSocketAddress address) {
+        Datagrams datagrams = datagrams();
+        InetSocketAddress group = settings.group(address);
+        datagrams.leave(group);
+        count(group, -1);
+    }
+
+    private void count(InetSocketAddress group, int change) {
+        joins.merge(group, change, Integer::sum);
+        joins.remove(group, 0);
+    }
+
+    private Datagrams datagrams() {
+        if (current instanceof Datagrams datagrams) {
+            return datagrams;
+        }
+        throw new RdmaException(
+                new RdmaFailure(Stage.CONFIGURE, Cause.BAD_SETTING, "Only ud has multicast.", "Use qp-type ud.")
+                        .about("qp-type"));
+    }
+}
