@@ -8,8 +8,8 @@ public final class FabricApplication extends FabricHost implements AutoCloseable
     private final Supplier<ConfigurableApplicationContext> launcher;
     private volatile ConfigurableApplicationContext context;
 
-    FabricApplication(Network network, Machine machine, Supplier<ConfigurableApplicationContext> launcher) {
-        super(network, machine);
+    FabricApplication(SimulatedFabric fabric, Machine machine, Supplier<ConfigurableApplicationContext> launcher) {
+        super(fabric, machine);
         this.launcher = launcher;
         context = launcher.get();
     }

@@ -2,9 +2,12 @@ package dev.rdmaspring.test;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.rdmaspring.transport.RdmaTransport;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
@@ -15,6 +18,12 @@ import org.springframework.boot.builder.SpringApplicationBuilder;
 /** A network in memory, and the test's handle on its hosts, its faults and its time. Thread-safe. */
 public final class SimulatedFabric implements AutoCloseable {
     final Network network = new Network();
+    /** The hosts whose link is cut or silent. */
+    final Set<Machine> isolated = ConcurrentHashMap.newKeySet();
+    /** That of the application that has {@link SimulatedRdma}. */
+    volatile @Nullable RdmaTransport homeTransport;
+    /** Whether no packet of {@code uc} or {@code ud} arrives. */
+    volatile boolean dropsEverything;
 
     private final Machine home = network.add("application");
     private final List<AutoCloseable> started = new CopyOnWriteArrayList<>();
@@ -29,12 +38,12 @@ public final class SimulatedFabric implements AutoCloseable {
 
     /** The host of the application that has {@link SimulatedRdma}. */
     public FabricHost application() {
-        return new FabricHost(network, home);
+        return new FabricHost(this, home);
     }
 
     /**
      * Starts a stub at the other end of one of the application's endpoints: at its first {@code connect} address, or as a
-     * client if it has none.
+     * client if it has none. Returns once the two are connected, as {@link StubPeer#restart()} does.
      */
     public StubPeer stubPeer(String endpoint) {
         return stubPeer(endpoint, 0);
@@ -43,11 +52,11 @@ public final class SimulatedFabric implements AutoCloseable {
     /** As {@link #stubPeer(String)}, at the {@code connect} address with this index. */
     public StubPeer stubPeer(String endpoint, int index) {
         AtomicReference<@Nullable StubPeer> stub = new AtomicReference<>();
-        network.change(() -> stub.set(
-                StubPeer.opposite(network, home, endpoint, index, endpoint + "-stub-" + hosts.incrementAndGet())));
+        network.change(() ->
+                stub.set(StubPeer.opposite(this, endpoint, index, endpoint + "-stub-" + hosts.incrementAndGet())));
         StubPeer made = requireNonNull(stub.get());
-        made.restart();
         started.add(made);
+        made.restart();
         return made;
     }
 
@@ -77,7 +86,7 @@ public final class SimulatedFabric implements AutoCloseable {
                 : network.add(names.isEmpty() ? "application-" + hosts.incrementAndGet() : names.get(0));
         names.forEach(name -> network.assign(machine, null, network.resolve(name)));
         FabricApplication made = new FabricApplication(
-                network,
+                this,
                 machine,
                 () -> new SpringApplicationBuilder(application, SimulatedRdmaConfiguration.class)
                         .web(WebApplicationType.NONE)
@@ -95,6 +104,7 @@ public final class SimulatedFabric implements AutoCloseable {
     /** Loses this share, from 0 to 1, of the packets of {@code uc} and {@code ud} endpoints. On {@code rc} the adapters would resend them. */
     public void dropPackets(double share) {
         network.simulated.lose(share);
+        dropsEverything = share == 1;
     }
 
     /** Skips time for every endpoint on the fabric. Deadlines, heartbeats and back-off run as if it had passed. */
@@ -112,6 +122,8 @@ public final class SimulatedFabric implements AutoCloseable {
 
     private void stopAll() {
         network.restore();
+        isolated.clear();
+        dropsEverything = false;
         for (AutoCloseable each : List.copyOf(started)) {
             started.remove(each);
             try {

@@ -21,6 +21,11 @@ final class SimulatedRdmaConfiguration {
             TransportSettings settings,
             ObjectProvider<Machine> placed,
             ObjectProvider<PayloadCodec> codec) {
-        return new AdaptedTransport(fabric.network, placed.getIfAvailable(fabric::home), settings, codec::getObject);
+        Machine machine = placed.getIfAvailable(fabric::home);
+        RdmaTransport transport = new AdaptedTransport(fabric.network, machine, settings, codec::getObject);
+        if (machine.equals(fabric.home())) {
+            fabric.homeTransport = transport;
+        }
+        return transport;
     }
 }

@@ -28,21 +28,28 @@ import org.jspecify.annotations.Nullable;
  */
 public final class StubPeer extends FabricHost implements AutoCloseable {
     private final String instanceId;
+    /** The name of the application's endpoint. */
+    private final String opposite;
+
     private final EndpointSettings settings;
     private final PayloadCodec codec;
     private final Script script;
     private @Nullable RdmaTransport transport;
     private @Nullable RdmaEndpoint endpoint;
 
-    private StubPeer(Network network, Machine machine, EndpointSettings settings, PayloadCodec codec) {
-        super(network, machine);
+    private StubPeer(
+            SimulatedFabric fabric, Machine machine, String opposite, EndpointSettings settings, PayloadCodec codec) {
+        super(fabric, machine);
+        this.opposite = opposite;
         this.instanceId = settings.name();
         this.settings = settings;
         this.codec = codec;
         script = new Script(codec, settings.framing() == Framing.RAW);
     }
 
-    static StubPeer opposite(Network network, Machine home, String endpoint, int index, String name) {
+    static StubPeer opposite(SimulatedFabric fabric, String endpoint, int index, String name) {
+        Network network = fabric.network;
+        Machine home = fabric.home();
         EndpointSettings theirs = home.endpoints.get(endpoint);
         if (theirs == null) {
             throw new IllegalArgumentException(
@@ -77,7 +84,8 @@ public final class StubPeer extends FabricHost implements AutoCloseable {
                 machine = network.ownerOf(address.getAddress());
             }
         }
-        return new StubPeer(network, machine != null ? machine : network.add(name), ours.build(), home.codec.get());
+        return new StubPeer(
+                fabric, machine != null ? machine : network.add(name), endpoint, ours.build(), home.codec.get());
     }
 
     private static InetSocketAddress wayTo(Network network, Machine home, EndpointSettings theirs) {
@@ -151,10 +159,19 @@ public final class StubPeer extends FabricHost implements AutoCloseable {
         return requireNonNull(endpoint, "The stub is stopped");
     }
 
-    /** Ends its run, if it has one, and starts another. What it had not finished fails as {@code UNKNOWN}. */
-    public synchronized void restart() {
-        close();
+    /**
+     * Ends its run, if it has one, and starts another. What it had not finished fails as {@code UNKNOWN}. Returns once it
+     * is connected with the application, unless a fault of the test's making or a stopped application prevents that.
+     *
+     * @throws AssertionError if they have not connected after 10 s
+     */
+    public void restart() {
+        StubConnection connection = new StubConnection(fabric, machine, opposite);
+        connection.await(startRun());
+    }
 
+    private synchronized RdmaEndpoint startRun() {
+        close();
         transport = new AdaptedTransport(
                 network,
                 machine,
@@ -169,6 +186,7 @@ public final class StubPeer extends FabricHost implements AutoCloseable {
             close();
             throw e;
         }
+        return made;
     }
 
     /** Ends its run. */
