@@ -1,5 +1,7 @@
 package dev.rdmaspring.actuate;
 
+import dev.rdmaspring.messaging.RdmaListenerContainer;
+import dev.rdmaspring.messaging.RdmaListenerRegistry;
 import dev.rdmaspring.transport.EndpointSettings;
 import dev.rdmaspring.transport.EndpointStatus;
 import dev.rdmaspring.transport.Provider;
@@ -15,8 +17,9 @@ import org.springframework.boot.health.contributor.Health;
 import org.springframework.boot.health.contributor.HealthIndicator;
 import org.springframework.boot.health.contributor.Status;
 
-/** The health of one endpoint and its queue pairs. */
-record EndpointHealth(RdmaEndpoint endpoint, boolean required) implements HealthIndicator {
+/** The health of one endpoint, with its listeners and its queue pairs. */
+record EndpointHealth(RdmaEndpoint endpoint, boolean required, RdmaListenerRegistry listeners)
+        implements HealthIndicator {
     private static final int LISTED_CONNECTIONS = 16;
 
     @Override
@@ -26,7 +29,14 @@ record EndpointHealth(RdmaEndpoint endpoint, boolean required) implements Health
 
     Health health(EndpointStatus status) {
         EndpointSettings settings = endpoint.settings();
-        Health.Builder health = Health.status(statusOf(status.state()))
+        List<RdmaListenerContainer> all = listeners.containers();
+        List<RdmaListenerContainer> own = all.stream()
+                .filter(each -> each.endpoint().equals(endpoint.name()))
+                .toList();
+        // A client whose listener for pushed messages is paused can still make calls for the other listeners.
+        boolean serves = settings.listen() != null || !settings.multicast().isEmpty();
+        boolean takesNothing = !own.isEmpty() && running(serves ? own : all) == 0;
+        Health.Builder health = Health.status(statusOf(status.state(), takesNothing))
                 .withDetail("state", status.state().name())
                 .withDetail("required", required)
                 .withDetail("provider", Details.word(status.provider()))
@@ -63,6 +73,7 @@ record EndpointHealth(RdmaEndpoint endpoint, boolean required) implements Health
             health.withDetail("fallback", onTcp ? "in use" : "ready");
         }
         health.withDetail("authenticated", !settings.secrets().isEmpty());
+        health.withDetail("listeners", own.size()).withDetail("runningListeners", running(own));
         health.withDetail("peers", status.connections().size())
                 .withDetail(
                         "connectedPeers",
@@ -70,6 +81,11 @@ record EndpointHealth(RdmaEndpoint endpoint, boolean required) implements Health
                                 .filter(EndpointStatus.Connection::connected)
                                 .count())
                 .withDetail("connections", connections(status, LISTED_CONNECTIONS));
+        if (!status.conflicts().isEmpty()) {
+            health.withDetail(
+                    "conflicts",
+                    status.conflicts().stream().limit(LISTED_CONNECTIONS).toList());
+        }
         RdmaFailure failure = status.lastFailure();
         if (failure != null) {
             health.withDetail("lastFailure", Details.failure(failure));
@@ -86,11 +102,16 @@ record EndpointHealth(RdmaEndpoint endpoint, boolean required) implements Health
         return status.connections().stream().flatMap(connection -> Stream.ofNullable(connection.queuePair()));
     }
 
-    private Status statusOf(EndpointStatus.State state) {
+    private static long running(List<RdmaListenerContainer> containers) {
+        return containers.stream().filter(each -> !each.isPaused()).count();
+    }
+
+    private Status statusOf(EndpointStatus.State state, boolean takesNothing) {
+        Status outOfService = required ? Status.OUT_OF_SERVICE : Status.UNKNOWN;
         return switch (state) {
-            case UP -> Status.UP;
+            case UP -> takesNothing ? outOfService : Status.UP;
             case STUCK -> Status.DOWN;
-            case NEW, DRAINING, CLOSED -> required ? Status.OUT_OF_SERVICE : Status.UNKNOWN;
+            case NEW, DRAINING, CLOSED -> outOfService;
             case DOWN -> required ? Status.DOWN : Status.UNKNOWN;
         };
     }

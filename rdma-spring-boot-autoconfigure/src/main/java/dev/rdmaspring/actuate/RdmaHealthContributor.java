@@ -1,6 +1,7 @@
 package dev.rdmaspring.actuate;
 
 import dev.rdmaspring.messaging.RdmaEndpoints;
+import dev.rdmaspring.messaging.RdmaListenerRegistry;
 import dev.rdmaspring.transport.RdmaDevice;
 import dev.rdmaspring.transport.RdmaEndpoint;
 import dev.rdmaspring.transport.RdmaException;
@@ -19,11 +20,13 @@ import org.springframework.boot.health.contributor.HealthIndicator;
 public class RdmaHealthContributor implements CompositeHealthContributor {
     private final RdmaTransport transport;
     private final RdmaEndpoints endpoints;
+    private final RdmaListenerRegistry listeners;
 
     /** Reports on what the transport has at the time of each call. */
-    public RdmaHealthContributor(RdmaTransport transport, RdmaEndpoints endpoints) {
+    public RdmaHealthContributor(RdmaTransport transport, RdmaEndpoints endpoints, RdmaListenerRegistry listeners) {
         this.transport = transport;
         this.endpoints = endpoints;
+        this.listeners = listeners;
     }
 
     @Override
@@ -61,7 +64,8 @@ public class RdmaHealthContributor implements CompositeHealthContributor {
         Map<String, HealthIndicator> parts = new LinkedHashMap<>();
         for (RdmaEndpoint endpoint : endpoints.all()) {
             parts.put(
-                    pathSegment(endpoint.name()), new EndpointHealth(endpoint, endpoints.isRequired(endpoint.name())));
+                    pathSegment(endpoint.name()),
+                    new EndpointHealth(endpoint, endpoints.isRequired(endpoint.name()), listeners));
         }
         return composite(parts);
     }

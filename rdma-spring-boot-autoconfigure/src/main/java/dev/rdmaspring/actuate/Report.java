@@ -77,10 +77,11 @@ record Report(RdmaTransport transport, RdmaEndpoints endpoints, RdmaListenerRegi
     private Map<String, Object> describe(RdmaEndpoint endpoint, int peers) {
         EndpointStatus status = endpoint.status();
         Map<String, Object> details =
-                new LinkedHashMap<>(new EndpointHealth(endpoint, endpoints.isRequired(endpoint.name()))
+                new LinkedHashMap<>(new EndpointHealth(endpoint, endpoints.isRequired(endpoint.name()), listeners)
                         .health(status)
                         .getDetails());
         details.put("connections", EndpointHealth.connections(status, peers));
+        details.put("conflicts", status.conflicts().stream().limit(peers).toList());
         details.put(
                 "connect",
                 endpoint.settings().connect().stream().map(Details::address).toList());

@@ -33,9 +33,9 @@ final class DeviceWatch implements SmartLifecycle, RdmaEndpoints.Observer {
     private @Nullable ScheduledExecutorService timer;
     private volatile boolean running;
 
-    // The timer's thread only, once it has started.
-    private Map<String, Set<Integer>> activePorts = Map.of();
-    private boolean failing;
+    // Written by the timer's thread, and as a timer starts.
+    private volatile Map<String, Set<Integer>> activePorts = Map.of();
+    private volatile boolean failing;
 
     DeviceWatch(RdmaTransport transport, RdmaEndpoints endpoints, ApplicationEventPublisher publisher) {
         this.transport = transport;
@@ -46,7 +46,10 @@ final class DeviceWatch implements SmartLifecycle, RdmaEndpoints.Observer {
     @Override
     public void start() {
         running = true;
+        events.begin();
         watch(transport.provider());
+        // An observer is told of them only once, and this may be a second start.
+        endpoints.all().forEach(this::added);
         endpoints.observe(this);
     }
 
@@ -129,17 +132,13 @@ final class DeviceWatch implements SmartLifecycle, RdmaEndpoints.Observer {
         events.end();
         if (timer != null) {
             timer.shutdown();
+            timer = null;
         }
     }
 
     @Override
     public boolean isRunning() {
         return running;
-    }
-
-    @Override
-    public boolean isPauseable() {
-        return false;
     }
 
     @Override

@@ -4,6 +4,7 @@ import dev.rdmaspring.transport.RdmaEndpoint;
 import dev.rdmaspring.transport.RdmaException;
 import dev.rdmaspring.transport.RdmaTransport;
 import org.springframework.beans.factory.BeanFactory;
+import org.springframework.beans.factory.HierarchicalBeanFactory;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.support.BeanDefinitionRegistry;
 import org.springframework.beans.factory.support.RootBeanDefinition;
@@ -27,7 +28,7 @@ final class EndpointBeans implements ImportBeanDefinitionRegistrar {
     @Override
     public void registerBeanDefinitions(AnnotationMetadata metadata, BeanDefinitionRegistry registry) {
         for (String name : new RdmaKeys(environment).names().endpointNames()) {
-            if (!hasBean(beans, name)) {
+            if (!exists(beans, name)) {
                 RootBeanDefinition definition = QualifiedBeans.definition(RdmaEndpoint.class, name);
                 definition.setFactoryBeanName(FACTORY);
                 definition.setFactoryMethodName("create");
@@ -38,8 +39,12 @@ final class EndpointBeans implements ImportBeanDefinitionRegistrar {
         }
     }
 
-    static boolean hasBean(ListableBeanFactory beans, String name) {
-        return QualifiedBeans.isReplaced(beans, RdmaEndpoint.class, PREFIX, name);
+    /** Whether it has a bean, here or in a parent context. A child usually reads its parent's properties too. */
+    static boolean exists(ListableBeanFactory beans, String name) {
+        return QualifiedBeans.isReplaced(beans, RdmaEndpoint.class, PREFIX, name)
+                || (beans instanceof HierarchicalBeanFactory child
+                        && child.getParentBeanFactory() instanceof ListableBeanFactory parent
+                        && exists(parent, name));
     }
 
     /** Makes the endpoints. A factory method, unlike a supplier, survives ahead-of-time processing. */

@@ -6,6 +6,7 @@ import dev.rdmaspring.transport.RdmaEndpoint;
 import dev.rdmaspring.transport.RdmaException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -15,64 +16,81 @@ import java.util.concurrent.TimeoutException;
 import java.util.function.BiFunction;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import org.springframework.beans.factory.DisposableBean;
 import org.springframework.boot.context.properties.bind.Binder;
-import org.springframework.context.ApplicationEventPublisher;
+import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.SmartLifecycle;
-import org.springframework.core.env.ConfigurableEnvironment;
 import org.springframework.core.env.MapPropertySource;
+import org.springframework.util.ObjectUtils;
 
 /**
- * Starts the endpoints before the application's own lifecycle beans and closes them after, so that those beans can send.
- * Intake ends earlier, in {@link Intake}, while everything that a listener may need is still running.
+ * Starts the endpoints before the application's own lifecycle beans and stops them after, so that those beans can send.
+ * Intake ends earlier, in {@link IntakeLifecycle}, while everything that a listener may need is still running.
  */
-final class EndpointLifecycle implements SmartLifecycle, RdmaEndpoints.Observer {
+final class EndpointLifecycle implements SmartLifecycle, RdmaEndpoints.Observer, DisposableBean {
     private static final Logger LOG = LoggerFactory.getLogger(EndpointLifecycle.class);
     static final int PHASE = -1024;
-    // The web server finishes its requests at DEFAULT_PHASE - 1024 and stops at DEFAULT_PHASE - 2048.
-    private static final int INTAKE_PHASE = DEFAULT_PHASE - 4096;
 
-    private final RdmaEndpoints endpoints;
+    private final ContextEndpoints endpoints;
     private final RdmaSettings settings;
-    private final ConfigurableEnvironment environment;
+    private final ConfigurableApplicationContext context;
     private final Events events;
     private final Map<String, Object> ports = new ConcurrentHashMap<>();
-    private volatile Duration drainTimeLeft;
+    private final Duration drainTimeout;
+    private volatile Duration drainTimeLeft = Duration.ZERO;
+    private volatile List<RdmaEndpoint> toRestart = List.of();
     private volatile boolean running;
-    private volatile boolean closed;
+    private volatile boolean stopped;
 
-    EndpointLifecycle(
-            RdmaEndpoints endpoints,
-            RdmaSettings settings,
-            ConfigurableEnvironment environment,
-            ApplicationEventPublisher events) {
-        this.events = new Events(events);
+    EndpointLifecycle(ContextEndpoints endpoints, RdmaSettings settings, ConfigurableApplicationContext context) {
+        this.events = new Events(context);
         this.endpoints = endpoints;
         this.settings = settings;
-        this.environment = environment;
-        drainTimeLeft = Binder.get(environment)
+        this.context = context;
+        drainTimeout = Binder.get(context.getEnvironment())
                 .bind("spring.lifecycle.timeout-per-shutdown-phase", Duration.class)
                 .orElseGet(() -> Duration.ofSeconds(30));
     }
 
     @Override
     public void start() {
-        if (closed) {
-            throw new IllegalStateException("RDMA endpoints cannot start again once stopped. Create a new context.");
+        drainTimeLeft = drainTimeout;
+        if (stopped) {
+            startAgain();
+        } else {
+            // A child's environment also has its parent's sources, and one of the same name would replace that one.
+            String name = "rdma.ports" + (context.getParent() == null ? "" : ObjectUtils.getIdentityHexString(this));
+            context.getEnvironment().getPropertySources().addFirst(new MapPropertySource(name, ports));
+            endpoints.observe(this);
         }
-        environment.getPropertySources().addFirst(new MapPropertySource("rdma.ports", ports));
-        endpoints.observe(this);
         running = true;
+    }
+
+    private void startAgain() {
+        try {
+            toRestart.forEach(this::startOne);
+        } catch (RuntimeException e) {
+            // The context stays stopped, so it must hold no port.
+            toRestart.forEach(RdmaEndpoint::stop);
+            throw e;
+        }
+        toRestart = List.of();
+        stopped = false;
     }
 
     @Override
     public void added(RdmaEndpoint endpoint) {
-        if (closed) {
+        if (stopped) {
             throw new IllegalStateException(
                     "Cannot add endpoint '%s', because the application has stopped.".formatted(endpoint.name()));
         }
         endpoint.observePeers(events::publish);
+        startOne(endpoint);
+    }
+
+    private void startOne(RdmaEndpoint endpoint) {
         try {
-            if (endpoint.status().state() == EndpointStatus.State.NEW) {
+            if (isStartable(endpoint)) {
                 endpoint.start();
             }
         } catch (RdmaException e) {
@@ -82,6 +100,10 @@ final class EndpointLifecycle implements SmartLifecycle, RdmaEndpoints.Observer 
         if (address != null) {
             ports.put(portKey(endpoint), address.getPort());
         }
+    }
+
+    private static boolean isStartable(RdmaEndpoint endpoint) {
+        return endpoint.status().state() == EndpointStatus.State.NEW;
     }
 
     @Override
@@ -96,11 +118,22 @@ final class EndpointLifecycle implements SmartLifecycle, RdmaEndpoints.Observer 
     @Override
     public void stop() {
         running = false;
-        closed = true;
-        await(RdmaEndpoint::drain);
-        // Closing loses every peer, which is no news to an application that is stopping.
+        stopped = true;
+        awaitEach(RdmaEndpoint::drain);
+        List<RdmaEndpoint> all = endpoints.all();
+        if (context.isClosed()) {
+            // Closing loses every peer, which is no news to an application that will not run again.
+            events.end();
+            all.forEach(RdmaEndpoint::close);
+        } else {
+            toRestart = all.stream().filter(each -> !isStartable(each)).toList();
+            toRestart.forEach(RdmaEndpoint::stop);
+        }
+    }
+
+    @Override
+    public void destroy() {
         events.end();
-        endpoints.all().forEach(RdmaEndpoint::close);
     }
 
     @Override
@@ -109,70 +142,41 @@ final class EndpointLifecycle implements SmartLifecycle, RdmaEndpoints.Observer 
     }
 
     @Override
-    public boolean isPauseable() {
-        return false;
-    }
-
-    @Override
     public int getPhase() {
         return PHASE;
     }
 
-    // Both waits share one timeout, so that a stuck listener delays shutdown only once.
-    private void await(BiFunction<RdmaEndpoint, Duration, CompletableFuture<Void>> step) {
+    /** Begins a step on each endpoint that has been started, and waits for all. */
+    void awaitEach(BiFunction<RdmaEndpoint, Duration, CompletableFuture<Void>> step) {
+        await(timeout -> CompletableFuture.allOf(endpoints.all().stream()
+                        .filter(each -> !isStartable(each))
+                        .map(endpoint -> step.apply(endpoint, timeout))
+                        .toArray(CompletableFuture[]::new))
+                .get(timeout.toNanos(), TimeUnit.NANOSECONDS));
+    }
+
+    /** All the waits of one stop share one timeout, so that a stuck listener delays it only once. */
+    void await(Wait wait) {
         Duration timeout = drainTimeLeft;
-        if (timeout.isNegative() || timeout.isZero()) {
-            return;
-        }
         long startNanos = System.nanoTime();
-        CompletableFuture<?>[] drains = endpoints.all().stream()
-                .map(endpoint -> step.apply(endpoint, timeout))
-                .toArray(CompletableFuture[]::new);
         try {
-            CompletableFuture.allOf(drains).get(timeout.toNanos(), TimeUnit.NANOSECONDS);
+            wait.upTo(timeout);
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
         } catch (ExecutionException e) {
             LOG.warn("Cannot drain the RDMA endpoints", e);
         } catch (TimeoutException e) {
-            LOG.warn("RDMA messages are unfinished after spring.lifecycle.timeout-per-shutdown-phase and will fail");
+            if (!timeout.isZero()) {
+                LOG.warn(
+                        "RDMA messages are unfinished after spring.lifecycle.timeout-per-shutdown-phase and will fail");
+            }
         }
-        drainTimeLeft = timeout.minusNanos(System.nanoTime() - startNanos);
+        Duration left = timeout.minusNanos(System.nanoTime() - startNanos);
+        drainTimeLeft = left.isNegative() ? Duration.ZERO : left;
     }
 
-    /** Ends intake and lets running listeners finish, once the web server has answered its last request. */
-    static final class Intake implements SmartLifecycle {
-        private final EndpointLifecycle endpoints;
-        private volatile boolean running;
-
-        Intake(EndpointLifecycle endpoints) {
-            this.endpoints = endpoints;
-        }
-
-        @Override
-        public void start() {
-            running = true;
-        }
-
-        @Override
-        public void stop() {
-            running = false;
-            endpoints.await(RdmaEndpoint::stopIntake);
-        }
-
-        @Override
-        public boolean isRunning() {
-            return running;
-        }
-
-        @Override
-        public boolean isPauseable() {
-            return false;
-        }
-
-        @Override
-        public int getPhase() {
-            return INTAKE_PHASE;
-        }
+    /** One wait of a stop. */
+    interface Wait {
+        void upTo(Duration timeout) throws InterruptedException, ExecutionException, TimeoutException;
     }
 }

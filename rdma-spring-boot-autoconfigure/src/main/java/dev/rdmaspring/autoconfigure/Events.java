@@ -29,6 +29,10 @@ final class Events {
         }
     }
 
+    void begin() {
+        ended = false;
+    }
+
     void end() {
         ended = true;
     }

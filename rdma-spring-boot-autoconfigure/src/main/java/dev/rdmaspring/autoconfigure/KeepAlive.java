@@ -16,12 +16,12 @@ import org.springframework.context.event.ContextRefreshedEvent;
 /** Holds the JVM open while an endpoint listens, as a web server does. The transport's own threads are daemons. */
 final class KeepAlive implements RdmaEndpoints.Observer, ApplicationListener<ContextRefreshedEvent>, DisposableBean {
     private final ApplicationContext context;
-    private final RdmaEndpoints endpoints;
+    private final ContextEndpoints endpoints;
     private final Set<String> listening = new HashSet<>();
     private @Nullable Thread holder;
     private boolean destroyed;
 
-    KeepAlive(ApplicationContext context, RdmaEndpoints endpoints) {
+    KeepAlive(ApplicationContext context, ContextEndpoints endpoints) {
         this.context = context;
         this.endpoints = endpoints;
     }

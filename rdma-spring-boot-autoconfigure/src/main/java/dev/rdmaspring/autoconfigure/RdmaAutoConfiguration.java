@@ -11,6 +11,7 @@ import dev.rdmaspring.messaging.RdmaEndpoints;
 import dev.rdmaspring.messaging.RdmaListenerRegistry;
 import dev.rdmaspring.messaging.RdmaTemplate;
 import dev.rdmaspring.messaging.RdmaTracing;
+import dev.rdmaspring.messaging.internal.CreatedBeans;
 import dev.rdmaspring.transport.Provider;
 import dev.rdmaspring.transport.RdmaEndpoint;
 import dev.rdmaspring.transport.RdmaException;
@@ -44,7 +45,6 @@ import org.springframework.context.annotation.Conditional;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.context.annotation.Import;
 import org.springframework.context.annotation.Lazy;
-import org.springframework.core.env.ConfigurableEnvironment;
 import org.springframework.core.env.Environment;
 
 /** Creates the transport, its devices and endpoints, listeners, the template, health and meters. */
@@ -111,7 +111,7 @@ public final class RdmaAutoConfiguration {
             ConfigurableListableBeanFactory beans) {
         // Ahead-of-time processing fixes the beans, and the configuration may have gained endpoints since.
         settings.endpointNames().stream()
-                .filter(name -> !EndpointBeans.hasBean(beans, name))
+                .filter(name -> !EndpointBeans.exists(beans, name))
                 .forEach(factory::create);
 
         // Not those of a parent context, which starts and stops its own.
@@ -134,32 +134,41 @@ public final class RdmaAutoConfiguration {
     }
 
     @Bean
+    static CreatedBeans rdmaCreatedBeans() {
+        return new CreatedBeans();
+    }
+
+    @Bean
+    ContextEndpoints rdmaContextEndpoints(RdmaEndpoints endpoints, ConfigurableListableBeanFactory beans) {
+        return new ContextEndpoints(endpoints, beans);
+    }
+
+    @Bean
     EndpointLifecycle rdmaEndpointLifecycle(
-            RdmaEndpoints endpoints,
-            RdmaSettings settings,
-            ConfigurableEnvironment environment,
-            ApplicationEventPublisher events) {
-        return new EndpointLifecycle(endpoints, settings, environment, events);
+            ContextEndpoints endpoints, RdmaSettings settings, ConfigurableApplicationContext context) {
+        return new EndpointLifecycle(endpoints, settings, context);
     }
 
     @Bean
-    EndpointLifecycle.Intake rdmaIntakeLifecycle(EndpointLifecycle endpoints) {
-        return new EndpointLifecycle.Intake(endpoints);
+    IntakeLifecycle rdmaIntakeLifecycle(EndpointLifecycle endpoints, RdmaListenerRegistry listeners) {
+        return new IntakeLifecycle(endpoints, listeners);
     }
 
+    /** A child's events also reach its parent, which would then hear of each change twice. */
     @Bean
+    @ConditionalOnMissingBean
     DeviceWatch rdmaDeviceWatch(RdmaTransport transport, RdmaEndpoints endpoints, ApplicationEventPublisher events) {
         return new DeviceWatch(transport, endpoints, events);
     }
 
     @Bean
-    KeepAlive rdmaKeepAlive(ApplicationContext context, RdmaEndpoints endpoints) {
+    KeepAlive rdmaKeepAlive(ApplicationContext context, ContextEndpoints endpoints) {
         return new KeepAlive(context, endpoints);
     }
 
     /** Once every singleton exists, since what a tracer depends on may itself need the template. */
     @Bean
-    SmartInitializingSingleton rdmaTracingInstaller(RdmaEndpoints endpoints, ObjectProvider<RdmaTracing> tracing) {
+    SmartInitializingSingleton rdmaTracingInstaller(ContextEndpoints endpoints, ObjectProvider<RdmaTracing> tracing) {
         return () -> tracing.ifAvailable(endpoints::trace);
     }
 
@@ -169,8 +178,9 @@ public final class RdmaAutoConfiguration {
         @Bean
         @ConditionalOnEnabledHealthIndicator("rdma")
         @ConditionalOnMissingBean(name = {"rdmaHealthContributor", "rdmaHealthIndicator"})
-        RdmaHealthContributor rdmaHealthContributor(RdmaTransport transport, RdmaEndpoints endpoints) {
-            return new RdmaHealthContributor(transport, endpoints);
+        RdmaHealthContributor rdmaHealthContributor(
+                RdmaTransport transport, RdmaEndpoints endpoints, RdmaListenerRegistry listeners) {
+            return new RdmaHealthContributor(transport, endpoints, listeners);
         }
     }
 

@@ -1,18 +1,19 @@
 package dev.rdmaspring.messaging;
 
 import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 import org.springframework.aop.framework.AopProxyUtils;
-import org.springframework.aop.framework.autoproxy.AutoProxyUtils;
-import org.springframework.aop.scope.ScopedProxyUtils;
+import org.springframework.aop.support.AopUtils;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.beans.factory.config.EmbeddedValueResolver;
 import org.springframework.core.MethodIntrospector;
@@ -20,47 +21,51 @@ import org.springframework.core.annotation.AnnotationUtils;
 import org.springframework.core.annotation.MergedAnnotation;
 import org.springframework.core.annotation.MergedAnnotations;
 
-/** Finds the {@link RdmaListener} methods of a context, on the classes behind any proxies and on lazy beans too. */
+/** Reads the {@link RdmaListener} methods of classes. Thread-safe. */
 final class ListenerScanner {
-    private ListenerScanner() {}
+    private final ConfigurableListableBeanFactory beans;
+    private final Map<Class<?>, Map<Method, Collection<RdmaListener>>> byClass = new ConcurrentHashMap<>();
 
-    static List<ListenerDefinition> scan(ConfigurableListableBeanFactory beans) {
-        List<ListenerDefinition> listeners = new ArrayList<>();
-        for (String name : beans.getBeanNamesForType(Object.class)) {
-            Class<?> type = ScopedProxyUtils.isScopedTarget(name) ? null : targetClass(beans, name);
-            if (type == null || !AnnotationUtils.isCandidateClass(type, RdmaListener.class)) {
-                continue;
-            }
-            annotatedMethods(type).forEach((method, annotations) -> {
-                if (!beans.isSingleton(name)) {
-                    throw new InvalidRdmaListenerException(
-                            method, "Bean '%s' is not a singleton. Make it one.".formatted(name), null);
-                }
-                listeners.addAll(define(beans, beans.getBean(name), method, annotations, null));
-            });
-        }
-        return sorted(listeners);
+    ListenerScanner(ConfigurableListableBeanFactory beans) {
+        this.beans = beans;
     }
 
-    /** The listeners of one object, on the endpoints that they name unless one is given. */
-    static List<ListenerDefinition> scan(
-            ConfigurableListableBeanFactory beans, Object bean, @Nullable String endpoint) {
-        List<ListenerDefinition> listeners = new ArrayList<>();
-        annotatedMethods(AopProxyUtils.ultimateTargetClass(bean))
-                .forEach((method, annotations) -> listeners.addAll(define(beans, bean, method, annotations, endpoint)));
+    boolean hasListeners(Class<?> type) {
+        return !methodsOf(type).isEmpty();
+    }
+
+    /** The listeners of one object, which must have some. */
+    List<ListenerDefinition> scan(Object bean, @Nullable String endpoint) {
+        List<ListenerDefinition> listeners = scan(bean, AopProxyUtils.ultimateTargetClass(bean), endpoint);
         if (listeners.isEmpty()) {
             throw new IllegalArgumentException("%s has no @RdmaListener method. Annotate one."
                     .formatted(bean.getClass().getName()));
         }
+        return listeners;
+    }
+
+    /**
+     * The listeners of one object, on the endpoints that they name unless one is given.
+     *
+     * @param type the class behind any proxies
+     */
+    List<ListenerDefinition> scan(Object bean, Class<?> type, @Nullable String endpoint) {
+        List<ListenerDefinition> listeners = new ArrayList<>();
+        methodsOf(type).forEach((method, annotations) -> listeners.addAll(define(bean, method, annotations, endpoint)));
         return sorted(listeners);
     }
 
-    private static List<ListenerDefinition> define(
-            ConfigurableListableBeanFactory beans,
-            Object bean,
-            Method method,
-            Collection<RdmaListener> annotations,
-            @Nullable String endpoint) {
+    private Map<Method, Collection<RdmaListener>> methodsOf(Class<?> type) {
+        return byClass.computeIfAbsent(type, ListenerScanner::annotatedMethods);
+    }
+
+    private List<ListenerDefinition> define(
+            Object bean, Method method, Collection<RdmaListener> annotations, @Nullable String endpoint) {
+        int modifiers = method.getModifiers();
+        if (AopUtils.isCglibProxy(bean) && Modifier.isFinal(modifiers) && !Modifier.isStatic(modifiers)) {
+            throw new InvalidRdmaListenerException(
+                    method, "It is final, so its bean's proxy cannot pass the call on. Remove final.", null);
+        }
         EmbeddedValueResolver values = new EmbeddedValueResolver(beans);
         UnaryOperator<String> resolver = text -> {
             String value = Objects.requireNonNullElse(values.resolveStringValue(text), "");
@@ -80,20 +85,16 @@ final class ListenerScanner {
         }
     }
 
-    private static List<ListenerDefinition> sorted(List<ListenerDefinition> listeners) {
+    static List<ListenerDefinition> sorted(List<ListenerDefinition> listeners) {
         // Reflection lists methods in no fixed order, and errors should read the same on each start.
         listeners.sort(Comparator.comparing(listener -> ListenerDefinition.describe(listener.method())));
         return listeners;
     }
 
-    private static @Nullable Class<?> targetClass(ConfigurableListableBeanFactory beans, String name) {
-        Class<?> type = AutoProxyUtils.determineTargetClass(beans, name);
-        Object instance = beans.getSingleton(name);
-        // A proxy made by hand leaves no note of its target in the bean definition.
-        return type != null && type.isInstance(instance) ? AopProxyUtils.ultimateTargetClass(instance) : type;
-    }
-
     private static Map<Method, Collection<RdmaListener>> annotatedMethods(Class<?> type) {
+        if (!AnnotationUtils.isCandidateClass(type, RdmaListener.class)) {
+            return Map.of();
+        }
         MethodIntrospector.MetadataLookup<Collection<RdmaListener>> lookup = ListenerScanner::nearestAnnotations;
         try {
             return MethodIntrospector.selectMethods(type, lookup);

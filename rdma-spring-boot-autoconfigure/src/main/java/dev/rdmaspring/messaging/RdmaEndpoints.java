@@ -68,6 +68,11 @@ public final class RdmaEndpoints {
         return List.copyOf(all.values());
     }
 
+    /** The beans and those added at run time, without any that another context has made on the same transport. */
+    public List<RdmaEndpoint> own() {
+        return List.copyOf(known.values());
+    }
+
     /**
      * Adds an endpoint and starts it, or leaves it to start with the others if they have not yet. It then behaves as a configured one does. If this throws, nothing is left of it. Not for an {@code INLINE} listener, since it waits for the loop.
      *
@@ -163,6 +168,12 @@ public final class RdmaEndpoints {
                 observers.add(observer);
                 all().forEach(observer::added);
             }
+        }
+    }
+
+    void forget(Observer observer) {
+        synchronized (observers) {
+            observers.remove(observer);
         }
     }
 

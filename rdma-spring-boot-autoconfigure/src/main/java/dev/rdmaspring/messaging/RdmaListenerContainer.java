@@ -9,7 +9,7 @@ import java.util.concurrent.TimeUnit;
 public final class RdmaListenerContainer {
     /** Whether a listener takes messages. */
     public enum State {
-        /** It will take messages once the context has refreshed. */
+        /** It will take messages once the context has refreshed, or has started again after a stop. */
         STARTING,
         /** It takes messages. */
         RUNNING,
@@ -84,6 +84,10 @@ public final class RdmaListenerContainer {
     /** Stops, and waits for the messages that have started. Returns false if some are unfinished after the timeout. */
     public boolean stop(Duration timeout) throws InterruptedException {
         stop();
+        return awaitIdle(timeout);
+    }
+
+    boolean awaitIdle(Duration timeout) throws InterruptedException {
         long start = System.nanoTime();
         while (running() > 0) {
             if (System.nanoTime() - start >= TimeUnit.NANOSECONDS.convert(timeout)) {
@@ -118,5 +122,9 @@ public final class RdmaListenerContainer {
 
     void open() {
         lane.resume();
+    }
+
+    void hold() {
+        lane.pause();
     }
 }

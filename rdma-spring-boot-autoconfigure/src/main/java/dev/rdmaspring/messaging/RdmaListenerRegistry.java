@@ -2,6 +2,7 @@ package dev.rdmaspring.messaging;
 
 import dev.rdmaspring.transport.EndpointStatus;
 import dev.rdmaspring.transport.RdmaEndpoint;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -11,6 +12,7 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
+import org.springframework.beans.factory.DisposableBean;
 import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.context.ApplicationListener;
 import org.springframework.context.ConfigurableApplicationContext;
@@ -18,35 +20,42 @@ import org.springframework.context.event.ContextRefreshedEvent;
 import org.springframework.core.Ordered;
 
 /**
- * Gives each {@link RdmaListener} a container and a lane once every singleton exists. The lanes stay paused until the
- * context has refreshed, so no message meets a half-started application.
+ * Gives each {@link RdmaListener} a container and a lane, once every singleton exists or else when its bean is made. The
+ * lanes stay paused until the context has refreshed, so no message meets a half-started application.
  */
 public class RdmaListenerRegistry
-        implements SmartInitializingSingleton, ApplicationListener<ContextRefreshedEvent>, Ordered {
+        implements SmartInitializingSingleton, ApplicationListener<ContextRefreshedEvent>, Ordered, DisposableBean {
     private final ConfigurableApplicationContext context;
     private final RdmaEndpoints endpoints;
     private final ListenerLanes lanes;
+    private final ListenerScanner scanner;
+    private final RdmaEndpoints.Observer removals = new RdmaEndpoints.Observer() {
+        @Override
+        public void added(RdmaEndpoint endpoint) {}
+
+        @Override
+        public void removed(RdmaEndpoint endpoint) {
+            forget(endpoint::equals);
+        }
+    };
 
     // Guarded by this.
     private final List<RdmaListenerContainer> containers = new ArrayList<>();
     private final Map<RdmaListenerContainer, RdmaEndpoint> registered = new LinkedHashMap<>();
     private final List<Consumer<RdmaListenerContainer>> observers = new ArrayList<>();
-    private boolean ready;
+    /** Those whose lanes are being built. */
+    private final List<List<ListenerDefinition>> reserved = new ArrayList<>();
+
+    private boolean refreshed;
+    private boolean intakeStopped;
 
     /** Serves the listeners of this context, and not those of its parent. */
     public RdmaListenerRegistry(ConfigurableApplicationContext context, RdmaEndpoints endpoints, PayloadCodec codec) {
         this.context = context;
         this.endpoints = endpoints;
         this.lanes = new ListenerLanes(context, endpoints, codec);
-        endpoints.observe(new RdmaEndpoints.Observer() {
-            @Override
-            public void added(RdmaEndpoint endpoint) {}
-
-            @Override
-            public void removed(RdmaEndpoint endpoint) {
-                forget(endpoint::equals);
-            }
-        });
+        this.scanner = new ListenerScanner(context.getBeanFactory());
+        endpoints.observe(removals);
     }
 
     private synchronized void forget(Predicate<RdmaEndpoint> gone) {
@@ -77,23 +86,26 @@ public class RdmaListenerRegistry
                                 id, all.stream().map(RdmaListenerContainer::id).toList())));
     }
 
-    /** Adds the {@link RdmaListener} methods of an object that start-up did not see. They last until their endpoint closes.
+    /** Adds the {@link RdmaListener} methods of an object that is not a bean. They last until their endpoint closes.
      *
      * @throws InvalidRdmaListenerException if one cannot work */
     public List<RdmaListenerContainer> register(Object bean) {
-        return add(ListenerScanner.scan(context.getBeanFactory(), bean, null), false);
+        return add(scanner.scan(bean, null), false);
     }
 
     /** As {@link #register(Object)}, on this endpoint instead of those that the annotations name. */
     public List<RdmaListenerContainer> register(Object bean, String endpoint) {
-        return add(ListenerScanner.scan(context.getBeanFactory(), bean, endpoint), false);
+        return add(scanner.scan(bean, endpoint), false);
     }
 
     @Override
     public void afterSingletonsInstantiated() {
-        add(ListenerScanner.scan(context.getBeanFactory()), true)
-                .forEach(container -> context.getBeanFactory()
-                        .registerSingleton("rdmaListenerContainer." + container.id(), container));
+        new ListenerBeans(context.getBeanFactory(), scanner)
+                .register(listeners -> add(listeners, true).forEach(this::publish), listeners -> add(listeners, false));
+    }
+
+    private void publish(RdmaListenerContainer container) {
+        context.getBeanFactory().registerSingleton("rdmaListenerContainer." + container.id(), container);
     }
 
     /** Tells an observer of each container that there is now, and then of each new one. */
@@ -102,9 +114,26 @@ public class RdmaListenerRegistry
         containers().forEach(observer);
     }
 
-    private synchronized List<RdmaListenerContainer> add(List<ListenerDefinition> listeners, boolean atStartUp) {
-        List<ListenerDefinition> existing =
-                containers().stream().map(RdmaListenerContainer::definition).toList();
+    private List<RdmaListenerContainer> add(List<ListenerDefinition> listeners, boolean atStartUp) {
+        reserve(listeners);
+        try {
+            // Without the lock: this may wait for the bean factory's, whose holder may be here with a new bean.
+            List<RdmaListenerContainer> added = List.copyOf(lanes.add(listeners));
+            synchronized (this) {
+                release(listeners);
+                adopt(added, atStartUp);
+            }
+            return added;
+        } finally {
+            release(listeners);
+        }
+    }
+
+    private synchronized void reserve(List<ListenerDefinition> listeners) {
+        List<ListenerDefinition> existing = Stream.concat(
+                        containers().stream().map(RdmaListenerContainer::definition),
+                        reserved.stream().flatMap(List::stream))
+                .toList();
         List<ListenerDefinition> all =
                 Stream.concat(existing.stream(), listeners.stream()).toList();
         refuseTwins(all, each -> List.of(each.endpoint(), each.route()), "endpoint and route");
@@ -117,24 +146,64 @@ public class RdmaListenerRegistry
                         null);
             }
         }
-        List<RdmaListenerContainer> added = List.copyOf(lanes.add(listeners));
+        reserved.add(listeners);
+    }
+
+    @SuppressWarnings("ReferenceEquality") // Equality would call the application's beans.
+    private synchronized void release(List<ListenerDefinition> listeners) {
+        reserved.removeIf(each -> each == listeners);
+    }
+
+    private void adopt(List<RdmaListenerContainer> added, boolean atStartUp) {
         if (atStartUp) {
             containers.addAll(added);
         } else {
             added.forEach(container -> registered.put(container, endpoints.get(container.endpoint())));
         }
         observers.forEach(added::forEach);
-        if (ready) {
-            added.forEach(RdmaListenerContainer::open);
+        openIfReady(added);
+    }
+
+    private void openIfReady(List<RdmaListenerContainer> some) {
+        if (refreshed && !intakeStopped) {
+            some.forEach(RdmaListenerContainer::open);
         }
-        return added;
+    }
+
+    /**
+     * Holds back the messages of every listener, and waits up to the timeout for those that have started. Each container
+     * remembers whether it was paused or stopped. The context calls this as it stops.
+     */
+    public void stopIntake(Duration timeout) throws InterruptedException {
+        long start = System.nanoTime();
+        List<RdmaListenerContainer> all;
+        synchronized (this) {
+            intakeStopped = true;
+            all = containers();
+            all.forEach(RdmaListenerContainer::hold);
+        }
+        for (RdmaListenerContainer container : all) {
+            container.awaitIdle(timeout.minusNanos(System.nanoTime() - start));
+        }
+    }
+
+    /** Undoes {@link #stopIntake}. The context calls this as it starts. */
+    public synchronized void startIntake() {
+        intakeStopped = false;
+        openIfReady(containers());
+    }
+
+    /** The endpoints may be those of a parent context, which outlives this one. */
+    @Override
+    public void destroy() {
+        endpoints.forget(removals);
     }
 
     @Override
     public synchronized void onApplicationEvent(ContextRefreshedEvent event) {
         if (event.getApplicationContext().equals(context)) {
-            ready = true;
-            containers().forEach(RdmaListenerContainer::open);
+            refreshed = true;
+            openIfReady(containers());
         }
     }
 
