@@ -89,7 +89,9 @@ class ContextHierarchyTest {
             await().until(() -> !events.isEmpty());
             assertThat(events).extracting(PeerEvent::type).containsExactly(PeerEvent.Type.CONNECTED);
             RdmaEndpoint later = parent.getBean(RdmaEndpoints.class)
-                    .add("later", settings -> settings.listen(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0)));
+                    .add(
+                            "later",
+                            settings -> settings.listen(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0)));
             assertThat(later.status().state()).isEqualTo(State.UP);
         });
     }

@@ -43,7 +43,7 @@ public final class SendGate {
         outbox.record(error);
         try {
             callback.onFailure(token, error);
-        } catch (RuntimeException | Error e) {
+        } catch (Throwable e) {
             faults.warn(RdmaCallback.class, "A send callback threw.", e);
         }
     }
