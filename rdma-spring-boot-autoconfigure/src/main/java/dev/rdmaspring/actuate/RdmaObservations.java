@@ -30,6 +30,9 @@ public class RdmaObservations implements RdmaTracing {
     static final String REQUEST = "rdma.request";
     static final String LISTENER = "rdma.listener";
 
+    /** Micrometer's own constant is in a class that needs the context-propagation library. */
+    private static final String REACTOR_KEY = "micrometer.observation";
+
     private static final RequestConvention REQUEST_CONVENTION = new RequestConvention();
     private static final ListenerConvention LISTENER_CONVENTION = new ListenerConvention();
 
@@ -74,6 +77,11 @@ public class RdmaObservations implements RdmaTracing {
                 try (Observation.Scope unused = observation.openScope()) {
                     work.run();
                 }
+            }
+
+            @Override
+            public Map<String, Object> reactorContext() {
+                return Map.of(REACTOR_KEY, observation);
             }
 
             @Override

@@ -28,6 +28,15 @@ final class FailureLog {
         long others = skipped.getAndSet(0);
         // The text may quote a peer's payload, which must not be able to start a log line.
         String line = message.replaceAll("[\\p{Cc}\\p{Cf}\\p{Zl}\\p{Zp}]+", " ");
-        logger.warn(others == 0 ? line : "%s (%d earlier failures were not logged)".formatted(line, others), failure);
+        String counted = others == 0 ? line : "%s (%d earlier failures were not logged)".formatted(line, others);
+        try {
+            logger.warn(counted, failure);
+        } catch (RuntimeException | Error e) {
+            // The logger calls the exception's own methods, which may throw.
+            logger.warn(
+                    "{}: {}",
+                    counted,
+                    (failure != null ? failure : e).getClass().getName());
+        }
     }
 }

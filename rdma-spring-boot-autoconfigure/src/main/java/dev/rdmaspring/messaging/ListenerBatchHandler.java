@@ -5,32 +5,39 @@ import dev.rdmaspring.transport.RdmaBatchHandler;
 import dev.rdmaspring.transport.RdmaDelivery;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionStage;
 import org.jspecify.annotations.Nullable;
 
 /** Runs a listener for several messages at once, and gives each its own outcome. */
 final class ListenerBatchHandler implements RdmaBatchHandler {
     private final int limit;
     private final Extractor element;
-    private final ListenerMethod method;
+    private final Call method;
     private final ListenerOutcomes outcomes;
-    private final ListenerTracing tracing;
     private final @Nullable ListenerRecovery recovery;
+    private final ListenerTracing tracing;
+    private final ThreadState threadState;
+
+    /** Calls the listener with the payloads of these messages. */
+    interface Call {
+        @Nullable
+        Object run(List<@Nullable Object> payloads, List<RdmaDelivery> deliveries) throws Throwable;
+    }
 
     ListenerBatchHandler(
             int limit,
             Extractor element,
-            ListenerMethod method,
+            Call method,
             ListenerOutcomes outcomes,
             @Nullable ListenerRecovery recovery,
-            ListenerTracing tracing) {
-        this.tracing = tracing;
+            ListenerTracing tracing,
+            ThreadState threadState) {
         this.limit = limit;
         this.element = element;
         this.method = method;
         this.outcomes = outcomes;
         this.recovery = recovery;
+        this.tracing = tracing;
+        this.threadState = threadState;
     }
 
     @Override
@@ -40,8 +47,22 @@ final class ListenerBatchHandler implements RdmaBatchHandler {
 
     @Override
     public void onBatch(List<RdmaDelivery> batch) {
-        List<RdmaDelivery> deliveries = tracing.begin(batch);
-        List<CompletionStage<?>> results = call(deliveries);
+        threadState.clear();
+        try {
+            List<RdmaDelivery> deliveries = tracing.begin(batch);
+            // A call for several messages belongs to no single one of their traces.
+            if (deliveries.size() == 1 && deliveries.get(0) instanceof TracedDelivery traced) {
+                traced.within(() -> handle(deliveries));
+            } else {
+                handle(deliveries);
+            }
+        } finally {
+            threadState.clear();
+        }
+    }
+
+    private void handle(List<RdmaDelivery> deliveries) {
+        List<AsyncResult> results = call(deliveries);
         if (recovery != null) {
             recovery.follow(deliveries, delivery -> call(List.of(delivery)).get(0), results);
             return;
@@ -52,61 +73,31 @@ final class ListenerBatchHandler implements RdmaBatchHandler {
     }
 
     /** Returns a result for each message. One that does not convert or validate stays out of the call. */
-    private List<CompletionStage<?>> call(List<RdmaDelivery> deliveries) {
+    private List<AsyncResult> call(List<RdmaDelivery> deliveries) {
+        List<AsyncResult> results = new ArrayList<>(deliveries.size());
         List<@Nullable Object> payloads = new ArrayList<>(deliveries.size());
-        List<CompletionStage<?>> results = new ArrayList<>(deliveries.size());
-        CompletableFuture<@Nullable Object> whole = new CompletableFuture<>();
-        List<CompletableFuture<@Nullable Object>> parts = new ArrayList<>(deliveries.size());
+        List<RdmaDelivery> called = new ArrayList<>(deliveries.size());
+        List<AsyncResult> parts = new ArrayList<>(deliveries.size());
         for (RdmaDelivery delivery : deliveries) {
-            CompletableFuture<@Nullable Object> result = new CompletableFuture<>();
+            AsyncResult result = outcomes.newResult(delivery, true);
             results.add(result);
             try {
                 payloads.add(element.extract(delivery));
+                called.add(delivery);
                 parts.add(result);
-            } catch (RuntimeException e) {
+            } catch (Throwable e) {
                 result.completeExceptionally(e);
             }
         }
-        if (!parts.isEmpty()) {
+        if (!called.isEmpty()) {
+            Object returned;
             try {
-                resolve(whole, method.invokeBatch(payloads));
+                returned = method.run(payloads, called);
             } catch (Throwable e) {
-                whole.completeExceptionally(e);
+                returned = e;
             }
-            CompletionStage<?> unused =
-                    whole.whenComplete((values, failure) -> distribute(parts, failure != null ? failure : values));
+            BatchResults.split(outcomes.followBatch(called, returned), parts);
         }
         return results;
-    }
-
-    private static void distribute(List<CompletableFuture<@Nullable Object>> parts, @Nullable Object result) {
-        Object common = result;
-        if (result instanceof List<?> values) {
-            if (values.size() == parts.size()) {
-                int i = 0;
-                for (Object value : values) {
-                    resolve(parts.get(i++), value);
-                }
-                return;
-            }
-            common = new RdmaListenerException(
-                    "BATCH_SIZE",
-                    "The listener ran, but returned %d results for %d messages. Return one for each."
-                            .formatted(values.size(), parts.size()));
-        }
-        for (CompletableFuture<@Nullable Object> part : parts) {
-            resolve(part, common);
-        }
-    }
-
-    private static void resolve(CompletableFuture<@Nullable Object> target, @Nullable Object result) {
-        CompletionStage<?> stage = ListenerMethod.stageOf(result);
-        if (stage != null) {
-            stage.whenComplete((value, failure) -> resolve(target, failure != null ? failure : value));
-        } else if (result instanceof Throwable failure) {
-            target.completeExceptionally(failure);
-        } else {
-            target.complete(result);
-        }
     }
 }

@@ -5,7 +5,7 @@ import java.lang.reflect.Method;
 import java.util.List;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
-import org.springframework.aop.support.AopUtils;
+import org.springframework.aop.framework.AopProxyUtils;
 import org.springframework.util.ClassUtils;
 
 /**
@@ -13,6 +13,7 @@ import org.springframework.util.ClassUtils;
  *
  * @param bean what to call, which may be a proxy
  * @param method as the class behind any proxy declares it
+ * @param bounded whether the concurrency was set, and so also bounds unfinished results
  * @param batch the most messages for one call, or 0 if the method takes no batches
  */
 record ListenerDefinition(
@@ -23,6 +24,7 @@ record ListenerDefinition(
         String route,
         String group,
         int concurrency,
+        boolean bounded,
         Dispatch dispatch,
         boolean autoStartup,
         String errorHandler,
@@ -37,6 +39,7 @@ record ListenerDefinition(
         String endpoint = onEndpoint != null ? onEndpoint : resolver.apply(listener.endpoint());
         String route = resolver.apply(listener.route());
         String id = resolver.apply(listener.id());
+        String concurrency = resolver.apply(listener.concurrency());
         String batch = resolver.apply(listener.batch());
         String autoStartup = resolver.apply(listener.autoStartup()).strip();
         if (!autoStartup.matches("(?i)true|false")) {
@@ -49,7 +52,8 @@ record ListenerDefinition(
                 endpoint,
                 route,
                 resolver.apply(listener.group()),
-                count("concurrency", resolver.apply(listener.concurrency())),
+                concurrency.isBlank() ? 1 : count("concurrency", concurrency),
+                !concurrency.isBlank(),
                 listener.dispatch(),
                 Boolean.parseBoolean(autoStartup),
                 resolver.apply(listener.errorHandler()).strip(),
@@ -70,7 +74,9 @@ record ListenerDefinition(
     }
 
     Class<?> beanType() {
-        return ClassUtils.getUserClass(AopUtils.getTargetClass(bean));
+        Class<?> type = ClassUtils.getUserClass(AopProxyUtils.ultimateTargetClass(bean));
+        // A proxy whose target comes and goes may know it only by an interface.
+        return method.getDeclaringClass().isAssignableFrom(type) ? type : method.getDeclaringClass();
     }
 
     /** Equal for the listeners that share a lane. */

@@ -2,36 +2,42 @@ package dev.rdmaspring.messaging;
 
 import dev.rdmaspring.transport.RdmaDelivery;
 import dev.rdmaspring.transport.RdmaHandler;
+import java.util.List;
 import java.util.Map;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionStage;
 import org.jspecify.annotations.Nullable;
 
 /** Runs a listener for each message. */
 final class ListenerHandler implements RdmaHandler {
     private final ListenerMethod method;
     private final ListenerOutcomes outcomes;
-    private final ListenerTracing tracing;
     private final @Nullable ListenerRecovery recovery;
+    private final ListenerTracing tracing;
+    private final ThreadState threadState;
 
     ListenerHandler(
             ListenerMethod method,
             ListenerOutcomes outcomes,
             @Nullable ListenerRecovery recovery,
-            ListenerTracing tracing) {
-        this.tracing = tracing;
+            ListenerTracing tracing,
+            ThreadState threadState) {
         this.method = method;
         this.outcomes = outcomes;
         this.recovery = recovery;
+        this.tracing = tracing;
+        this.threadState = threadState;
     }
 
     @Override
     public void onMessage(RdmaDelivery delivery) {
-        TracedDelivery traced = tracing.begin(delivery);
-        if (traced == null) {
-            handle(delivery);
-        } else {
-            traced.within(() -> handle(traced));
+        threadState.clear();
+        try {
+            if (tracing.begin(delivery) instanceof TracedDelivery traced) {
+                traced.within(() -> handle(traced));
+            } else {
+                handle(delivery);
+            }
+        } finally {
+            threadState.clear();
         }
     }
 
@@ -40,24 +46,27 @@ final class ListenerHandler implements RdmaHandler {
         try {
             result = method.invoke(delivery);
         } catch (Throwable e) {
-            if (recovery == null) {
-                outcomes.fail(delivery, e);
-            } else {
-                recovery.follow(delivery, method::invoke, CompletableFuture.failedFuture(e));
-            }
+            AsyncResult failed = outcomes.newResult(delivery, false);
+            failed.completeExceptionally(e);
+            follow(delivery, failed);
             return;
         }
         if (result instanceof byte[] bytes) {
             delivery.reply(bytes, Map.of());
-            return;
+        } else if (AsyncResult.isAsync(result)) {
+            AsyncResult later = outcomes.newResult(delivery, false);
+            later.follow(result);
+            follow(delivery, later);
+        } else {
+            outcomes.finish(delivery, delivery.wantsReply() ? result : null);
         }
-        if (recovery != null) {
-            CompletionStage<?> stage = ListenerMethod.stageOf(result);
-            if (stage != null) {
-                recovery.follow(delivery, method::invoke, stage);
-                return;
-            }
+    }
+
+    private void follow(RdmaDelivery delivery, AsyncResult result) {
+        if (recovery == null) {
+            outcomes.answer(delivery, result);
+        } else {
+            recovery.follow(List.of(delivery), method::invoke, List.of(result));
         }
-        outcomes.answer(delivery, result);
     }
 }

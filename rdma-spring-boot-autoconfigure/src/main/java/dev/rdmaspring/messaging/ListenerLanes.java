@@ -1,5 +1,6 @@
 package dev.rdmaspring.messaging;
 
+import dev.rdmaspring.transport.Dispatch;
 import dev.rdmaspring.transport.LaneSettings;
 import dev.rdmaspring.transport.RdmaEndpoint;
 import dev.rdmaspring.transport.RdmaHandler;
@@ -8,21 +9,24 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.springframework.context.ConfigurableApplicationContext;
-import org.springframework.core.task.VirtualThreadTaskExecutor;
+import org.springframework.util.ClassUtils;
 
 /** Builds the lanes and containers of listeners, and names the method that cannot work. */
 final class ListenerLanes {
+    private static final boolean TRANSACTIONS = ClassUtils.isPresent(
+            "org.springframework.transaction.TransactionStatus", ListenerLanes.class.getClassLoader());
+
     private final ConfigurableApplicationContext context;
     private final RdmaEndpoints endpoints;
     private final PayloadCodec codec;
     private final ListenerValidation validation;
     private final @Nullable Executor executor;
+    private final SharedFutures futures = new SharedFutures();
 
     ListenerLanes(ConfigurableApplicationContext context, RdmaEndpoints endpoints, PayloadCodec codec) {
         this.context = context;
@@ -31,7 +35,7 @@ final class ListenerLanes {
         validation = new ListenerValidation(context);
         boolean virtual = Runtime.version().feature() >= 21
                 && context.getEnvironment().getProperty("spring.threads.virtual.enabled", Boolean.class, false);
-        executor = virtual ? new VirtualThreadTaskExecutor("rdma-listener-") : null;
+        executor = virtual ? new VirtualThreads("rdma-listener-", context.getClassLoader()) : null;
     }
 
     /** Adds paused lanes. Every listener is checked first, since a lane cannot be taken back. */
@@ -45,23 +49,16 @@ final class ListenerLanes {
         List<RdmaListenerContainer> containers = new ArrayList<>();
         for (Plan plan : plans) {
             RdmaLane lane = blaming(plan.members().get(0), () -> plan.endpoint().lane(plan.settings()));
-            plan.lane().complete(lane);
             plan.members().forEach(member -> containers.add(new RdmaListenerContainer(member, lane)));
         }
         return containers;
     }
 
-    private record Plan(
-            List<ListenerDefinition> members,
-            RdmaEndpoint endpoint,
-            LaneSettings settings,
-            CompletableFuture<RdmaLane> lane) {}
+    private record Plan(List<ListenerDefinition> members, RdmaEndpoint endpoint, LaneSettings settings) {}
 
     private Plan plan(List<ListenerDefinition> members) {
         ListenerDefinition first = members.get(0);
-        CompletableFuture<RdmaLane> lane = new CompletableFuture<>();
         LaneSettings.Builder settings = LaneSettings.builder(first.group().isEmpty() ? first.id() : first.group())
-                .concurrency(first.concurrency())
                 .dispatch(first.dispatch())
                 .executor(executor)
                 .paused(true);
@@ -71,31 +68,45 @@ final class ListenerLanes {
                         .formatted(first.group(), ListenerDefinition.describe(first.method()));
                 throw new InvalidRdmaListenerException(member.method(), problem, null);
             }
-            blaming(member, () -> settings.route(member.route(), handler(member, lane::join)));
+            if (member.bounded()) {
+                settings.concurrency(member.concurrency());
+            }
+            blaming(member, () -> settings.route(member.route(), handler(member)));
         }
-        return blaming(first, () -> new Plan(members, endpoints.get(first.endpoint()), settings.build(), lane));
+        if (first.dispatch() == Dispatch.INLINE
+                && first.concurrency() > 1
+                && members.stream().noneMatch(ListenerLanes::mayBeAsync)) {
+            String problem = "It runs on one event loop and has no asynchronous result, so it cannot be concurrent."
+                    + " Remove concurrency, or use WORKER dispatch.";
+            throw new InvalidRdmaListenerException(first.method(), problem, null);
+        }
+        return blaming(first, () -> new Plan(members, endpoints.get(first.endpoint()), settings.build()));
     }
 
-    private RdmaHandler handler(ListenerDefinition listener, Supplier<RdmaLane> lane) {
-        ListenerOutcomes outcomes = new ListenerOutcomes(listener.id(), codec);
+    private static boolean mayBeAsync(ListenerDefinition listener) {
+        Class<?> type = ListenerSignature.returnType(listener).toClass();
+        return type == Object.class || ListenerSignature.isAsync(type);
+    }
+
+    private RdmaHandler handler(ListenerDefinition listener) {
+        ListenerSignature.check(listener);
+        ThreadState threadState = new ThreadState(context);
+        ListenerOutcomes outcomes = new ListenerOutcomes(listener, codec, futures, threadState);
         ListenerRecovery recovery = listener.errorHandler().isEmpty()
                 ? null
-                : new ListenerRecovery(listener.id(), errorHandler(listener.errorHandler()), outcomes, lane);
+                : new ListenerRecovery(listener.id(), errorHandler(listener.errorHandler()), outcomes, threadState);
         ListenerTracing tracing = new ListenerTracing(endpoints, listener);
-        if (listener.batch() > 0) {
-            return new ListenerBatchHandler(
-                    listener.batch(),
-                    ListenerArguments.element(listener, codec, validation),
-                    ListenerMethod.batch(listener),
-                    outcomes,
-                    recovery,
-                    tracing);
+        if (listener.batch() == 0) {
+            ListenerMethod method = ListenerMethod.single(listener, ListenerArguments.of(listener, codec, validation));
+            return new ListenerHandler(method, outcomes, recovery, tracing, threadState);
         }
-        return new ListenerHandler(
-                ListenerMethod.single(listener, ListenerArguments.of(listener, codec, validation)),
-                outcomes,
-                recovery,
-                tracing);
+        ListenerArguments.Extractor element = ListenerArguments.element(listener, codec, validation);
+        ListenerMethod method = ListenerMethod.batch(listener);
+        ListenerBatchHandler.Call call = (payloads, deliveries) -> method.invokeBatch(payloads);
+        if (TRANSACTIONS) {
+            call = TransactionalBatch.around(call, listener, outcomes, context);
+        }
+        return new ListenerBatchHandler(listener.batch(), element, call, outcomes, recovery, tracing, threadState);
     }
 
     private RdmaErrorHandler errorHandler(String name) {

@@ -7,23 +7,16 @@ import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
+import java.util.Arrays;
 import java.util.List;
-import java.util.concurrent.CompletionStage;
-import java.util.concurrent.Flow;
-import java.util.concurrent.Future;
 import org.jspecify.annotations.Nullable;
-import org.reactivestreams.Publisher;
 import org.springframework.aop.support.AopUtils;
-import org.springframework.core.ResolvableType;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
-import reactor.core.publisher.Mono;
 
 /** Calls a listener through one method handle that also extracts its arguments, so a call needs no argument array. */
 final class ListenerMethod {
     private static final MethodType INVOKER = MethodType.methodType(Object.class, RdmaDelivery.class);
-    private static final boolean REACTOR =
-            ClassUtils.isPresent("reactor.core.publisher.Mono", ListenerMethod.class.getClassLoader());
 
     private final MethodHandle handle;
 
@@ -46,17 +39,6 @@ final class ListenerMethod {
 
     /** A method that takes a list. */
     static ListenerMethod batch(ListenerDefinition listener) {
-        ResolvableType result = ResolvableType.forMethodReturnType(listener.method(), listener.beanType());
-        if (CompletionStage.class.isAssignableFrom(result.toClass())) {
-            result = result.as(CompletionStage.class).getGeneric();
-        } else if (REACTOR && Reactive.isMono(result.toClass())) {
-            result = result.getGeneric();
-        }
-        Class<?> type = result.toClass();
-        if (type != void.class && type != Void.class && !List.class.isAssignableFrom(type)) {
-            throw new IllegalArgumentException(
-                    "A batch listener returns nothing, or a List with a result for each message.");
-        }
         return new ListenerMethod(bind(listener));
     }
 
@@ -71,28 +53,8 @@ final class ListenerMethod {
         return (Object) handle.invokeExact((Object) batch);
     }
 
-    /** The result as a stage if it is asynchronous, and otherwise null. A {@code Mono} is subscribed to. */
-    static @Nullable CompletionStage<?> stageOf(@Nullable Object result) {
-        if (result instanceof CompletionStage<?> stage) {
-            return stage;
-        }
-        return REACTOR && result != null ? Reactive.subscribe(result) : null;
-    }
-
-    // These would otherwise be written out as JSON, with their work never started or awaited.
-    private static void checkResult(Class<?> type) {
-        boolean stream = Flow.Publisher.class.isAssignableFrom(type)
-                || (REACTOR ? Reactive.isStream(type) : type.getName().equals("org.reactivestreams.Publisher"));
-        if (stream || (Future.class.isAssignableFrom(type) && !CompletionStage.class.isAssignableFrom(type))) {
-            throw new IllegalArgumentException(
-                    "It returns a %s. Return a value, a CompletableFuture or a Mono.".formatted(type.getSimpleName()));
-        }
-    }
-
     private static MethodHandle bind(ListenerDefinition listener) {
-        checkResult(listener.method().getReturnType());
-        Method method = AopUtils.selectInvocableMethod(
-                listener.method(), listener.bean().getClass());
+        Method method = invocable(listener);
         ReflectionUtils.makeAccessible(method);
         MethodHandle call;
         try {
@@ -106,18 +68,30 @@ final class ListenerMethod {
         return call.asType(call.type().generic());
     }
 
-    /** Loaded only when Reactor is present. */
-    private static final class Reactive {
-        static boolean isMono(Class<?> type) {
-            return Mono.class.isAssignableFrom(type);
+    /** The method to call on the bean, so that any proxy's advice applies. */
+    private static Method invocable(ListenerDefinition listener) {
+        Method method = listener.method();
+        Object bean = listener.bean();
+        if (Modifier.isStatic(method.getModifiers())) {
+            return method;
         }
-
-        static boolean isStream(Class<?> type) {
-            return Publisher.class.isAssignableFrom(type) && !isMono(type);
+        if (AopUtils.isCglibProxy(bean) && Modifier.isFinal(method.getModifiers())) {
+            throw new IllegalArgumentException(
+                    "It is final, so its bean's proxy cannot pass calls on to it. Remove final.");
         }
-
-        static @Nullable CompletionStage<?> subscribe(Object result) {
-            return result instanceof Mono<?> mono ? mono.toFuture() : null;
+        if (method.getDeclaringClass().isInstance(bean)) {
+            return AopUtils.selectInvocableMethod(method, bean.getClass());
         }
+        // A generic interface declares the method with other parameter types, and reaches it through a bridge.
+        Class<?> target = listener.beanType();
+        return ClassUtils.getAllInterfacesAsSet(bean).stream()
+                .flatMap(type -> Arrays.stream(type.getMethods()))
+                .filter(declared -> declared.getName().equals(method.getName())
+                        && !Modifier.isStatic(declared.getModifiers())
+                        && AopUtils.getMostSpecificMethod(declared, target)
+                                .equals(AopUtils.getMostSpecificMethod(method, target)))
+                .findFirst()
+                .orElseThrow(() -> new IllegalArgumentException("Its bean is behind a proxy whose interfaces do not"
+                        + " declare it. Add it to one of them, or proxy the class with proxyTargetClass."));
     }
 }

@@ -1,39 +1,67 @@
 package dev.rdmaspring.messaging;
 
+import dev.rdmaspring.messaging.PayloadCodec.Encoded;
 import dev.rdmaspring.messaging.internal.Payloads;
 import dev.rdmaspring.transport.RdmaDelivery;
 import dev.rdmaspring.transport.RdmaResponder;
 import dev.rdmaspring.transport.Reason;
 import java.nio.ByteBuffer;
+import java.util.List;
 import java.util.Map;
-import java.util.Optional;
-import java.util.concurrent.CompletionException;
-import java.util.concurrent.CompletionStage;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Turns a listener's result or exception into the sender's outcome. */
 final class ListenerOutcomes {
     private final String id;
-    private final PayloadCodec codec;
+    private final Function<Object, Encoded> encoder;
+    private final SharedFutures futures;
+    private final ThreadState threadState;
     private final FailureLog log = new FailureLog(RdmaListener.class);
 
-    ListenerOutcomes(String id, PayloadCodec codec) {
-        this.id = id;
-        this.codec = codec;
-    }
+    /** A result that has been converted ahead of its reply. */
+    private record Converted(Encoded encoded) {}
 
-    /** Finishes now, or when an asynchronous result completes. */
-    void answer(RdmaDelivery delivery, @Nullable Object result) {
-        CompletionStage<?> stage = ListenerMethod.stageOf(result);
-        if (stage == null) {
-            finish(delivery, delivery.wantsReply() ? result : null);
-        } else {
-            finishLater(stage, delivery.wantsReply(), delivery.defer());
+    /** A result that cannot be sent, for a reason of ours or because its conversion threw the cause. */
+    private static final class Unsendable extends RuntimeException {
+        private static final long serialVersionUID = 1;
+
+        Unsendable(String message, @Nullable Throwable cause) {
+            super(message, cause);
         }
     }
 
-    private void finishLater(CompletionStage<?> stage, boolean wantsReply, RdmaResponder responder) {
-        stage.whenComplete((value, failure) -> {
+    ListenerOutcomes(ListenerDefinition listener, PayloadCodec codec, SharedFutures futures, ThreadState threadState) {
+        id = listener.id();
+        encoder = Payloads.encoder(codec, ListenerSignature.valueType(listener));
+        this.futures = futures;
+        this.threadState = threadState;
+    }
+
+    AsyncResult newResult(RdmaDelivery delivery, boolean inBatch) {
+        return new AsyncResult(reactorContextOf(delivery), futures, inBatch);
+    }
+
+    AsyncResult followBatch(List<RdmaDelivery> batch, @Nullable Object returned) {
+        AsyncResult whole =
+                batch.size() == 1 ? newResult(batch.get(0), true) : new AsyncResult(Map.of(), futures, true);
+        whole.follow(returned);
+        return whole;
+    }
+
+    static Map<String, Object> reactorContextOf(RdmaDelivery delivery) {
+        return delivery instanceof TracedDelivery traced ? traced.reactorContext() : Map.of();
+    }
+
+    /** Finishes when the result has completed, and cancels it if the sender stops waiting first. */
+    void answer(RdmaDelivery delivery, AsyncResult result) {
+        boolean wantsReply = delivery.wantsReply();
+        boolean pending = !result.isDone();
+        RdmaResponder responder = pending ? delivery.defer() : delivery;
+        if (pending) {
+            delivery.onAbandoned(threadState.around(result::abandon));
+        }
+        result.onEnd((value, failure) -> {
             if (failure != null) {
                 fail(responder, failure);
             } else {
@@ -43,7 +71,7 @@ final class ListenerOutcomes {
     }
 
     void finish(RdmaResponder responder, @Nullable Object result) {
-        Object value = result instanceof Optional<?> optional ? optional.orElse(null) : result;
+        Object value = AsyncResult.withoutOptional(result);
         if (value == null) {
             responder.complete();
             return;
@@ -52,39 +80,84 @@ final class ListenerOutcomes {
             responder.reply(buffer, Map.of());
             return;
         }
-        PayloadCodec.Encoded encoded;
+        Encoded encoded;
         try {
-            encoded = Payloads.encode(codec, value);
-        } catch (RuntimeException e) {
-            failConversion(
-                    responder, null, "The listener ran, but its result does not convert: " + Payloads.explain(e));
+            encoded = value instanceof Converted converted ? converted.encoded() : encode(value);
+        } catch (Unsendable e) {
+            fail(responder, e);
             return;
         }
         responder.reply(encoded.bytes(), encoded.headers());
     }
 
-    void fail(RdmaResponder responder, Throwable thrown) {
-        Throwable failure = unwrap(thrown);
+    /** Returns what stands for this value in {@link #finish}, which then cannot fail; or the exception for {@link #fail}. */
+    @Nullable
+    Object convertAhead(RdmaDelivery delivery, @Nullable Object value) {
+        if (value == null || !delivery.wantsReply()) {
+            return null;
+        }
+        try {
+            Encoded encoded = encode(value);
+            return delivery.fitsReply(encoded.bytes().length, encoded.headers())
+                    ? new Converted(encoded)
+                    : new Unsendable(
+                            "The listener's reply of %d bytes passes max-message-size, or its headers pass their limit."
+                                    .formatted(encoded.bytes().length),
+                            null);
+        } catch (Unsendable e) {
+            return e;
+        }
+    }
+
+    private Encoded encode(Object value) {
+        try {
+            return encoder.apply(value);
+        } catch (Throwable e) {
+            throw new Unsendable("The listener ran, but its result does not convert:", e);
+        }
+    }
+
+    /** Whether this is an answer in itself, which no error handler is asked about. */
+    static boolean isAnswer(Throwable failure) {
+        return failure instanceof RdmaListenerException || failure instanceof Unsendable;
+    }
+
+    void fail(RdmaResponder responder, Throwable failure) {
         if (responder instanceof TracedResponder traced) {
             traced.blame(failure);
-        }
-        if (failure instanceof ListenerArguments.Mismatch mismatch) {
-            failConversion(responder, mismatch.errorCode, String.valueOf(mismatch.getMessage()));
-        } else if (failure instanceof RdmaListenerException refusal) {
-            responder.fail(Reason.LISTENER, refusal.errorCode(), String.valueOf(refusal.getMessage()));
+            traced.within(() -> report(responder, failure));
         } else {
-            log.warn("Listener '%s' threw".formatted(id), failure);
-            responder.fail(Reason.LISTENER, null, Payloads.explain(failure));
+            report(responder, failure);
         }
     }
 
-    static Throwable unwrap(Throwable thrown) {
-        Throwable cause = thrown.getCause();
-        return thrown instanceof CompletionException && cause != null ? cause : thrown;
+    /** Only text that we or an {@link RdmaListenerException} wrote goes to the sender as it is. */
+    private void report(RdmaResponder responder, Throwable failure) {
+        try {
+            if (failure instanceof RdmaListenerException refusal) {
+                responder.fail(Reason.LISTENER, refusal.errorCode(), String.valueOf(refusal.getMessage()));
+            } else if (failure instanceof ListenerArguments.Mismatch mismatch) {
+                reportOurs(responder, Reason.CONVERSION, mismatch.errorCode, failure);
+            } else if (failure instanceof Unsendable) {
+                reportOurs(responder, failure.getCause() == null ? Reason.TOO_LARGE : Reason.CONVERSION, null, failure);
+            } else if (failure instanceof AsyncResult.Abandoned) {
+                reportOurs(responder, Reason.LISTENER, null, failure);
+            } else {
+                responder.fail(Reason.LISTENER, "The listener threw", failure);
+            }
+        } catch (RuntimeException | Error e) {
+            responder.fail(Reason.LISTENER, "The listener threw", failure);
+        }
     }
 
-    private void failConversion(RdmaResponder responder, @Nullable String errorCode, String problem) {
-        log.warn("Listener '%s': %s".formatted(id, problem), null);
-        responder.fail(Reason.CONVERSION, errorCode, problem);
+    private void reportOurs(RdmaResponder responder, Reason reason, @Nullable String errorCode, Throwable failure) {
+        String problem = String.valueOf(failure.getMessage());
+        Throwable cause = failure.getCause();
+        if (cause != null) {
+            responder.fail(reason, problem, cause);
+        } else {
+            log.warn("Listener '%s': %s".formatted(id, problem), null);
+            responder.fail(reason, errorCode, problem);
+        }
     }
 }

@@ -2,13 +2,11 @@ package dev.rdmaspring.messaging;
 
 import dev.rdmaspring.messaging.internal.WireHeaders;
 import dev.rdmaspring.transport.RdmaDelivery;
-import dev.rdmaspring.transport.RdmaLane;
 import dev.rdmaspring.transport.RdmaResponder;
 import java.time.Duration;
+import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionStage;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.retry.RetryPolicy;
 import org.springframework.messaging.support.GenericMessage;
@@ -16,11 +14,13 @@ import org.springframework.util.backoff.BackOffExecution;
 
 /** Applies an error handler. A message keeps its place in the order until it has an outcome, and holds no thread while it waits. */
 final class ListenerRecovery {
+    private static final Duration UNTIL_ABANDONED = ChronoUnit.FOREVER.getDuration();
+
     private final String id;
     private final RdmaErrorHandler handler;
     private final @Nullable RetryPolicy policy;
     private final ListenerOutcomes outcomes;
-    private final Supplier<RdmaLane> lane;
+    private final ThreadState threadState;
 
     /** Runs the listener again for one message. */
     interface Call {
@@ -28,76 +28,111 @@ final class ListenerRecovery {
         Object run(RdmaDelivery delivery) throws Throwable;
     }
 
-    ListenerRecovery(String id, RdmaErrorHandler handler, ListenerOutcomes outcomes, Supplier<RdmaLane> lane) {
+    ListenerRecovery(String id, RdmaErrorHandler handler, ListenerOutcomes outcomes, ThreadState threadState) {
         this.id = id;
         this.handler = handler;
         this.policy = handler.retryPolicy();
         this.outcomes = outcomes;
-        this.lane = lane;
+        this.threadState = threadState;
     }
 
-    /** Takes over a message, given the result of its first attempt. Call it before the lane's handler returns. */
-    void follow(RdmaDelivery delivery, Call call, CompletionStage<?> first) {
-        follow(List.of(delivery), call, List.of(first));
-    }
-
-    /** The same for a batch, whose failures are dealt with one after another so that they stay in order. */
-    void follow(List<RdmaDelivery> deliveries, Call call, List<CompletionStage<?>> firsts) {
+    /**
+     * Takes over the messages of one call, given the results of their first attempts. Their failures are dealt with one
+     * after another, so that they stay in order. Call it before the lane's handler returns.
+     */
+    void follow(List<RdmaDelivery> deliveries, Call call, List<AsyncResult> firsts) {
         CompletableFuture<@Nullable Void> turn = CompletableFuture.completedFuture(null);
         for (int i = 0; i < deliveries.size(); i++) {
-            Attempts attempts = new Attempts(deliveries.get(i), call, turn);
+            Attempts attempts = new Attempts(deliveries.get(i), call, firsts.get(i), turn, deliveries.size() > 1);
             turn = CompletableFuture.allOf(turn, attempts.ended);
-            attempts.await(firsts.get(i));
+            attempts.start();
         }
     }
 
-    /** One message's attempts. Its steps run one at a time. */
+    /** One message's attempts. The lane runs its steps one at a time. */
     private final class Attempts {
         private final RdmaDelivery delivery;
         private final RdmaResponder responder;
+        private final boolean wantsReply;
         private final Call call;
-        private final CompletionStage<?> turn;
+        private final CompletableFuture<?> turn;
         private final CompletableFuture<@Nullable Void> ended = new CompletableFuture<>();
         private final Duration timeAtStart;
+        private final boolean hadCompany;
+        private AsyncResult latest;
         private @Nullable BackOffExecution backOff;
         private int count = 1;
         private boolean recovering;
 
-        Attempts(RdmaDelivery delivery, Call call, CompletionStage<?> turn) {
+        Attempts(RdmaDelivery delivery, Call call, AsyncResult first, CompletableFuture<?> turn, boolean hadCompany) {
             this.delivery = delivery;
             this.call = call;
             this.turn = turn;
+            this.hadCompany = hadCompany;
+            latest = first;
             responder = delivery.deferInOrder();
+            wantsReply = delivery.wantsReply();
             timeAtStart = delivery.timeLeft();
         }
 
-        void await(CompletionStage<?> result) {
-            result.whenComplete((value, thrown) -> {
-                if (thrown == null) {
-                    succeed(value);
-                    return;
-                }
-                Throwable failure = ListenerOutcomes.unwrap(thrown);
-                if (recovering || failure instanceof RdmaListenerException) {
-                    fail(failure);
-                } else {
-                    turn.thenRun(() -> lane.get().schedule(() -> decide(failure), Duration.ZERO));
-                }
-            });
+        void start() {
+            delivery.onAbandoned(threadState.around(this::onAbandoned));
+            latest.onEnd(this::onResult);
         }
 
-        private void decide(Throwable failure) {
+        private void onAbandoned() {
+            // A recoverer's result runs on, since it may be all that keeps the message.
+            if (!recovering) {
+                latest.abandon();
+                schedule(this::decide, Duration.ZERO);
+            }
+            ended.complete(null);
+        }
+
+        private void onResult(@Nullable Object value, @Nullable Throwable failure) {
+            if (failure == null) {
+                outcomes.finish(responder, wantsReply ? value : null);
+                ended.complete(null);
+            } else if (isFinal(failure)) {
+                fail(failure);
+            } else {
+                // While it waits for its turn it must not count against the concurrency, which the others need.
+                if (!turn.isDone()) {
+                    schedule(this::decide, UNTIL_ABANDONED);
+                }
+                CompletableFuture<?> unused = turn.thenRun(() -> schedule(this::decide, Duration.ZERO));
+            }
+        }
+
+        private boolean isFinal(Throwable failure) {
+            return recovering || (ListenerOutcomes.isAnswer(failure) && !mayRunAlone(failure));
+        }
+
+        /** A message that was only rolled back with others has not failed by itself, whatever the policy says. */
+        private boolean mayRunAlone(Throwable failure) {
+            return failure instanceof RolledBackException && policy != null && hadCompany && count == 1;
+        }
+
+        private void schedule(Runnable step, Duration delay) {
+            delivery.schedule(threadState.around(step), delay);
+        }
+
+        private void decide() {
+            Throwable failure = latest.failure();
+            if (failure == null || isFinal(failure)) {
+                return;
+            }
             Duration delay;
             try {
-                delay = nextDelay(failure);
-            } catch (RuntimeException | Error e) {
+                delay = mayRunAlone(failure) ? Duration.ZERO : nextDelay(failure);
+            } catch (Throwable e) {
                 fail(e);
                 return;
             }
-            if (delay == null) {
+            if (delay == null || delivery.isAbandoned()) {
                 recover(failure);
             } else {
-                lane.get().schedule(() -> retry(failure), delay);
+                schedule(() -> retry(failure), delay);
             }
         }
 
@@ -126,43 +161,30 @@ final class ListenerRecovery {
                 recover(failure);
             } else {
                 count++;
-                run(call);
+                run(call, outcomes.newResult(delivery, false));
             }
         }
 
         private void recover(Throwable failure) {
             recovering = true;
-            run(failed -> handler.recover(new RdmaListenerFailure(
-                    id,
-                    new GenericMessage<>(failed.payloadBytes(), WireHeaders.of(failed)),
-                    failed.peer(),
-                    failure,
-                    count)));
+            run(
+                    failed -> handler.recover(new RdmaListenerFailure(
+                            id,
+                            new GenericMessage<>(failed.payloadBytes(), WireHeaders.of(failed)),
+                            failed.peer(),
+                            failure,
+                            count)),
+                    new AsyncResult(ListenerOutcomes.reactorContextOf(delivery), null, false));
         }
 
-        private void run(Call step) {
-            if (delivery instanceof TracedDelivery traced) {
-                traced.within(() -> attempt(step));
-            } else {
-                attempt(step);
-            }
-        }
-
-        private void attempt(Call step) {
-            CompletionStage<?> stage;
+        private void run(Call step, AsyncResult result) {
+            latest = result;
             try {
-                Object result = step.run(delivery);
-                CompletionStage<?> later = ListenerMethod.stageOf(result);
-                stage = later != null ? later : CompletableFuture.completedFuture(result);
+                result.follow(step.run(delivery));
             } catch (Throwable e) {
-                stage = CompletableFuture.failedFuture(e);
+                result.completeExceptionally(e);
             }
-            await(stage);
-        }
-
-        private void succeed(@Nullable Object value) {
-            outcomes.finish(responder, delivery.wantsReply() ? value : null);
-            ended.complete(null);
+            result.onEnd(this::onResult);
         }
 
         private void fail(Throwable failure) {

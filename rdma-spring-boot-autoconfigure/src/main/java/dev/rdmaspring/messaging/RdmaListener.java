@@ -9,7 +9,7 @@ import java.lang.annotation.RetentionPolicy;
 import java.lang.annotation.Target;
 
 /**
- * Hands the messages of one route to a method of a singleton bean. The method's result is the reply.
+ * Hands the messages of one route to a method of a bean. The method's result is the reply.
  *
  * <p>The method may take the payload or a {@code Message} of it, {@code @Header} and {@code @Headers} parameters, and
  * the {@code RdmaPeer} that sent it. Text attributes may hold {@code ${...}} placeholders.
@@ -32,8 +32,12 @@ public @interface RdmaListener {
     /** Listeners that name one group share one order and one window, and must agree on concurrency and dispatch. */
     String group() default "";
 
-    /** How many calls may run at once. Above 1, only messages that share the {@code rdma_key} header keep order. */
-    String concurrency() default "1";
+    /**
+     * How many calls may be unfinished at once, asynchronous results included. Above 1, only messages that share the
+     * {@code rdma_key} header keep order. Left unset, the method runs once at a time, and its asynchronous results overlap
+     * unless they share a key.
+     */
+    String concurrency() default "";
 
     /** Where the method runs. An {@code INLINE} method runs on the event loop and must not block. */
     Dispatch dispatch() default Dispatch.WORKER;

@@ -4,8 +4,8 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Thrown by a listener to refuse a message on purpose. The caller gets the code from
- * {@code RdmaSendException.errorCode()}, and the listener's side logs no stack trace.
+ * Thrown by a listener to refuse a message on purpose. Unlike other exceptions' text, its message reaches the caller, who
+ * gets the code from {@code RdmaSendException.errorCode()}. The listener's side logs no stack trace.
  */
 public class RdmaListenerException extends RuntimeException {
     private static final long serialVersionUID = 1;

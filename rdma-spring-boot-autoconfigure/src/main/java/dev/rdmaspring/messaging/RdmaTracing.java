@@ -3,6 +3,7 @@ package dev.rdmaspring.messaging;
 import dev.rdmaspring.transport.RdmaCall;
 import dev.rdmaspring.transport.RdmaDelivery;
 import dev.rdmaspring.transport.RdmaEndpoint;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -29,6 +30,11 @@ public interface RdmaTracing {
     interface Span {
         /** Runs a part of that work on this thread. */
         void within(Runnable work);
+
+        /** The entries for Reactor's context of a {@code Mono} that the listener returns, so that its calls continue the trace. */
+        default Map<String, Object> reactorContext() {
+            return Map.of();
+        }
 
         /** Called once, on any thread. */
         void end(@Nullable Throwable failure);

@@ -11,8 +11,8 @@ import java.util.Map;
 final class TracedDelivery extends TracedResponder implements RdmaDelivery {
     private final RdmaDelivery delivery;
 
-    TracedDelivery(RdmaDelivery delivery, RdmaTracing.Span span) {
-        super(delivery, span);
+    TracedDelivery(RdmaDelivery delivery, RdmaTracing.Span span, FailureLog log) {
+        super(delivery, span, log);
         this.delivery = delivery;
     }
 
@@ -24,6 +24,23 @@ final class TracedDelivery extends TracedResponder implements RdmaDelivery {
     @Override
     public RdmaResponder deferInOrder() {
         return redirect(delivery.deferInOrder());
+    }
+
+    @Override
+    public void onAbandoned(Runnable cancellation) {
+        defer();
+        delivery.onAbandoned(() -> within(cancellation));
+    }
+
+    @Override
+    public void schedule(Runnable task, Duration delay) {
+        deferInOrder();
+        delivery.schedule(() -> within(task), delay);
+    }
+
+    @Override
+    public boolean fitsReply(int size, Map<String, String> headers) {
+        return delivery.fitsReply(size, headers);
     }
 
     @Override

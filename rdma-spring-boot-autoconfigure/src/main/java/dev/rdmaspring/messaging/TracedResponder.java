@@ -8,20 +8,47 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 import org.springframework.messaging.converter.MessageConversionException;
 
-/** Ends a message's span with its first answer. */
+/** Ends a message's span with its first answer. A fault in the tracing is logged, and costs the message only its trace. */
 class TracedResponder implements RdmaResponder {
     private final RdmaTracing.Span span;
+    private final FailureLog log;
     private final AtomicBoolean ended = new AtomicBoolean();
     private volatile RdmaResponder target;
     private @Nullable Throwable cause;
 
-    TracedResponder(RdmaResponder target, RdmaTracing.Span span) {
+    TracedResponder(RdmaResponder target, RdmaTracing.Span span, FailureLog log) {
         this.target = target;
         this.span = span;
+        this.log = log;
     }
 
     final void within(Runnable work) {
-        span.within(work);
+        AtomicBoolean started = new AtomicBoolean();
+        AtomicBoolean returned = new AtomicBoolean();
+        try {
+            span.within(() -> {
+                started.set(true);
+                work.run();
+                returned.set(true);
+            });
+        } catch (RuntimeException | Error e) {
+            if (started.get() && !returned.get()) {
+                throw e;
+            }
+            log.warn(ListenerTracing.FAULT, e);
+        }
+        if (!started.get()) {
+            work.run();
+        }
+    }
+
+    final Map<String, Object> reactorContext() {
+        try {
+            return span.reactorContext();
+        } catch (RuntimeException | Error e) {
+            log.warn(ListenerTracing.FAULT, e);
+            return Map.of();
+        }
     }
 
     final RdmaResponder redirect(RdmaResponder deferred) {
@@ -58,9 +85,19 @@ class TracedResponder implements RdmaResponder {
         end(cause != null ? cause : new MessageConversionException(message));
     }
 
+    @Override
+    public void fail(Reason reason, String summary, Throwable failure) {
+        within(() -> target.fail(reason, summary, failure));
+        end(failure);
+    }
+
     private void end(@Nullable Throwable failure) {
         if (ended.compareAndSet(false, true)) {
-            span.end(failure);
+            try {
+                span.end(failure);
+            } catch (RuntimeException | Error e) {
+                log.warn(ListenerTracing.FAULT, e);
+            }
         }
     }
 }

@@ -16,6 +16,7 @@ import io.micrometer.observation.ObservationRegistry;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.IntStream;
@@ -90,6 +91,7 @@ class ObservationsTest {
             var reply =
                     client.getBean(RdmaTemplate.class).request("shop", "later", ByteBuffer.allocate(1), String.class);
             await().until(() -> listener.scoped.equals(List.of(true)));
+            assertThat(listener.stopped).isEmpty();
             reply.cancel(false);
             await().until(() ->
                     client.getBean(RdmaEndpoints.class).get("shop").counters().sendFailures(Outcome.UNKNOWN) == 1);
@@ -98,9 +100,8 @@ class ObservationsTest {
                     .satisfies(context -> assertThat(
                                     context.getLowCardinalityKeyValue("outcome").getValue())
                             .isEqualTo("unknown"));
-            assertThat(listener.stopped).isEmpty();
-            listener.result.complete("done");
-            await().until(() -> listener.stopped.size() == 1);
+            await().until(() -> listener.stopped.size() == 1 && listener.result.isCancelled());
+            assertThat(listener.stopped.get(0).getError()).isInstanceOf(CancellationException.class);
         }
     }
 

@@ -91,7 +91,7 @@ class JsonDepthTest {
     void tooDeepIsRefusedAtEachOfTheFourConversions(boolean ownCodec) {
         Class<?> beans = ownCodec ? Unlimited.class : Listeners.class;
         int depth = ownCodec ? BEYOND_ANY_STACK : LIMIT + 1;
-        try (var server = Apps.server(beans);
+        try (var server = Apps.server(beans, "rdma.endpoints.shop.include-error-message=true");
                 var client = Apps.client(server, beans)) {
             RdmaTemplate rdma = client.getBean(RdmaTemplate.class);
 

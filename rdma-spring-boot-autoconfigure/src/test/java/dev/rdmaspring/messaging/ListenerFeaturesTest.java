@@ -319,7 +319,7 @@ class ListenerFeaturesTest {
     @Test
     void noRetryIsPlannedPastTheSendersDeadline() {
         start();
-        assertThat(failureOf(ask("late", "bad"))).hasMessageContaining("down");
+        assertThat(failureOf(ask("late", "bad"))).hasMessageContaining("IllegalStateException");
         assertThat(shop.calls).containsExactly("bad");
     }
 

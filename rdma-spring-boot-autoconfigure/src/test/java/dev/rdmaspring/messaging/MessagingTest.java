@@ -163,7 +163,7 @@ class MessagingTest {
     @BeforeAll
     static void start() {
         String naming = "spring.jackson.property-naming-strategy=SNAKE_CASE";
-        server = Apps.server(Shop.class, naming);
+        server = Apps.server(Shop.class, naming, "rdma.endpoints.shop.include-error-message=true");
         client = Apps.client(server, Inbox.class, naming, "rdma.endpoints.shop.max-message-size=1MB");
         rdma = client.getBean(RdmaTemplate.class);
         shop = server.getBean(Shop.class);

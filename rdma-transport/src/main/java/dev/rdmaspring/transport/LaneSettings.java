@@ -12,6 +12,7 @@ public final class LaneSettings {
     private final String name;
     private final Map<String, RdmaHandler> routes;
     private final int concurrency;
+    private final boolean boundsDeferred;
     private final Dispatch dispatch;
     private final @Nullable Executor executor;
     private final boolean paused;
@@ -20,6 +21,7 @@ public final class LaneSettings {
         name = builder.name;
         routes = Collections.unmodifiableMap(new LinkedHashMap<>(builder.routes));
         concurrency = builder.concurrency;
+        boundsDeferred = builder.boundsDeferred;
         dispatch = builder.dispatch;
         executor = builder.executor;
         paused = builder.paused;
@@ -40,9 +42,17 @@ public final class LaneSettings {
         return routes;
     }
 
-    /** How many handlers may run at once. Messages of one peer with one key still run in order. */
+    /**
+     * How many calls may run at once. At 1, each peer's messages start in order. Whatever it is, a peer's message waits
+     * until its earlier ones with the same key have finished.
+     */
     public int concurrency() {
         return concurrency;
+    }
+
+    /** Whether a call counts against the concurrency until its deferred messages finish. True if a concurrency was set. */
+    public boolean boundsDeferred() {
+        return boundsDeferred;
     }
 
     /** Where the handlers run. */
@@ -65,6 +75,7 @@ public final class LaneSettings {
         private final String name;
         private final Map<String, RdmaHandler> routes = new LinkedHashMap<>();
         private int concurrency = 1;
+        private boolean boundsDeferred;
         private Dispatch dispatch = Dispatch.WORKER;
         private @Nullable Executor executor;
         private boolean paused;
@@ -73,9 +84,10 @@ public final class LaneSettings {
             this.name = name;
         }
 
-        /** Sets {@link LaneSettings#concurrency()}, by default 1. */
+        /** Sets {@link LaneSettings#concurrency()}. By default one handler runs at a time, and deferred messages overlap. */
         public Builder concurrency(int value) {
             concurrency = value;
+            boundsDeferred = true;
             return this;
         }
 
@@ -112,12 +124,6 @@ public final class LaneSettings {
         public LaneSettings build() {
             LaneSettings settings = new LaneSettings(this);
             Checks.range("concurrency", concurrency, 1, 10_000);
-            if (dispatch == Dispatch.INLINE && concurrency > 1) {
-                throw Checks.bad(
-                        "concurrency",
-                        "An INLINE lane runs on one event loop, so it cannot be concurrent.",
-                        "Use concurrency 1, or WORKER dispatch.");
-            }
             return settings;
         }
     }

@@ -6,7 +6,7 @@ import java.util.List;
 public interface RdmaBatchHandler extends RdmaHandler {
     /** The most messages in one batch. */
     int limit();
-    /** Handles messages, each peer's in order. Returning or throwing finishes each that was not answered or deferred. */
+    /** Handles messages, in the order that the lane would have started them. Returning or throwing finishes each that was not answered or deferred. */
     void onBatch(List<RdmaDelivery> deliveries) throws Exception;
 
     @Override

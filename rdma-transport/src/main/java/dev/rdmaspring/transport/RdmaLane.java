@@ -1,7 +1,5 @@
 package dev.rdmaspring.transport;
 
-import java.time.Duration;
-
 /** Routes that share one order and one flow-control window. Thread-safe. */
 public interface RdmaLane {
 
@@ -23,8 +21,6 @@ public interface RdmaLane {
     void resume(String route);
     /** As {@link #running()}, for one route. */
     int running(String route);
-    /** Runs a task of a deferred message after a delay, where handlers run and within their concurrency, paused or not. */
-    void schedule(Runnable task, Duration delay);
 
     /** The finished messages of one route, and the time from the start of each to its result. For quick inline handlers the time is estimated from samples. */
     Timing timing(String route);

@@ -24,4 +24,13 @@ public interface RdmaResponder {
      * @param message for the sender's exception; long text is cut
      */
     void fail(Reason reason, @Nullable String errorCode, String message);
+
+    /**
+     * Fails the sender because of an exception, which is logged under an id, even if the message has already ended. The
+     * sender gets the summary, the exception's class and the id. It gets the exception's text only if the endpoint has
+     * {@link EndpointSettings#includeErrorMessage()}.
+     *
+     * @param summary what went wrong, with no full stop, such as "The listener threw"
+     */
+    void fail(Reason reason, String summary, Throwable cause);
 }

@@ -172,7 +172,7 @@ abstract class MessagingBehaviour extends MessagingRig {
         });
         listen("refuses", delivery -> delivery.fail(Reason.CONVERSION, "E42", "not a quote"));
         listen("huge", delivery -> delivery.reply(new byte[2001], Map.of()));
-        serverSettings.maxMessageSize(2000);
+        serverSettings.maxMessageSize(2000).includeErrorMessage(true);
         clientSettings.maxMessageSize(3000);
         start();
 
@@ -282,6 +282,7 @@ abstract class MessagingBehaviour extends MessagingRig {
                                 .join())
                 .dispatch(Dispatch.INLINE);
         listen("gate", delivery -> {}).paused(true);
+        serverSettings.includeErrorMessage(true);
         start();
         CompletableFuture<Void> others = new CompletableFuture<>();
         CompletableFuture<String> nested = request("gate", "").thenApply(unused -> {

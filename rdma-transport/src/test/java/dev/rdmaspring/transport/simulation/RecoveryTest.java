@@ -143,7 +143,7 @@ class RecoveryTest {
     }
 
     @Test
-    void drainWaitsForAListenerWhoseSenderHasGone() {
+    void drainDoesNotWaitForADeferredMessageWhoseSenderHasGone() {
         Scene scene = new Scene();
         List<RdmaResponder> running = new ArrayList<>();
         scene.server.lane("slow", delivery -> running.add(delivery.defer()));
@@ -155,12 +155,9 @@ class RecoveryTest {
                 "the session has ended", () -> scene.server.endpoint.peers().isEmpty());
 
         CompletableFuture<Void> drained = scene.server.endpoint.drain(Duration.ofSeconds(30));
-        scene.world.runFor(World.SECONDS);
-        assertThat(drained).isNotDone();
-
-        running.get(0).complete();
         scene.world.runFor(10 * World.MILLIS);
         assertThat(drained).isDone();
+        running.get(0).complete();
         scene.finish();
     }
 

@@ -19,9 +19,12 @@ public final class Inbound extends Parcel implements RdmaDelivery, RdmaReply {
     private static final int MAX_ERROR_CODE = 128;
     private static final int MAX_ERROR_TEXT = 768;
 
+    /** Further off than any sender's deadline, and safe to add to a reading of the clock. */
+    public static final long NO_DEADLINE_NANOS = Long.MAX_VALUE / 4;
+
     /** How a handler finished. */
     public enum Result {
-        /** Its sender had stopped waiting, so it never ran. */
+        /** Nothing is sent, as when its sender has stopped waiting. */
         DROPPED,
         DONE,
         /** The answer holds the value. */
@@ -51,8 +54,19 @@ public final class Inbound extends Parcel implements RdmaDelivery, RdmaReply {
     @Nullable
     Deferral deferral;
 
-    /** The place in its lane's order that it keeps while deferred. */
-    Lane.@Nullable Place place;
+    // What it has in its lane, under the lane's lock.
+    BusyKeys.@Nullable Key key;
+    BusyKeys.@Nullable Key awaitedKey;
+    Lane.@Nullable Permit permit;
+    boolean keepsPlace;
+    /** Whether it was deferred with any of those, and must give them up when it finishes. */
+    boolean holding;
+
+    /** Whether it ended without its handler's knowledge. The handler may still read it, so it is never reused. */
+    boolean retained;
+
+    /** The bytes of its answer that its intake has counted. */
+    int countedBytes;
 
     /** When its handler started. */
     long startedAt;
@@ -71,6 +85,10 @@ public final class Inbound extends Parcel implements RdmaDelivery, RdmaReply {
     Inbox inbox() {
         return Objects.requireNonNull(
                 inbox, "A delivery was used after its handler returned; call defer() to answer later");
+    }
+
+    Route target() {
+        return Objects.requireNonNull(route);
     }
 
     @Override
@@ -124,18 +142,50 @@ public final class Inbound extends Parcel implements RdmaDelivery, RdmaReply {
         return cancelled || now - deadline > 0;
     }
 
+    /** Its sender has stopped waiting for it, after it started. Loop only. */
+    public void abandon() {
+        cancelled = true;
+        Deferral deferred = deferral;
+        if (deferred != null) {
+            deferred.reviewIfParked();
+        }
+    }
+
+    @Override
+    public boolean fitsReply(int size, Map<String, String> headers) {
+        try {
+            byte[] unused = Headers.encode(headers);
+        } catch (IllegalArgumentException e) {
+            return false;
+        }
+        return size <= inbox().replyLimit();
+    }
+
     @Override
     public RdmaResponder defer() {
-        if (deferral == null) {
-            deferral = new Deferral(this, intake);
-        }
-        return deferral;
+        return deferral();
     }
 
     @Override
     public RdmaResponder deferInOrder() {
-        inbox().lane.keepPlace(this);
-        return defer();
+        return deferral().keepOrder();
+    }
+
+    @Override
+    public void onAbandoned(Runnable cancellation) {
+        deferral().onAbandoned(Objects.requireNonNull(cancellation, "cancellation"));
+    }
+
+    @Override
+    public void schedule(Runnable task, Duration delay) {
+        deferral().keepOrder().schedule(Objects.requireNonNull(task, "task"), delay);
+    }
+
+    private Deferral deferral() {
+        if (deferral == null) {
+            deferral = new Deferral(this);
+        }
+        return deferral;
     }
 
     @Override
@@ -179,6 +229,11 @@ public final class Inbound extends Parcel implements RdmaDelivery, RdmaReply {
         }
     }
 
+    @Override
+    public void fail(Reason reason, String summary, Throwable cause) {
+        fail(reason, null, target().exceptions.report(routeName, summary, cause));
+    }
+
     void setDone() {
         if (result == null) {
             result = Result.DONE;
@@ -203,6 +258,11 @@ public final class Inbound extends Parcel implements RdmaDelivery, RdmaReply {
             setAnswer(Result.VALUE, Headers.encode(headers), array, buffer, size);
         } catch (IllegalArgumentException e) {
             setFailure(Reason.TOO_LARGE, null, "The listener ran, but its reply cannot be sent. " + e.getMessage());
+        } catch (RuntimeException | Error e) {
+            setFailure(
+                    Reason.LISTENER,
+                    null,
+                    target().exceptions.report(routeName, "The listener ran, but making its reply threw", e));
         }
     }
 
@@ -234,6 +294,7 @@ public final class Inbound extends Parcel implements RdmaDelivery, RdmaReply {
         result = null;
         answer = null;
         deferral = null;
+        countedBytes = 0;
         if (cancelled) {
             cancelled = false;
         }

@@ -3,7 +3,7 @@ package dev.rdmaspring.transport.internal.message;
 import dev.rdmaspring.transport.RdmaPeer;
 import java.util.concurrent.atomic.AtomicLong;
 
-/** One peer's messages in one lane. The lane's lock guards the queue. */
+/** One peer's messages in one lane. The lane's lock guards the queues and the keys. */
 public abstract class Inbox {
     /** Up to this many bytes, a peer's answers never hold back its messages. */
     public static final int ANSWERS_ALWAYS_ALLOWED = 256 << 10;
@@ -11,10 +11,16 @@ public abstract class Inbox {
     public final Lane lane;
 
     final ParcelQueue<Inbound> queue = new ParcelQueue<>();
+    /** In a concurrent lane, the messages of paused routes that others have overtaken. */
+    final ParcelQueue<Inbound> paused = new ParcelQueue<>();
+
+    final BusyKeys keys = new BusyKeys();
     /** The bytes of its answers that are on their way to the loop, as {@link Intake} counts them. */
     final AtomicLong postedBytes = new AtomicLong();
     /** Whether the lane has it in its rotation. */
     boolean listed;
+    /** In a lane that is not concurrent, the deferred messages that all later ones wait for. */
+    int keptPlaces;
 
     private final Intake intake;
 
@@ -41,6 +47,14 @@ public abstract class Inbox {
     final boolean mustWait() {
         return isHeldBack() || (postedBytes.get() > ANSWERS_ALWAYS_ALLOWED && intake.isBehind());
     }
+
+    /** The cost of the messages that wait only for an earlier one of their key. Any thread. */
+    protected final long costBehindKeys() {
+        return keys.waitingCost();
+    }
+
+    /** That cost has grown. Any thread, with the lane's lock. */
+    protected void onQueuedBehindKey() {}
 
     /** The handler has finished with the message, or it was dropped. The inbox must release it. On the loop. */
     protected abstract void onFinished(Inbound message);

@@ -8,6 +8,7 @@ import java.util.function.Consumer;
 
 /** What the lanes of one endpoint share: spare parcels, and the way back to the loop for finished messages. */
 public final class Intake {
+    final EndpointSettings settings;
     final SharedLoop loop;
     final Outbox outbox;
     final Faults faults;
@@ -21,6 +22,7 @@ public final class Intake {
 
     /** An intake whose loop finds finished messages by polling the endpoint. */
     public Intake(EndpointSettings settings, SharedLoop loop, Source endpoint, Outbox outbox, Faults faults) {
+        this.settings = settings;
         this.loop = loop;
         this.endpoint = endpoint;
         this.outbox = outbox;
@@ -36,7 +38,9 @@ public final class Intake {
 
     /** Loop only. */
     public void release(Inbound message) {
-        pool.give(message);
+        if (!message.retained) {
+            pool.give(message);
+        }
     }
 
     /** Hands finished messages to their inboxes. Loop only. */
@@ -60,12 +64,20 @@ public final class Intake {
 
     /** Any thread; the caller then wakes the loop. */
     void post(Inbound message) {
-        int bytes = uncoveredBytes(message);
-        if (bytes > 0) {
-            postedBytes.addAndGet(bytes);
-            message.inbox().postedBytes.addAndGet(bytes);
+        if (message.deferral == null) {
+            countAnswer(message);
         }
         finished.post(message);
+    }
+
+    /** An answer that is no larger than its message is bounded by the room that the message still holds. Any thread. */
+    void countAnswer(Inbound message) {
+        Outbound answer = message.answer;
+        if (answer != null && answer.length > message.length + Parcel.OVERHEAD) {
+            message.countedBytes = answer.length;
+            postedBytes.addAndGet(answer.length);
+            message.inbox().postedBytes.addAndGet(answer.length);
+        }
     }
 
     /** Whether more answers wait for the loop than it should be given at once. Any thread. */
@@ -73,28 +85,38 @@ public final class Intake {
         return postedBytes.get() > mostPosted;
     }
 
-    /** An answer that is no larger than its message is bounded by the room that the message still holds. */
-    private static int uncoveredBytes(Inbound message) {
-        Outbound answer = message.answer;
-        return answer != null && answer.length > message.length + Parcel.OVERHEAD ? answer.length : 0;
-    }
-
-    private void collect(Inbound message) {
-        Inbox inbox = message.inbox();
-        int bytes = uncoveredBytes(message);
-        finish(message);
-        if (bytes > 0) {
-            postedBytes.addAndGet(-bytes);
-            long before = inbox.postedBytes.getAndAdd(-bytes);
-            if (before > Inbox.ANSWERS_ALWAYS_ALLOWED && before - bytes <= Inbox.ANSWERS_ALWAYS_ALLOWED) {
-                inbox.lane.release(inbox);
+    /** Takes a message back from its lane. Loop only. */
+    void collect(Inbound message) {
+        try {
+            if (message.deferral == null) {
+                finish(message);
+            } else {
+                message.deferral.review();
             }
+        } catch (RuntimeException | Error e) {
+            // The messages behind it in the mailbox must still be collected.
+            faults.warn(Intake.class, "The outcome of a message could not be sent.", e);
         }
     }
 
     void finish(Inbound message) {
         Inbox inbox = message.inbox();
-        inbox.lane.onFinished(message);
-        inbox.onFinished(message);
+        int bytes = message.countedBytes;
+        try {
+            inbox.lane.onFinished(message);
+        } finally {
+            inbox.onFinished(message);
+            if (bytes > 0) {
+                uncount(inbox, bytes);
+            }
+        }
+    }
+
+    private void uncount(Inbox inbox, int bytes) {
+        postedBytes.addAndGet(-bytes);
+        long before = inbox.postedBytes.getAndAdd(-bytes);
+        if (before > Inbox.ANSWERS_ALWAYS_ALLOWED && before - bytes <= Inbox.ANSWERS_ALWAYS_ALLOWED) {
+            inbox.lane.release(inbox);
+        }
     }
 }

@@ -3,65 +3,53 @@ package dev.rdmaspring.transport.internal.message;
 import dev.rdmaspring.transport.Dispatch;
 import dev.rdmaspring.transport.LaneSettings;
 import dev.rdmaspring.transport.RdmaBatchHandler;
-import dev.rdmaspring.transport.RdmaDelivery;
 import dev.rdmaspring.transport.RdmaLane;
-import dev.rdmaspring.transport.Reason;
 import dev.rdmaspring.transport.Timing;
-import dev.rdmaspring.transport.internal.link.Text;
 import dev.rdmaspring.transport.internal.loop.Errand;
 import dev.rdmaspring.transport.internal.loop.Pace;
 import dev.rdmaspring.transport.internal.loop.SharedLoop;
-import dev.rdmaspring.transport.internal.loop.Timer;
-import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Collections;
-import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
-import java.util.Objects;
-import java.util.Set;
 import java.util.concurrent.Executor;
-import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Runs the handlers of a group of routes. Peers take turns; each peer's messages start in order, except that in a
- * concurrent lane a message may overtake one whose key is busy.
- */
+/** Runs the handlers of a group of routes within its concurrency, in the order that its {@link LaneQueue} gives. */
 public final class Lane implements RdmaLane, Errand, Runnable {
-    /** How far a runner looks past messages whose key is busy. */
-    private static final int LOOKAHEAD = 128;
+    final Cancellations cancellations;
 
     private final LaneSettings settings;
     private final Intake intake;
     private final SharedLoop loop;
-    private final Executor executor;
+    private final RetryingExecutor executor;
     private final boolean inline;
     private final boolean mayBorrowLoop;
+    private final int maxRunners;
     private final List<Route> routes = new ArrayList<>();
     private final Pace pace = new Pace();
-    /** Stands for a scheduled task where a runner expects a message. */
-    private final Inbound taskTurn;
 
     // Guarded by this.
-    private final ArrayDeque<Inbox> rotation = new ArrayDeque<>();
-    private final List<Inbound> runningWithKey = new ArrayList<>();
-    private final Map<Place, Integer> keptPlaces = new HashMap<>();
-    private final ArrayDeque<Runnable> tasks = new ArrayDeque<>();
-    private int unclaimedTasks;
+    private final LaneQueue queue;
+    /** The deferred messages whose task is due. */
+    private final ArrayDeque<Inbound> tasks = new ArrayDeque<>();
+
     private int runners;
     /** The runners that are inside a handler. The others are on their way, and will find the next message. */
     private int busyRunners;
 
+    private int permits;
+    private int holdingMessages;
+    private int pausedRoutes;
+
     private volatile boolean paused;
 
-    /** Whether a route is paused or a place is kept. Otherwise nothing needs to look at either. */
+    /** Whether a route is paused or a deferred message holds anything. Otherwise an inline handler needs no lock. */
     private volatile boolean obstructed;
 
-    /** What must stay in order: a peer's messages, or in a concurrent lane those of them that share a key. */
-    record Place(Inbox inbox, int keyHash) {}
+    /** One call's part of the concurrency, kept after it has returned until its deferred messages have finished. */
+    static final class Permit {
+        private int holders;
+    }
 
     /** A lane that runs handlers on the workers unless its settings name an executor. */
     public Lane(LaneSettings settings, Intake intake, Executor workers) {
@@ -70,11 +58,15 @@ public final class Lane implements RdmaLane, Errand, Runnable {
         loop = intake.loop;
         inline = settings.dispatch() == Dispatch.INLINE;
         Executor own = settings.executor();
-        executor = inline ? loop::execute : own != null ? own : workers;
+        executor = new RetryingExecutor(inline ? loop::execute : own != null ? own : workers, intake, settings.name());
+        cancellations = new Cancellations(new RetryingExecutor(workers, intake, settings.name()));
         mayBorrowLoop = !inline && own == null;
+        maxRunners = inline ? 1 : settings.concurrency();
+        queue = new LaneQueue(settings.concurrency() > 1);
         paused = settings.paused();
-        taskTurn = new Inbound(0, intake);
-        settings.routes().forEach((name, handler) -> routes.add(new Route(name, handler, this)));
+        settings.routes()
+                .forEach((name, handler) ->
+                        routes.add(new Route(name, handler, this, new ExceptionLog(intake.settings, loop))));
     }
 
     public List<Route> routes() {
@@ -91,18 +83,13 @@ public final class Lane implements RdmaLane, Errand, Runnable {
         SharedLoop here = message.intake.loop;
         // No other loop touches the queue of a peer on an inline lane's loop, so it needs no lock.
         if (inline && here.equals(loop) && !paused && !obstructed && inbox.queue.isEmpty() && !inbox.mustWait()) {
-            routeOf(message).onStarted();
-            if (invokeInline(message)
-                    || Objects.requireNonNull(message.deferral).onHandlerReturned()) {
-                message.intake.finish(message);
-            }
+            runInline(message);
             return;
         }
         boolean first;
         synchronized (this) {
-            inbox.queue.addLast(message);
-            list(inbox);
-            if (paused || runners == settings.concurrency() || runners > busyRunners) {
+            queue.add(message);
+            if (paused || !mayAddRunner()) {
                 return;
             }
             first = runners++ == 0;
@@ -112,21 +99,33 @@ public final class Lane implements RdmaLane, Errand, Runnable {
         }
     }
 
-    private void list(Inbox inbox) {
-        if (!inbox.listed && !inbox.queue.isEmpty()) {
-            inbox.listed = true;
-            rotation.add(inbox);
+    private void runInline(Inbound message) {
+        Route route = message.target();
+        route.onStarted();
+        long now = loop.now();
+        boolean timed = route.sampler.isDue(now);
+        message.startedAt = timed ? loop.readClock() : now;
+        Handlers.run(message);
+        if (timed) {
+            route.sampler.record(message.startedAt, loop.readClock());
         }
+        message.handlerNanos = route.sampler.latest();
+        if (mustHold(message)) {
+            synchronized (this) {
+                onReturned(message, null);
+            }
+        }
+        message.intake.collect(message);
     }
 
     /** Takes back a message unless it has started. Loop only. */
     public boolean remove(Inbound message) {
         boolean removed;
         synchronized (this) {
-            removed = message.dequeue();
+            removed = queue.remove(message);
         }
-        // It may have been a paused route's, with others waiting behind it and no runner left to notice.
-        if (removed && obstructed) {
+        // Others may have waited behind it, with no runner left to notice.
+        if (removed) {
             addRunner();
         }
         return removed;
@@ -134,48 +133,39 @@ public final class Lane implements RdmaLane, Errand, Runnable {
 
     /** Takes back all of a peer's messages that have not started. Loop only. */
     public synchronized List<Inbound> removeAll(Inbox inbox) {
-        List<Inbound> removed = new ArrayList<>();
-        inbox.queue.moveTo(removed, message -> true);
-        if (inbox.listed) {
-            inbox.listed = false;
-            rotation.remove(inbox);
-        }
-        return removed;
+        return queue.removeAll(inbox);
     }
 
     /** Looks again at an inbox that was held back. */
     public void release(Inbox inbox) {
         synchronized (this) {
-            list(inbox);
+            queue.list(inbox);
         }
         addRunner();
     }
 
     /** Each runner calls the next before it enters a handler, so they multiply only while there is work for them. */
     private void addRunner() {
-        if (needsRunner()) {
-            runElsewhere();
+        synchronized (this) {
+            if ((tasks.isEmpty() && (paused || queue.isEmpty())) || !mayAddRunner()) {
+                return;
+            }
+            runners++;
         }
+        runElsewhere();
     }
 
-    private synchronized boolean needsRunner() {
-        boolean idle = unclaimedTasks == 0 && (paused || rotation.isEmpty());
-        if (idle || runners == settings.concurrency() || runners > busyRunners) {
-            return false;
-        }
-        runners++;
-        return true;
+    private boolean mayAddRunner() {
+        return runners < maxRunners && runners == busyRunners && hasRoom();
+    }
+
+    private boolean hasRoom() {
+        return busyRunners + permits < settings.concurrency();
     }
 
     @Override
     public void runElsewhere() {
-        try {
-            executor.execute(this);
-        } catch (RuntimeException | OutOfMemoryError e) {
-            // The messages stay queued and this runner stays counted, so trying again later loses nothing.
-            intake.faults.warn(Executor.class, "No thread could be had for lane '" + settings.name() + "'.", e);
-            loop.execute(() -> loop.schedule(Timer.of(this::runElsewhere), loop.now() + 100_000_000));
-        }
+        executor.execute(this);
     }
 
     @Override
@@ -189,36 +179,18 @@ public final class Lane implements RdmaLane, Errand, Runnable {
     }
 
     private void work(long slice) {
+        // The thread may have run other code since it last ran a handler.
+        Thread.interrupted();
         long start = loop.readClock();
         long now = start;
         Inbound message = next(null, true);
         while (message != null) {
-            boolean done = true;
-            if (message == taskTurn) {
-                runTask();
-                now = loop.readClock();
-            } else if (message.isAbandoned(now)) {
-                message.result = Inbound.Result.DROPPED;
-            } else {
-                if (settings.concurrency() > 1) {
-                    addRunner();
-                }
-                RdmaBatchHandler batches = routeOf(message).batches;
-                done = batches == null ? invoke(message) : invokeBatch(batches, message, now);
-                long end = loop.readClock();
-                pace.record(end - now);
-                message.startedAt = now;
-                message.handlerNanos = end - now;
-                now = end;
-            }
+            now = call(message, now);
             boolean more = now - start < slice;
             Inbound ended = message;
             Intake back = ended.intake;
             message = next(ended, more);
-            if (ended != taskTurn
-                    && (done || Objects.requireNonNull(ended.deferral).onHandlerReturned())) {
-                back.post(ended);
-            }
+            back.post(ended);
             if (message == null && more) {
                 back.loop.pollNow(back.endpoint);
             } else {
@@ -230,205 +202,171 @@ public final class Lane implements RdmaLane, Errand, Runnable {
         }
     }
 
-    private boolean invokeInline(Inbound message) {
-        Sampler sampler = routeOf(message).sampler;
-        long now = loop.now();
-        boolean timed = sampler.isDue(now);
-        message.startedAt = timed ? loop.readClock() : now;
-        boolean done = invoke(message);
-        if (timed) {
-            sampler.record(message.startedAt, loop.readClock());
+    /** Runs a message's handler, or its task if it is deferred. Returns the time afterwards. */
+    private long call(Inbound message, long now) {
+        if (message.deferral == null && message.isAbandoned(now)) {
+            message.result = Inbound.Result.DROPPED;
+            return now;
         }
-        message.handlerNanos = sampler.latest();
-        return done;
-    }
-
-    /** Runs the handler, and returns false if the message was deferred. */
-    private boolean invoke(Inbound message) {
-        try {
-            routeOf(message).handler().onMessage(message);
-        } catch (Exception | Error e) {
-            onThrown(message, e);
+        if (maxRunners > 1) {
+            addRunner();
         }
-        return settle(message);
-    }
-
-    private void onThrown(Inbound message, Throwable thrown) {
-        intake.faults.warn(this, "The handler of route '" + Text.printable(message.routeName) + "' threw.", thrown);
-        message.fail(Reason.LISTENER, null, thrown.toString());
-    }
-
-    private static boolean settle(Inbound message) {
         if (message.deferral != null) {
-            return false;
+            Handlers.runTask(message);
+            return loop.readClock();
         }
-        message.setDone();
-        return true;
+        RdmaBatchHandler batches = message.target().batches;
+        if (batches == null) {
+            Handlers.run(message);
+        } else {
+            runBatch(batches, message, now);
+        }
+        long end = loop.readClock();
+        pace.record(end - now);
+        message.startedAt = now;
+        message.handlerNanos = end - now;
+        return end;
     }
 
-    /** As {@link #invoke}, for a message and those that can join it. The caller passes on only the first. */
-    private boolean invokeBatch(RdmaBatchHandler handler, Inbound first, long now) {
-        List<Inbound> followers = takeFollowers(first, handler.limit() - 1);
-        List<RdmaDelivery> live = new ArrayList<>(followers.size() + 1);
-        live.add(first);
-        for (Inbound follower : followers) {
-            if (follower.isAbandoned(now)) {
-                follower.result = Inbound.Result.DROPPED;
-            } else {
-                live.add(follower);
-            }
-        }
-        try {
-            handler.onBatch(Collections.unmodifiableList(live));
-        } catch (Exception | Error e) {
-            live.forEach(message -> onThrown((Inbound) message, e));
+    /** Passes on the messages that joined the first. The caller passes on the first. */
+    private void runBatch(RdmaBatchHandler handler, Inbound first, long now) {
+        List<Inbound> batch = new ArrayList<>();
+        batch.add(first);
+        Handlers.runBatch(handler, batch, now);
+        if (batch.size() == 1) {
+            return;
         }
         synchronized (this) {
-            followers.forEach(runningWithKey::remove);
+            Permit shared = null;
+            for (int i = 0; i < batch.size(); i++) {
+                shared = onReturned(batch.get(i), shared);
+            }
         }
-        long nanos = followers.isEmpty() ? 0 : loop.readClock() - now;
-        for (Inbound follower : followers) {
+        long nanos = loop.readClock() - now;
+        for (int i = 1; i < batch.size(); i++) {
+            Inbound follower = batch.get(i);
+            Intake back = follower.intake;
             follower.startedAt = now;
             follower.handlerNanos = nanos;
-            if (settle(follower) || Objects.requireNonNull(follower.deferral).onHandlerReturned()) {
-                follower.intake.post(follower);
-                if (!follower.intake.equals(first.intake)) {
-                    follower.intake.loop.wake();
-                }
+            back.post(follower);
+            if (!back.equals(first.intake)) {
+                back.loop.wake();
             }
         }
-        return settle(first);
     }
 
-    /** Takes only from the heads of the queues, so a batch overtakes nothing, such as another route's message. */
-    private synchronized List<Inbound> takeFollowers(Inbound first, int limit) {
-        List<Inbound> followers = new ArrayList<>();
-        Route route = routeOf(first);
-        // The batch's own keys must not count as busy while it is gathered.
-        runningWithKey.remove(first);
-        for (Inbox inbox : rotation) {
-            while (followers.size() < limit && !paused && !route.paused && !inbox.mustWait()) {
-                Inbound head = inbox.queue.first();
-                if (head == null
-                        || head.route != route
-                        || isKeyBusy(head)
-                        || (obstructed && keptPlaces.containsKey(placeOf(head)))) {
-                    break;
-                }
-                head.dequeue();
-                route.onStarted();
-                followers.add(head);
-            }
-        }
-        markKeyBusy(first);
-        followers.forEach(this::markKeyBusy);
-        return followers;
-    }
-
-    private void markKeyBusy(Inbound message) {
-        if (message.keyed && settings.concurrency() > 1) {
-            runningWithKey.add(message);
+    synchronized void fill(List<Inbound> batch, int limit) {
+        if (!paused) {
+            queue.fill(batch, limit);
         }
     }
 
-    private void runTask() {
-        Runnable task;
-        synchronized (this) {
-            task = tasks.remove();
-        }
-        addRunner();
-        try {
-            task.run();
-        } catch (RuntimeException | Error e) {
-            intake.faults.warn(this, "A task of lane '" + settings.name() + "' threw.", e);
-        }
-    }
-
-    /** Frees the last message's key and takes the next message. When there is none, the caller is no longer a runner. */
+    /** Ends the last call and takes the next message. When there is none, the caller is no longer a runner. */
     private synchronized @Nullable Inbound next(@Nullable Inbound last, boolean wanted) {
         if (last != null) {
             busyRunners--;
-            if (last.keyed) {
-                runningWithKey.remove(last);
-            }
+            onReturned(last, null);
         }
         if (!wanted) {
             return null;
         }
-        if (unclaimedTasks > 0) {
-            unclaimedTasks--;
+        Inbound message = hasRoom() ? tasks.poll() : null;
+        if (message == null && hasRoom() && !paused) {
+            try {
+                message = queue.poll();
+            } catch (OutOfMemoryError e) {
+                // The messages stay queued and this runner stays counted, so trying again later loses nothing.
+                executor.retry(this, e);
+                return null;
+            }
+            if (message != null) {
+                message.target().onStarted();
+            }
+        }
+        if (message == null) {
+            runners--;
+        } else {
             busyRunners++;
-            return taskTurn;
-        }
-        for (int turns = paused ? 0 : rotation.size(); turns > 0; turns--) {
-            Inbox inbox = rotation.remove();
-            inbox.listed = false;
-            if (inbox.mustWait()) {
-                continue;
-            }
-            Inbound message = obstructed ? firstUnobstructed(inbox) : firstRunnable(inbox);
-            if (message != null) {
-                message.dequeue();
-            }
-            list(inbox);
-            if (message != null) {
-                markKeyBusy(message);
-                busyRunners++;
-                routeOf(message).onStarted();
-                return message;
-            }
-        }
-        runners--;
-        return null;
-    }
-
-    private @Nullable Inbound firstRunnable(Inbox inbox) {
-        Inbound message = inbox.queue.first();
-        for (int seen = 0; message != null && isKeyBusy(message); seen++) {
-            message = seen < LOOKAHEAD ? inbox.queue.following(message) : null;
         }
         return message;
     }
 
-    private @Nullable Inbound firstUnobstructed(Inbox inbox) {
-        Set<Place> passed = new HashSet<>();
-        int reach = settings.concurrency() == 1 ? 0 : LOOKAHEAD;
-        Inbound message = inbox.queue.first();
-        for (int seen = 0; message != null && seen <= reach; seen++) {
-            Place place = placeOf(message);
-            boolean behind = place != null && (keptPlaces.containsKey(place) || !passed.add(place));
-            if (!behind && !routeOf(message).paused && !isKeyBusy(message)) {
-                return message;
+    private boolean mustHold(Inbound message) {
+        Deferral deferral = message.deferral;
+        return deferral != null
+                && !deferral.isFinished()
+                && (message.keyed || deferral.isInOrder() || settings.boundsDeferred());
+    }
+
+    /** Frees a finished message's key, or lets a deferred one keep what it needs. Returns the call's permit, if any. */
+    private @Nullable Permit onReturned(Inbound message, @Nullable Permit shared) {
+        Deferral deferral = message.deferral;
+        if (deferral == null || !mustHold(message)) {
+            if (message.key != null && !message.holding) {
+                queue.release(message);
             }
-            message = inbox.queue.following(message);
+            return shared;
         }
-        return null;
+        if (!message.holding) {
+            message.holding = true;
+            holdingMessages++;
+            reviewObstructions();
+        }
+        try {
+            queue.hold(message, deferral.isInOrder());
+            if (settings.boundsDeferred() && message.permit == null) {
+                Permit permit = shared != null ? shared : new Permit();
+                permits += permit.holders++ == 0 ? 1 : 0;
+                message.permit = permit;
+                return permit;
+            }
+        } catch (OutOfMemoryError e) {
+            // Without them it would run on outside the order and the bound.
+            message.cancelled = true;
+        }
+        return shared;
     }
 
-    /** Null for a message that is in no order. */
-    private @Nullable Place placeOf(Inbound message) {
-        if (settings.concurrency() == 1) {
-            return new Place(message.inbox(), 0);
+    /** Queues the task of a deferred message. On the message's loop. */
+    void addTask(Inbound message) {
+        synchronized (this) {
+            dropPermit(message);
+            tasks.add(message);
         }
-        return message.keyed ? new Place(message.inbox(), message.keyHash) : null;
+        addRunner();
     }
 
-    /** Holds back what comes after a running message until it has finished. */
-    synchronized void keepPlace(Inbound message) {
-        Place place = placeOf(message);
-        if (place != null && message.place == null) {
-            message.place = place;
-            keptPlaces.merge(place, 1, Integer::sum);
-            obstructed = true;
+    /** Stops counting a deferred message against the concurrency. On the message's loop. */
+    void releasePermit(Inbound message) {
+        synchronized (this) {
+            dropPermit(message);
+        }
+        addRunner();
+    }
+
+    private void dropPermit(Inbound message) {
+        if (message.permit != null && --message.permit.holders == 0) {
+            permits--;
+        }
+        message.permit = null;
+    }
+
+    void onFinished(Inbound message) {
+        message.target().onFinished(message, message.intake.equals(intake));
+        if (message.holding) {
+            synchronized (this) {
+                message.holding = false;
+                holdingMessages--;
+                dropPermit(message);
+                queue.release(message);
+                reviewObstructions();
+            }
+            addRunner();
         }
     }
 
     private void reviewObstructions() {
-        obstructed = !keptPlaces.isEmpty() || routes.stream().anyMatch(route -> route.paused);
-    }
-
-    private static Route routeOf(Inbound message) {
-        return Objects.requireNonNull(message.route);
+        obstructed = holdingMessages > 0 || pausedRoutes > 0;
     }
 
     private Route route(String name) {
@@ -439,64 +377,26 @@ public final class Lane implements RdmaLane, Errand, Runnable {
                         .formatted(settings.name(), name, settings.routes().keySet())));
     }
 
-    private boolean isKeyBusy(Inbound message) {
-        for (int i = 0; message.keyed && i < runningWithKey.size(); i++) {
-            Inbound other = runningWithKey.get(i);
-            if (other.keyHash == message.keyHash && Objects.equals(other.inbox, message.inbox)) {
-                return true;
-            }
-        }
-        return false;
-    }
-
-    void onFinished(Inbound message) {
-        Route route = routeOf(message);
-        if (message.result != Inbound.Result.DROPPED) {
-            route.timesOn(message.intake)
-                    .add(
-                            message.deferral == null
-                                    ? message.handlerNanos
-                                    : Math.max(message.handlerNanos, message.intake.loop.now() - message.startedAt));
-        }
-        route.onFinished(message.intake.equals(intake));
-        Place place = message.place;
-        if (place != null) {
-            synchronized (this) {
-                message.place = null;
-                keptPlaces.computeIfPresent(place, (unused, count) -> count == 1 ? null : count - 1);
-                reviewObstructions();
-            }
-            addRunner();
-        }
-    }
-
     @Override
-    public void schedule(Runnable task, Duration delay) {
-        long nanos = Math.min(TimeUnit.NANOSECONDS.convert(delay), Long.MAX_VALUE / 4);
-        if (nanos > 0) {
-            loop.execute(() -> loop.schedule(Timer.of(() -> schedule(task, Duration.ZERO)), loop.now() + nanos));
-            return;
-        }
-        synchronized (this) {
-            tasks.add(task);
-            unclaimedTasks++;
-        }
-        addRunner();
-    }
-
-    @Override
-    public synchronized void pause(String route) {
-        route(route).paused = true;
-        obstructed = true;
+    public void pause(String route) {
+        setPaused(route(route), true);
     }
 
     @Override
     public void resume(String route) {
-        synchronized (this) {
-            route(route).paused = false;
+        setPaused(route(route), false);
+        addRunner();
+    }
+
+    private synchronized void setPaused(Route route, boolean pause) {
+        if (route.paused != pause) {
+            route.paused = pause;
+            pausedRoutes += pause ? 1 : -1;
+            if (!pause) {
+                queue.onResumed();
+            }
             reviewObstructions();
         }
-        addRunner();
     }
 
     @Override
@@ -505,10 +405,8 @@ public final class Lane implements RdmaLane, Errand, Runnable {
     }
 
     @Override
-    public void pause() {
-        synchronized (this) {
-            paused = true;
-        }
+    public synchronized void pause() {
+        paused = true;
     }
 
     @Override

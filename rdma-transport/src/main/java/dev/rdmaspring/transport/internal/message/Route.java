@@ -27,12 +27,14 @@ public final class Route {
     private volatile Share[] shares = {};
 
     final Sampler sampler = new Sampler();
+    final ExceptionLog exceptions;
     volatile boolean paused;
 
-    Route(String name, RdmaHandler handler, Lane lane) {
+    Route(String name, RdmaHandler handler, Lane lane, ExceptionLog exceptions) {
         this.name = name;
         this.handler = handler;
         this.lane = lane;
+        this.exceptions = exceptions;
         batches = handler instanceof RdmaBatchHandler batch ? batch : null;
     }
 
@@ -52,7 +54,14 @@ public final class Route {
         started.setRelease(started.getPlain() + 1);
     }
 
-    void onFinished(boolean onOneLoop) {
+    /** On the message's loop. */
+    void onFinished(Inbound message, boolean onOneLoop) {
+        if (message.result != Inbound.Result.DROPPED) {
+            long nanos = message.deferral == null
+                    ? message.handlerNanos
+                    : Math.max(message.handlerNanos, message.intake.loop.now() - message.startedAt);
+            timesOn(message.intake).add(nanos);
+        }
         if (onOneLoop) {
             finished.setRelease(finished.getPlain() + 1);
         } else {
@@ -65,8 +74,7 @@ public final class Route {
         return started.get() - ended;
     }
 
-    /** On that intake's loop. */
-    TimeTotals timesOn(Intake intake) {
+    private TimeTotals timesOn(Intake intake) {
         for (Share share : shares) {
             if (share.intake.equals(intake)) {
                 return share.times;

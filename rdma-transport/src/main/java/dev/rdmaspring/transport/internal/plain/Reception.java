@@ -14,8 +14,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Takes messages that no credit announced to their lanes, within the endpoint's budget. */
 final class Reception {
-    private static final long NO_DEADLINE_NANOS = Long.MAX_VALUE / 4;
-
     final Environment environment;
     volatile boolean closed;
 
@@ -70,7 +68,7 @@ final class Reception {
         message.routeName = route.name();
         message.wantsReply = true;
         message.keyed = false;
-        message.deadline = environment.loop().now() + NO_DEADLINE_NANOS;
+        message.deadline = environment.loop().now() + Inbound.NO_DEADLINE_NANOS;
         return message;
     }
 

@@ -58,6 +58,11 @@ final class CreditPool {
         return (int) Math.min(MAX_WINDOW, limit / 16);
     }
 
+    /** Whether a lane holds less than half of what it may, so that lending beyond a window shuts out no other peer. */
+    boolean hasRoomToSpare(Share share) {
+        return share.committed < limit / 4;
+    }
+
     /** Credit that nobody has asked for may never be spent, so only a small part of the memory goes that way. */
     boolean mayLendUnasked(long bytes) {
         return unspent + bytes <= limit / 8;

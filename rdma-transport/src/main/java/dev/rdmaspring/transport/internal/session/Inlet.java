@@ -24,7 +24,7 @@ final class Inlet extends Inbox {
     /** What credit and held messages together should come to. It grows while the peer asks for more. */
     private long window;
     /** The credit that the peer's next message needs, or 0 if it is not waiting. */
-    private int need;
+    private volatile int need;
 
     private long backlog;
     /** While the peer is away: the credit that it holds, which does not count against its lane. Otherwise -1. */
@@ -121,7 +121,7 @@ final class Inlet extends Inbox {
             if (waitsForItself() || least > affordable() + credit) {
                 return false;
             }
-            grant(Math.max(least, Math.min(Math.min(window - held, backlog) - credit, affordable() / 2)));
+            grant(Math.max(least, Math.min(Math.min(window - heldInWindow(), backlog) - credit, affordable() / 2)));
         }
         need = 0;
         return true;
@@ -133,8 +133,13 @@ final class Inlet extends Inbox {
 
     private boolean waitsForItself() {
         return excused >= 0
-                || held > window - window / 4
+                || heldInWindow() > window - window / 4
                 || (receiver.committed > credit && lacksRoomBeside(receiver.committed));
+    }
+
+    /** Messages that wait for a busy key leave the window to other keys, as long as the lane has memory to spare. */
+    private long heldInWindow() {
+        return pool.hasRoomToSpare(share) ? held - costBehindKeys() : held;
     }
 
     private boolean lacksRoomBeside(long committed) {
@@ -198,6 +203,13 @@ final class Inlet extends Inbox {
     @Override
     protected boolean isHeldBack() {
         return receiver.heldBack;
+    }
+
+    @Override
+    protected void onQueuedBehindKey() {
+        if (need > 0) {
+            receiver.reviewCredit();
+        }
     }
 
     @Override

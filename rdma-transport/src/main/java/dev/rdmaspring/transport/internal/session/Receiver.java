@@ -135,11 +135,19 @@ final class Receiver {
         } else if (inlet.lane.remove(message)) {
             discard(inlet, message);
         } else {
-            message.cancelled = true;
+            message.abandon();
         }
     }
 
     void onFinished(Inlet inlet, Inbound message) {
+        try {
+            answer(inlet, message);
+        } finally {
+            discard(inlet, message);
+        }
+    }
+
+    private void answer(Inlet inlet, Inbound message) {
         Outbound answer = message.answer;
         if (closed || message.cancelled || (lossy && !message.wantsReply)) {
             if (answer != null) {
@@ -158,13 +166,17 @@ final class Receiver {
         } else {
             answers.failure(answer, message.reason, message.sequence);
         }
-        discard(inlet, message);
     }
 
     private void discard(Inlet inlet, Inbound message) {
         unfinished.remove(message.sequence);
         inlet.free(Outlet.costOf(message.length));
         intake.release(message);
+    }
+
+    /** Makes the pool look again at the peers that wait for credit. Any thread. */
+    void reviewCredit() {
+        environment.loop().execute(pool::markChanged);
     }
 
     void setAway(boolean away) {
@@ -222,6 +234,11 @@ final class Receiver {
     void close() {
         closed = true;
         stopIntake(sequence -> {});
-        unfinished.values().forEach(message -> message.cancelled = true);
+        for (Inbound message : unfinished.values()) {
+            // On uc the sender of a one-way message never waited for it, and may well leave before it has finished.
+            if (!lossy || message.wantsReply) {
+                message.abandon();
+            }
+        }
     }
 }

@@ -1,0 +1,125 @@
+package dev.rdmaspring.messaging;
+
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.CompletionStage;
+import java.util.function.BiConsumer;
+import org.jspecify.annotations.Nullable;
+import org.springframework.util.ClassUtils;
+import reactor.core.publisher.Mono;
+import reactor.util.context.Context;
+
+/** A listener's result once every future and {@code Mono} around it has completed. Cancelling it cancels the one that it waits for. */
+final class AsyncResult extends CompletableFuture<@Nullable Object> {
+    static final boolean REACTOR =
+            ClassUtils.isPresent("reactor.core.publisher.Mono", AsyncResult.class.getClassLoader());
+
+    private final Map<String, Object> context;
+    private final @Nullable SharedFutures futures;
+    private final boolean exceptionsAreFailures;
+
+    /** The failure of a result whose sender stopped waiting. */
+    static final class Abandoned extends CancellationException {
+        private static final long serialVersionUID = 1;
+
+        private Abandoned() {
+            super("Its sender stopped waiting, so its result was cancelled.");
+        }
+    }
+
+    /**
+     * Makes one that has nothing to follow yet.
+     *
+     * @param context for Reactor's context of each {@code Mono}
+     * @param futures null if what it waits for is never to be cancelled
+     * @param exceptionsAreFailures whether a value that is an exception fails it, as in a batch
+     */
+    AsyncResult(Map<String, Object> context, @Nullable SharedFutures futures, boolean exceptionsAreFailures) {
+        this.context = context;
+        this.futures = futures;
+        this.exceptionsAreFailures = exceptionsAreFailures;
+    }
+
+    static boolean isAsync(@Nullable Object result) {
+        Object value = withoutOptional(result);
+        return value instanceof CompletionStage || (REACTOR && value != null && Reactive.isMono(value.getClass()));
+    }
+
+    static @Nullable Object withoutOptional(@Nullable Object result) {
+        return result instanceof Optional<?> optional ? withoutOptional(optional.orElse(null)) : result;
+    }
+
+    /** Takes its outcome from this, unless it has one. A {@code Mono} is subscribed to. */
+    void follow(@Nullable Object result) {
+        try {
+            Object value = withoutOptional(result);
+            if (value != null && isAsync(value) && !isDone()) {
+                await(value instanceof CompletionStage<?> stage ? stage : Reactive.subscribe(value, context));
+            } else if (exceptionsAreFailures && value instanceof Throwable failure) {
+                completeExceptionally(failure);
+            } else {
+                complete(value);
+            }
+        } catch (Throwable e) {
+            completeExceptionally(e);
+        }
+    }
+
+    private void await(CompletionStage<?> stage) {
+        onEnd(stage, (value, failure) -> {
+            if (failure == null) {
+                follow(value);
+            } else {
+                completeExceptionally(failure);
+            }
+        });
+        SharedFutures shared = futures;
+        if (shared != null && (!isDone() || isCancelled())) {
+            shared.enter(stage);
+            onEnd((value, failure) -> shared.leave(stage, isCancelled()));
+        }
+    }
+
+    void abandon() {
+        if (!isDone()) {
+            completeExceptionally(new Abandoned());
+        }
+    }
+
+    /** Gives the action the value or the failure, at once if there is one already. */
+    void onEnd(BiConsumer<@Nullable Object, @Nullable Throwable> action) {
+        onEnd(this, action);
+    }
+
+    /** Null unless it has failed. */
+    @Nullable
+    Throwable failure() {
+        return isCompletedExceptionally() ? handle((value, failure) -> failure).join() : null;
+    }
+
+    // Unlike whenComplete, handle does not wrap the failure again, which would call its toString().
+    private static void onEnd(CompletionStage<?> stage, BiConsumer<@Nullable Object, @Nullable Throwable> action) {
+        CompletionStage<?> unused = stage.handle((value, failure) -> {
+            Throwable cause = failure instanceof CompletionException ? failure.getCause() : null;
+            action.accept(value, cause != null ? cause : failure);
+            return true;
+        });
+    }
+
+    /** Loaded only when Reactor is present. */
+    static final class Reactive {
+        private Reactive() {}
+
+        static boolean isMono(Class<?> type) {
+            return Mono.class.isAssignableFrom(type);
+        }
+
+        private static CompletionStage<?> subscribe(Object result, Map<String, Object> context) {
+            Mono<?> mono = (Mono<?>) result;
+            return (context.isEmpty() ? mono : mono.contextWrite(Context.of(context))).toFuture();
+        }
+    }
+}

@@ -1,0 +1,111 @@
+package dev.rdmaspring.messaging;
+
+import dev.rdmaspring.messaging.internal.Payloads;
+import java.lang.annotation.Annotation;
+import java.lang.reflect.Method;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.Future;
+import java.util.stream.Stream;
+import org.springframework.core.ResolvableType;
+import org.springframework.core.annotation.AnnotatedElementUtils;
+import org.springframework.messaging.handler.annotation.SendTo;
+import org.springframework.messaging.simp.annotation.SendToUser;
+import org.springframework.scheduling.annotation.Async;
+
+/** Reads what a listener's method returns, and refuses one whose work would never be started, awaited or delivered. */
+final class ListenerSignature {
+    private static final int MAX_WRAPPERS = 16;
+    private static final List<String> FOREIGN_ASYNC_TYPES = List.of(
+            "java.util.concurrent.Flow$Publisher",
+            "org.reactivestreams.Publisher",
+            "kotlinx.coroutines.",
+            "io.reactivex.",
+            "io.smallrye.mutiny.");
+
+    private ListenerSignature() {}
+
+    /** Throws {@link IllegalArgumentException} with the reason. */
+    static void check(ListenerDefinition listener) {
+        Method method = listener.method();
+        if (Arrays.stream(method.getParameterTypes())
+                .anyMatch(type -> type.getName().equals("kotlin.coroutines.Continuation"))) {
+            throw new IllegalArgumentException("It is a Kotlin suspend function, which a listener cannot be."
+                    + " Remove suspend, and return mono { ... } or a CompletableFuture.");
+        }
+        boolean returnsVoid = method.getReturnType() == void.class;
+        if (returnsVoid && has(listener, Async.class)) {
+            throw new IllegalArgumentException("It is @Async and returns void, so its sender would be told of success"
+                    + " before it has run. Return a CompletableFuture, or remove @Async and set concurrency.");
+        }
+        for (Class<? extends Annotation> forward : List.of(SendTo.class, SendToUser.class)) {
+            if (returnsVoid ? AnnotatedElementUtils.hasAnnotation(method, forward) : has(listener, forward)) {
+                throw new IllegalArgumentException(
+                        "It has @%s, but a listener's result always goes to its sender. Remove that, and forward with an RdmaTemplate."
+                                .formatted(forward.getSimpleName()));
+            }
+        }
+        Class<?> result = unwrap(returnType(listener)).toClass();
+        checkValue(result);
+        if (listener.batch() > 0) {
+            if (result != void.class && result != Void.class && !List.class.isAssignableFrom(result)) {
+                throw new IllegalArgumentException(
+                        "A batch listener returns nothing, or a List with a result for each message.");
+            }
+            checkValue(valueType(listener).toClass());
+        }
+    }
+
+    private static boolean has(ListenerDefinition listener, Class<? extends Annotation> annotation) {
+        return AnnotatedElementUtils.hasAnnotation(listener.method(), annotation)
+                || AnnotatedElementUtils.hasAnnotation(listener.beanType(), annotation);
+    }
+
+    private static void checkValue(Class<?> type) {
+        if (isForeignAsync(type) || Future.class.isAssignableFrom(type)) {
+            throw new IllegalArgumentException(
+                    "It returns a %s. Return a value, a CompletableFuture or a Mono.".formatted(type.getSimpleName()));
+        }
+    }
+
+    private static boolean isForeignAsync(Class<?> type) {
+        return FOREIGN_ASYNC_TYPES.stream().anyMatch(type.getName()::startsWith)
+                || Stream.concat(Stream.ofNullable(type.getSuperclass()), Arrays.stream(type.getInterfaces()))
+                        .anyMatch(ListenerSignature::isForeignAsync);
+    }
+
+    static ResolvableType returnType(ListenerDefinition listener) {
+        return Payloads.resolve(listener.method().getGenericReturnType(), listener.beanType());
+    }
+
+    /** The declared type of one message's result, with its future or {@code Mono} if it has one. */
+    static ResolvableType resultType(ListenerDefinition listener) {
+        ResolvableType returned = returnType(listener);
+        return listener.batch() > 0 ? unwrap(returned).as(List.class).getGeneric() : returned;
+    }
+
+    /** The declared type of one reply. */
+    static ResolvableType valueType(ListenerDefinition listener) {
+        return unwrap(resultType(listener));
+    }
+
+    static boolean isAsync(Class<?> type) {
+        return CompletionStage.class.isAssignableFrom(type)
+                || (AsyncResult.REACTOR && AsyncResult.Reactive.isMono(type));
+    }
+
+    private static ResolvableType unwrap(ResolvableType declared) {
+        ResolvableType type = declared;
+        for (int i = 0; i < MAX_WRAPPERS; i++) {
+            Class<?> raw = type.toClass();
+            if (CompletionStage.class.isAssignableFrom(raw)) {
+                type = type.as(CompletionStage.class).getGeneric();
+            } else if (raw == Optional.class || isAsync(raw)) {
+                type = type.getGeneric();
+            }
+        }
+        return type;
+    }
+}
