@@ -1,6 +1,7 @@
 package dev.rdmaspring.autoconfigure;
 
 import dev.rdmaspring.messaging.RdmaListener;
+import dev.rdmaspring.messaging.internal.Payloads;
 import java.lang.reflect.Method;
 import java.util.Arrays;
 import java.util.List;
@@ -14,7 +15,6 @@ import org.springframework.beans.factory.aot.BeanFactoryInitializationAotContrib
 import org.springframework.beans.factory.aot.BeanFactoryInitializationAotProcessor;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.context.properties.bind.BindableRuntimeHintsRegistrar;
-import org.springframework.core.GenericTypeResolver;
 import org.springframework.core.ResolvableType;
 import org.springframework.core.annotation.MergedAnnotations;
 import org.springframework.core.annotation.MergedAnnotations.SearchStrategy;
@@ -60,8 +60,7 @@ final class RdmaHints implements BeanFactoryInitializationAotProcessor {
         hints.registerMethod(method, ExecutableMode.INVOKE);
         // Only the bean's class says what the type variables of an inherited listener are.
         Stream.concat(Stream.of(method.getGenericReturnType()), Stream.of(method.getGenericParameterTypes()))
-                .forEach(type ->
-                        registerPayload(hints, ResolvableType.forType(GenericTypeResolver.resolveType(type, bean))));
+                .forEach(type -> registerPayload(hints, Payloads.resolve(type, bean)));
     }
 
     /** Wrappers such as Message and Mono are never converted; what they hold is. */

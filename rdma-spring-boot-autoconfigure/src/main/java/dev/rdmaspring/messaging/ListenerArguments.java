@@ -1,7 +1,6 @@
 package dev.rdmaspring.messaging;
 
 import dev.rdmaspring.messaging.internal.Payloads;
-import dev.rdmaspring.messaging.internal.WireHeaders;
 import dev.rdmaspring.transport.Dispatch;
 import dev.rdmaspring.transport.RdmaDelivery;
 import dev.rdmaspring.transport.RdmaPayload;
@@ -9,29 +8,27 @@ import dev.rdmaspring.transport.RdmaPeer;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.beans.factory.config.EmbeddedValueResolver;
 import org.springframework.core.DefaultParameterNameDiscoverer;
 import org.springframework.core.MethodParameter;
-import org.springframework.core.NestedExceptionUtils;
 import org.springframework.core.ResolvableType;
 import org.springframework.core.annotation.AnnotatedMethod;
-import org.springframework.core.convert.ConversionService;
-import org.springframework.core.convert.TypeDescriptor;
-import org.springframework.core.convert.support.DefaultConversionService;
 import org.springframework.messaging.Message;
 import org.springframework.messaging.MessageHeaders;
 import org.springframework.messaging.converter.MessageConversionException;
 import org.springframework.messaging.handler.annotation.Header;
 import org.springframework.messaging.handler.annotation.Headers;
 import org.springframework.messaging.handler.annotation.Payload;
-import org.springframework.messaging.handler.annotation.ValueConstants;
 import org.springframework.messaging.support.GenericMessage;
 
 /** Decides once, for each parameter of a listener, how its value is taken from a message. */
 final class ListenerArguments {
-    private static final ConversionService CONVERSIONS = DefaultConversionService.getSharedInstance();
+    private static final Set<Class<?>> AS_THEY_ARE = Set.of(byte[].class, ByteBuffer.class, String.class);
 
     private ListenerArguments() {}
 
@@ -67,8 +64,9 @@ final class ListenerArguments {
             throw new IllegalArgumentException(
                     "An INLINE listener takes each message as it arrives. Remove batch, or use WORKER dispatch.");
         }
-        ResolvableType element =
-                Payloads.typeOf(parameters[0], listener.beanType()).getGeneric();
+        ResolvableType element = Payloads.resolve(
+                        parameters[0].getGenericParameterType(), beanType(listener, validation.beans()))
+                .getGeneric();
         if (element.resolve() == null) {
             throw new IllegalArgumentException("Its List has no element type. Name one, such as List<byte[]>.");
         }
@@ -77,16 +75,19 @@ final class ListenerArguments {
 
     static List<Extractor> of(ListenerDefinition listener, PayloadCodec codec, ListenerValidation validation) {
         List<Extractor> extractors = new ArrayList<>();
+        ResolvableType bean = beanType(listener, validation.beans());
         int payloads = 0;
         // AnnotatedMethod also finds parameter annotations that are declared on an interface.
         for (MethodParameter parameter : new AnnotatedMethod(listener.method()).getMethodParameters()) {
             parameter.initParameterNameDiscovery(new DefaultParameterNameDiscoverer());
             Class<?> type = parameter.getParameterType();
+            ResolvableType declared = Payloads.resolve(parameter.getGenericParameterType(), bean);
             Header header = parameter.getParameterAnnotation(Header.class);
             if (header != null) {
-                extractors.add(header(parameter, header));
+                extractors.add(ListenerHeaders.one(
+                        parameter, declared, header, new EmbeddedValueResolver(validation.beans())));
             } else if (parameter.hasParameterAnnotation(Headers.class) || type == MessageHeaders.class) {
-                extractors.add(headers(type));
+                extractors.add(ListenerHeaders.all(type));
             } else if (type == RdmaPeer.class) {
                 extractors.add(RdmaDelivery::peer);
             } else if (RdmaPayload.class.isAssignableFrom(type)) {
@@ -96,12 +97,25 @@ final class ListenerArguments {
                     throw new IllegalArgumentException(
                             "It has two payload parameters. Keep one, and mark the others @Header or @Headers.");
                 }
-                extractors.add(validation.around(
-                        ownBytes(listener, payload(parameter, Payloads.typeOf(parameter, listener.beanType()), codec)),
-                        parameter));
+                extractors.add(validation.around(ownBytes(listener, payload(parameter, declared, codec)), parameter));
             }
         }
         return extractors;
+    }
+
+    /** Only its definition knows the arguments of a bean such as {@code @Bean Handler<Order> orders()}. */
+    @SuppressWarnings("ReferenceEquality") // Several beans may be of the class.
+    private static ResolvableType beanType(ListenerDefinition listener, ConfigurableListableBeanFactory beans) {
+        Class<?> type = listener.beanType();
+        if (type.getTypeParameters().length > 0) {
+            for (String name : beans.getBeanDefinitionNames()) {
+                if (beans.containsSingleton(name) && beans.getSingleton(name) == listener.bean()) {
+                    ResolvableType defined = beans.getMergedBeanDefinition(name).getResolvableType();
+                    return defined.toClass() == type ? defined : ResolvableType.forClass(type);
+                }
+            }
+        }
+        return ResolvableType.forClass(type);
     }
 
     private static Extractor payload(MethodParameter parameter, ResolvableType type, PayloadCodec codec) {
@@ -112,7 +126,15 @@ final class ListenerArguments {
         boolean optional = !type.toClass().isPrimitive()
                 && (parameter.isOptional() || (annotation != null && !annotation.required()));
         Function<RdmaPayload, @Nullable Object> decoder = Payloads.decoder(codec, type);
+        // A Message always has a payload, and an Optional says for itself that it has none.
+        boolean emptyIsAbsent = optional
+                && type.toClass() != Message.class
+                && type.toClass() != Optional.class
+                && ((annotation != null && !annotation.required()) || !AS_THEY_ARE.contains(type.toClass()));
         return delivery -> {
+            if (emptyIsAbsent && !delivery.payload().hasRemaining()) {
+                return null;
+            }
             Object value;
             try {
                 value = decoder.apply(delivery);
@@ -158,61 +180,5 @@ final class ListenerArguments {
                     + " Take byte[] or ByteBuffer instead.");
         }
         return delivery -> delivery;
-    }
-
-    private static Extractor headers(Class<?> type) {
-        if (type == MessageHeaders.class) {
-            return delivery -> new MessageHeaders(WireHeaders.of(delivery));
-        }
-        if (type != Map.class) {
-            throw new IllegalArgumentException("Its @Headers parameter must be a Map or MessageHeaders.");
-        }
-        return WireHeaders::of;
-    }
-
-    private static Extractor header(MethodParameter parameter, Header header) {
-        String name = header.name().isEmpty() ? parameter.getParameterName() : header.name();
-        if (name == null) {
-            throw new IllegalArgumentException("A @Header has no name. Give it one, or compile with -parameters.");
-        }
-        String fallback = header.defaultValue().equals(ValueConstants.DEFAULT_NONE) ? null : header.defaultValue();
-        boolean required = header.required() && !parameter.isOptional();
-        Function<@Nullable String, @Nullable Object> converter = converter(parameter, name);
-        if (fallback != null) {
-            Object unused = converter.apply(fallback); // A bad default stops start-up instead of each message.
-        } else if (!required && parameter.getParameterType().isPrimitive()) {
-            throw new IllegalArgumentException(
-                    "Header '%s' is optional but primitive. Box it, or give it a defaultValue.".formatted(name));
-        }
-        boolean route = name.equals(RdmaHeaders.ROUTE);
-        return delivery -> {
-            String text = route ? delivery.route() : delivery.headers().getOrDefault(name, fallback);
-            Object value = converter.apply(text);
-            if (value == null && required) {
-                throw new Mismatch("The listener needs the header '%s'.".formatted(name));
-            }
-            return value;
-        };
-    }
-
-    private static Function<@Nullable String, @Nullable Object> converter(MethodParameter parameter, String name) {
-        if (parameter.getParameterType().isAssignableFrom(String.class)) {
-            return text -> text;
-        }
-        TypeDescriptor source = TypeDescriptor.valueOf(String.class);
-        TypeDescriptor target = new TypeDescriptor(parameter);
-        ResolvableType type = target.getResolvableType();
-        if (!CONVERSIONS.canConvert(source, target)) {
-            throw new IllegalArgumentException(
-                    "Header '%s' is text, which cannot become a %s. Take it as a String.".formatted(name, type));
-        }
-        return text -> {
-            try {
-                return text == null && target.isPrimitive() ? null : CONVERSIONS.convert(text, source, target);
-            } catch (RuntimeException e) {
-                throw new Mismatch("Header '%s' does not convert to %s: %s"
-                        .formatted(name, type, NestedExceptionUtils.getMostSpecificCause(e)));
-            }
-        };
     }
 }

@@ -13,6 +13,8 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.BeanFactory;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.core.MethodParameter;
 import org.springframework.messaging.Message;
 import org.springframework.util.ClassUtils;
@@ -23,11 +25,16 @@ final class ListenerValidation {
     private static final String REMEDY =
             "It validates its payload, but Bean Validation is not available. Add spring-boot-starter-validation.";
 
-    private final BeanFactory beans;
+    private final ConfigurableListableBeanFactory beans;
     private @Nullable Checker checker;
 
-    ListenerValidation(BeanFactory beans) {
-        this.beans = beans;
+    ListenerValidation(ConfigurableApplicationContext context) {
+        beans = context.getBeanFactory();
+    }
+
+    /** The factory of the listeners' beans. */
+    ConfigurableListableBeanFactory beans() {
+        return beans;
     }
 
     /** The same extractor if the parameter asks for no validation. */

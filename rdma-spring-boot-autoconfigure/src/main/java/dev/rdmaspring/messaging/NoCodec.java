@@ -22,6 +22,6 @@ final class NoCodec implements PayloadCodec {
 
     private static MessageConversionException refusal(String type) {
         return new MessageConversionException("Nothing can convert " + type
-                + ". Add spring-boot-starter-jackson or a MessageConverter bean, or use byte[], ByteBuffer or String.");
+                + ". Add spring-boot-starter-jackson or a PayloadCodec bean, or use byte[], ByteBuffer or String.");
     }
 }

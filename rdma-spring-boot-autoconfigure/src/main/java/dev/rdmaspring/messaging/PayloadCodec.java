@@ -2,6 +2,7 @@ package dev.rdmaspring.messaging;
 
 import dev.rdmaspring.transport.RdmaPayload;
 import java.util.Map;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.ResolvableType;
@@ -26,6 +27,14 @@ public interface PayloadCodec {
      * @param headers the message's own, to be returned with any that the codec adds
      */
     Encoded encode(Object payload, Map<String, String> headers);
+
+    /**
+     * Prepares to {@link #encode} the values of a declared type, such as a listener's {@code List<Order>}, whose
+     * arguments the values themselves no longer show. Called once for each method, so it may be slow.
+     */
+    default BiFunction<Object, Map<String, String>, Encoded> encoder(ResolvableType declared) {
+        return this::encode;
+    }
 
     /** Prepares to build one type. Called once for each listener and reply type, so it may be slow. */
     Function<RdmaPayload, @Nullable Object> decoder(ResolvableType type);

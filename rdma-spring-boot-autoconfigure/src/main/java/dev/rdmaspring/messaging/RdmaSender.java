@@ -75,7 +75,7 @@ public final class RdmaSender {
             throw new IllegalStateException(
                     "Reactor is absent. Add io.projectreactor:reactor-core, or use the futures.");
         }
-        return new ReactiveRdmaSender(withoutBlocking());
+        return new ReactiveRdmaSender(template, withoutBlocking());
     }
 
     /** For only the peer with this instance id. */

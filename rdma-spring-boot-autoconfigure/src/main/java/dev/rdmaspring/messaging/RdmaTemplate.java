@@ -2,6 +2,8 @@ package dev.rdmaspring.messaging;
 
 import dev.rdmaspring.messaging.PayloadCodec.Encoded;
 import dev.rdmaspring.messaging.internal.Payloads;
+import dev.rdmaspring.messaging.internal.Text;
+import dev.rdmaspring.transport.Framing;
 import dev.rdmaspring.transport.Outcome;
 import dev.rdmaspring.transport.RdmaCall;
 import dev.rdmaspring.transport.RdmaEndpoint;
@@ -19,6 +21,7 @@ import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.ParameterizedTypeReference;
 import org.springframework.core.ResolvableType;
@@ -95,6 +98,20 @@ public class RdmaTemplate {
         decoders.computeIfAbsent(replyType, this::newDecoder);
     }
 
+    /**
+     * Prepares to send payloads that are declared as this type, such as {@code List<Order>}, whose arguments the codec
+     * cannot learn from a value.
+     *
+     * @return gives what to pass to this template as the payload, in place of the value
+     */
+    public UnaryOperator<Object> preparePayloadType(Type payloadType) {
+        return Payloads.declaring(codec, ResolvableType.forType(payloadType));
+    }
+
+    boolean isTraced() {
+        return endpoints.tracing != null;
+    }
+
     /** Converts the payload once, and sends it to each peer that the endpoint has now. */
     <T> Map<String, CompletableFuture<T>> exchangeWithAll(
             RdmaEndpoint endpoint, RdmaCall call, Object payload, Type replyType) {
@@ -155,6 +172,9 @@ public class RdmaTemplate {
 
     private <T> CompletableFuture<T> submit(
             RdmaEndpoint endpoint, RdmaCall call, byte[] bytes, Function<RdmaReply, T> decoder) {
+        if (call.headers().containsKey(Text.FORM) && endpoint.settings().framing() == Framing.RAW) {
+            return submit(endpoint, call.withHeaders(Text.unmarked(call.headers())), bytes, decoder);
+        }
         RdmaTracing tracing = endpoints.tracing;
         return tracing == null
                 ? endpoint.send(call, bytes, decoder)
@@ -197,7 +217,8 @@ public class RdmaTemplate {
         if (type.equals(Void.class) || type.equals(void.class)) {
             return reply -> null;
         }
-        Function<RdmaPayload, @Nullable Object> decoder = Payloads.decoder(codec, ResolvableType.forType(type));
+        Function<RdmaPayload, @Nullable Object> decoder =
+                Payloads.replyDecoder(codec, Payloads.resolve(type, Object.class));
         return reply -> reply.hasValue() ? decoder.apply(reply) : null;
     }
 }

@@ -158,7 +158,7 @@ class ListenerDiscoveryTest {
 
     static class Converting extends ItemStore {
         @Bean
-        static MessageConverter converter() {
+        static MessageConverter rdmaMessageConverter() {
             return new JacksonJsonMessageConverter(
                     JsonMapper.builder().propertyNamingStrategy(PropertyNamingStrategies.UPPER_SNAKE_CASE));
         }

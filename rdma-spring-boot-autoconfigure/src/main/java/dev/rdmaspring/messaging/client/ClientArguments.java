@@ -2,7 +2,9 @@ package dev.rdmaspring.messaging.client;
 
 import dev.rdmaspring.messaging.RdmaHeaders;
 import dev.rdmaspring.messaging.RdmaSender;
-import dev.rdmaspring.messaging.internal.WireHeaders;
+import dev.rdmaspring.messaging.RdmaTemplate;
+import dev.rdmaspring.messaging.internal.HeaderValues;
+import dev.rdmaspring.messaging.internal.Payloads;
 import dev.rdmaspring.transport.RdmaPeer;
 import java.lang.reflect.Method;
 import java.lang.reflect.Parameter;
@@ -12,6 +14,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.ResolvableType;
 import org.springframework.core.annotation.AnnotatedElementUtils;
@@ -30,13 +33,21 @@ final class ClientArguments {
     private final List<Option> options = new ArrayList<>();
     private final Set<String> roles = new HashSet<>();
     private int payloadIndex = -1;
+    private boolean payloadRequired;
+    private UnaryOperator<Object> declared = UnaryOperator.identity();
 
-    ClientArguments(String name, Class<?> client, Method method, RdmaSender sender, StringValueResolver placeholders) {
+    ClientArguments(
+            String name,
+            Class<?> client,
+            Method method,
+            RdmaTemplate template,
+            RdmaSender sender,
+            StringValueResolver placeholders) {
         this.method = name;
         Parameter[] parameters = method.getParameters();
         for (int i = 0; i < parameters.length; i++) {
             Parameter parameter = parameters[i];
-            ResolvableType type = ResolvableType.forMethodParameter(method, i, client);
+            ResolvableType type = Payloads.resolve(parameter.getParameterizedType(), client);
             int before = options.size();
             Header header = AnnotatedElementUtils.findMergedAnnotation(parameter, Header.class);
             if (header != null) {
@@ -53,6 +64,9 @@ final class ClientArguments {
             }
             if (options.size() == before || parameter.isAnnotationPresent(Payload.class)) {
                 setPayload(i, type);
+                Payload annotation = parameter.getAnnotation(Payload.class);
+                payloadRequired = annotation == null || annotation.required();
+                declared = template.preparePayloadType(type.getType());
             }
         }
     }
@@ -66,7 +80,8 @@ final class ClientArguments {
     }
 
     Object payload(@Nullable Object[] arguments) {
-        return payloadIndex < 0 ? NOTHING : required(arguments[payloadIndex], "payload");
+        Object value = payloadIndex < 0 ? null : arguments[payloadIndex];
+        return value == null && !payloadRequired ? NOTHING : declared.apply(required(value, "payload"));
     }
 
     private void setPayload(int index, ResolvableType type) {
@@ -142,7 +157,7 @@ final class ClientArguments {
 
     private static void requireText(String role, ResolvableType type) {
         Class<?> raw = type.toClass();
-        if (raw != Object.class && !WireHeaders.isText(raw)) {
+        if (raw != Object.class && !HeaderValues.isText(raw)) {
             throw new IllegalArgumentException(
                     "Its %s is a %s, and headers travel as text. Make it a String, a number or an enum."
                             .formatted(role, type));

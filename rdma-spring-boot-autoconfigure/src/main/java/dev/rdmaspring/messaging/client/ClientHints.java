@@ -1,6 +1,7 @@
 package dev.rdmaspring.messaging.client;
 
 import dev.rdmaspring.messaging.client.internal.RdmaClientFactoryBean;
+import dev.rdmaspring.messaging.internal.Payloads;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.lang.reflect.Type;
@@ -11,7 +12,6 @@ import org.springframework.aot.hint.RuntimeHints;
 import org.springframework.beans.factory.aot.BeanRegistrationAotContribution;
 import org.springframework.beans.factory.aot.BeanRegistrationAotProcessor;
 import org.springframework.beans.factory.support.RegisteredBean;
-import org.springframework.core.GenericTypeResolver;
 
 /** Tells AOT processing of each client's proxy, its methods and the types that they convert. */
 final class ClientHints implements BeanRegistrationAotProcessor {
@@ -32,10 +32,12 @@ final class ClientHints implements BeanRegistrationAotProcessor {
             hints.reflection().registerMethod(method, ExecutableMode.INVOKE);
             if (Modifier.isAbstract(method.getModifiers())) {
                 binding.registerReflectionHints(
-                        hints.reflection(), GenericTypeResolver.resolveType(method.getGenericReturnType(), client));
+                        hints.reflection(),
+                        Payloads.resolve(method.getGenericReturnType(), client).getType());
                 for (Type parameter : method.getGenericParameterTypes()) {
                     binding.registerReflectionHints(
-                            hints.reflection(), GenericTypeResolver.resolveType(parameter, client));
+                            hints.reflection(),
+                            Payloads.resolve(parameter, client).getType());
                 }
             }
         }

@@ -32,7 +32,7 @@ final class ClientMethod implements InvocationHandler {
         sender = sender(
                 template, placeholders, AnnotatedElementUtils.findMergedAnnotation(type, RdmaExchange.class), own);
         String name = describe(type, method);
-        parameters = new ClientArguments(name, type, method, sender, placeholders);
+        parameters = new ClientArguments(name, type, method, template, sender, placeholders);
         result = ClientResult.of(name, type, method, template);
     }
 

@@ -2,6 +2,7 @@ package dev.rdmaspring.messaging.client;
 
 import dev.rdmaspring.messaging.RdmaSender;
 import dev.rdmaspring.messaging.RdmaTemplate;
+import dev.rdmaspring.messaging.internal.Payloads;
 import dev.rdmaspring.transport.Outcome;
 import dev.rdmaspring.transport.RdmaSendException;
 import dev.rdmaspring.transport.Reason;
@@ -14,7 +15,6 @@ import java.util.concurrent.Flow;
 import java.util.concurrent.Future;
 import java.util.stream.BaseStream;
 import org.jspecify.annotations.Nullable;
-import org.springframework.core.GenericTypeResolver;
 import org.springframework.core.ParameterizedTypeReference;
 import org.springframework.core.ReactiveAdapterRegistry;
 import org.springframework.core.ResolvableType;
@@ -48,8 +48,7 @@ final class ClientResult {
     }
 
     static ClientResult of(String name, Class<?> client, Method method, RdmaTemplate template) {
-        ResolvableType returned =
-                ResolvableType.forType(GenericTypeResolver.resolveType(method.getGenericReturnType(), client));
+        ResolvableType returned = Payloads.resolve(method.getGenericReturnType(), client);
         Shape shape = shapeOf(returned.toClass());
         ResolvableType value = shape == Shape.VALUE ? returned : returned.getGeneric();
         Class<?> raw = value.resolve();

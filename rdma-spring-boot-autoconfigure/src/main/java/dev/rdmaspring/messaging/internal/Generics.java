@@ -6,6 +6,7 @@ import java.lang.reflect.Type;
 import java.lang.reflect.TypeVariable;
 import java.lang.reflect.WildcardType;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
 import java.util.Set;
@@ -17,14 +18,22 @@ import org.springframework.core.ResolvableType;
  * wildcards, and a codec that is handed one builds maps.
  */
 final class Generics {
-    private final Map<?, Type> variables;
+    private final Map<Object, Type> variables;
     private final Set<TypeVariable<?>> entered = new HashSet<>();
 
-    private Generics(Class<?> context) {
-        variables = GenericTypeResolver.getTypeVariableMap(context);
+    private Generics(ResolvableType context) {
+        Class<?> raw = context.toClass();
+        variables = new HashMap<>(GenericTypeResolver.getTypeVariableMap(raw));
+        TypeVariable<?>[] own = raw.getTypeParameters();
+        for (int i = 0; i < own.length; i++) {
+            ResolvableType argument = context.getGeneric(i);
+            if (argument.resolve() != null && !(argument.getType() instanceof TypeVariable)) {
+                variables.put(own[i], argument.getType());
+            }
+        }
     }
 
-    static Type resolve(Type type, Class<?> context) {
+    static Type resolve(Type type, ResolvableType context) {
         return new Generics(context).resolve(type);
     }
 

@@ -2,15 +2,11 @@ package dev.rdmaspring.messaging.internal;
 
 import dev.rdmaspring.messaging.RdmaHeaders;
 import dev.rdmaspring.transport.RdmaDelivery;
-import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
-import org.springframework.beans.BeanUtils;
 import org.springframework.messaging.MessageHeaders;
-import org.springframework.messaging.converter.MessageConversionException;
-import org.springframework.util.MimeType;
 
 /** Turns the headers of Spring's messages into the text that travels, and back. */
 public final class WireHeaders {
@@ -29,7 +25,7 @@ public final class WireHeaders {
         Map<String, String> wire = new HashMap<>();
         headers.forEach((name, value) -> {
             if (value != null && !LOCAL.contains(name)) {
-                wire.put(name, text(name, value));
+                wire.put(name, HeaderValues.text(name, value));
             }
         });
         return wire;
@@ -45,31 +41,15 @@ public final class WireHeaders {
         if (value == null) {
             wire.remove(name);
         } else {
-            wire.put(name, text(name, value));
+            wire.put(name, HeaderValues.text(name, value));
         }
         return wire;
     }
 
     /** The headers that a listener sees. */
     public static Map<String, Object> of(RdmaDelivery delivery) {
-        Map<String, Object> headers = new HashMap<>(delivery.headers());
+        Map<String, Object> headers = new HashMap<>(Text.unmarked(delivery.headers()));
         headers.put(RdmaHeaders.ROUTE, delivery.route());
         return headers;
-    }
-
-    /** Whether values of this type have a text that says all about them. */
-    public static boolean isText(Class<?> type) {
-        return MimeType.class.isAssignableFrom(type) || type == Duration.class || BeanUtils.isSimpleValueType(type);
-    }
-
-    private static String text(String name, Object value) {
-        if (value instanceof Enum<?> constant) {
-            return constant.name();
-        }
-        if (isText(value.getClass())) {
-            return value.toString();
-        }
-        throw new MessageConversionException("Header '%s' is a %s, and headers travel as text. Set it as a String."
-                .formatted(name, value.getClass().getTypeName()));
     }
 }
