@@ -7,8 +7,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CountDownLatch;
-import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -44,21 +42,22 @@ abstract class RestartBehaviour extends MessagingRig {
 
     @ParameterizedTest
     @ValueSource(ints = {1, 2})
-    void aListenerThatOutlastsItsRunFreesItsLaneForTheNext(int loops) throws InterruptedException {
+    void aListenerThatOutlastsItsRunFreesItsLaneForTheNext(int loops) {
         threads = loops;
-        CountDownLatch entered = new CountDownLatch(1);
-        CountDownLatch release = new CountDownLatch(1);
+        CompletableFuture<RdmaResponder> first = new CompletableFuture<>();
         listen("slow", delivery -> {
-            entered.countDown();
-            release.await();
+            if (!first.isDone()) {
+                first.complete(delivery.defer());
+            }
         });
         start();
         CompletableFuture<String> cutOff = request("slow", "");
-        assertThat(entered.await(10, TimeUnit.SECONDS)).isTrue();
+        assertThat(first).succeedsWithin(PATIENCE);
 
         server.stop();
         server.start();
-        release.countDown();
+        until(() -> !server.peers().isEmpty());
+        first.join().complete();
 
         failureOf(cutOff, Outcome.UNKNOWN, Reason.PEER_LOST);
         assertThat(request("slow", "")).succeedsWithin(PATIENCE);
