@@ -75,10 +75,6 @@ final class ListenerMethod {
         if (Modifier.isStatic(method.getModifiers())) {
             return method;
         }
-        if (AopUtils.isCglibProxy(bean) && Modifier.isFinal(method.getModifiers())) {
-            throw new IllegalArgumentException(
-                    "It is final, so its bean's proxy cannot pass calls on to it. Remove final.");
-        }
         if (method.getDeclaringClass().isInstance(bean)) {
             return AopUtils.selectInvocableMethod(method, bean.getClass());
         }
