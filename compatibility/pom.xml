@@ -36,7 +36,12 @@
         </exclusion>
       </exclusions>
     </dependency>
-    <!-- Optional for users, and named by public signatures. -->
+    <!-- Optional for users, and needed to load the classes that use them. -->
+    <dependency>
+      <groupId>org.springframework</groupId>
+      <artifactId>spring-tx</artifactId>
+      <scope>test</scope>
+    </dependency>
     <dependency>
       <groupId>io.projectreactor</groupId>
       <artifactId>reactor-core</artifactId>

@@ -142,6 +142,7 @@ public final class SoftwareCost {
         return new Engine(
                 TransportSettings.builder().provider(Provider.SIMULATED).build(),
                 new Platform(
+                        "host",
                         provider -> new RdmaFabric(host.open()),
                         (name, polling) -> loop,
                         Runnable::run,

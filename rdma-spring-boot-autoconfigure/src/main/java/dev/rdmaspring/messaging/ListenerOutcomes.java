@@ -2,6 +2,7 @@ package dev.rdmaspring.messaging;
 
 import dev.rdmaspring.messaging.PayloadCodec.Encoded;
 import dev.rdmaspring.messaging.internal.Payloads;
+import dev.rdmaspring.messaging.internal.RefusedTypeException;
 import dev.rdmaspring.transport.RdmaDelivery;
 import dev.rdmaspring.transport.RdmaResponder;
 import dev.rdmaspring.transport.Reason;
@@ -9,6 +10,7 @@ import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Turns a listener's result or exception into the sender's outcome. */
@@ -113,7 +115,12 @@ final class ListenerOutcomes {
         try {
             return encoder.apply(value);
         } catch (Throwable e) {
-            throw new Unsendable("The listener ran, but its result does not convert:", e);
+            String reason = Stream.of(e, e.getCause())
+                    .filter(RefusedTypeException.class::isInstance)
+                    .map(refusal -> ". " + refusal.getMessage() + " The codec threw")
+                    .findFirst()
+                    .orElse(":");
+            throw new Unsendable("The listener ran, but its result does not convert" + reason, e);
         }
     }
 

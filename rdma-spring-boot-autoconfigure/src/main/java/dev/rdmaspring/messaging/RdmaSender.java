@@ -84,9 +84,10 @@ public final class RdmaSender {
         return with(call -> call.toPeer(instanceId));
     }
 
-    /** For only this peer. */
+    /** For only this peer, or for its next run if it restarts under the same instance id. */
     public RdmaSender peer(RdmaPeer peer) {
-        return peer(peer.instanceId());
+        Objects.requireNonNull(peer, "The peer is null. Give one, or leave it out.");
+        return with(call -> call.toPeer(peer));
     }
 
     /** As datagrams for this port or multicast group. Only a {@code ud} endpoint takes them. */
@@ -115,9 +116,9 @@ public final class RdmaSender {
     }
 
     /**
-     * Sends to every peer that the endpoint has now, connected or waiting to resume.
+     * Sends to every peer that the endpoint has now, and to every listed server. The future of one that is absent fails.
      *
-     * @return each peer's own future by its instance id; empty if there is no peer
+     * @return each one's own future, under the names that {@link RdmaEndpoint#toAll} gives
      * @throws IllegalStateException if a peer or an address has been chosen
      */
     public Map<String, CompletableFuture<Void>> sendToAll(Object payload) {

@@ -8,7 +8,6 @@ import dev.rdmaspring.transport.Outcome;
 import dev.rdmaspring.transport.RdmaCall;
 import dev.rdmaspring.transport.RdmaEndpoint;
 import dev.rdmaspring.transport.RdmaPayload;
-import dev.rdmaspring.transport.RdmaPeer;
 import dev.rdmaspring.transport.RdmaReply;
 import dev.rdmaspring.transport.RdmaSendException;
 import dev.rdmaspring.transport.Reason;
@@ -116,19 +115,19 @@ public class RdmaTemplate {
     <T> Map<String, CompletableFuture<T>> exchangeWithAll(
             RdmaEndpoint endpoint, RdmaCall call, Object payload, Type replyType) {
         Objects.requireNonNull(payload, NULL_PAYLOAD);
-        Function<String, CompletableFuture<T>> exchange;
+        Function<RdmaCall, CompletableFuture<T>> exchange;
+        RdmaCall complete = call;
         try {
             Function<RdmaReply, T> decoder = decoder(replyType);
             Encoded encoded = Payloads.encode(codec, payload, call.headers());
-            RdmaCall complete = call.withHeaders(encoded.headers());
-            exchange = peer -> submit(endpoint, complete.toPeer(peer), encoded.bytes(), decoder);
+            complete = call.withHeaders(encoded.headers());
+            exchange = addressed -> submit(endpoint, addressed, encoded.bytes(), decoder);
         } catch (RuntimeException e) {
-            exchange = peer -> refuse(endpoint, call, "payload or reply type", e);
+            exchange = addressed -> refuse(endpoint, call, "payload or reply type", e);
         }
         Map<String, CompletableFuture<T>> results = new LinkedHashMap<>();
-        // A restarted peer is listed twice until its old run is missed.
-        for (RdmaPeer peer : endpoint.peers()) {
-            results.computeIfAbsent(peer.instanceId(), exchange);
+        for (Map.Entry<String, RdmaCall> each : endpoint.toAll(complete).entrySet()) {
+            results.put(each.getKey(), exchange.apply(each.getValue()));
         }
         return Collections.unmodifiableMap(results);
     }

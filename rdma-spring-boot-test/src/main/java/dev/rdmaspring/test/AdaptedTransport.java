@@ -19,7 +19,6 @@ import dev.rdmaspring.transport.internal.link.rdma.RdmaFabric;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.List;
-import java.util.Objects;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -43,13 +42,14 @@ final class AdaptedTransport implements RdmaTransport {
         TransportSettings settings = TransportSettings.builder()
                 .provider(Provider.SIMULATED)
                 .threads(wanted.threads())
-                .instanceId(Objects.requireNonNullElse(wanted.instanceId(), machine.name))
+                .instanceId(wanted.instanceId())
                 .devices(devices)
                 .build();
         Platform real = Platform.of(settings);
         engine = new Engine(
                 settings,
                 new Platform(
+                        machine.name,
                         provider -> new RdmaFabric(machine.host.open()),
                         network.clock::newLoop,
                         real.workers(),

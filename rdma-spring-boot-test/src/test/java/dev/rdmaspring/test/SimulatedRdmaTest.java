@@ -10,6 +10,8 @@ import dev.rdmaspring.messaging.RdmaListener;
 import dev.rdmaspring.messaging.RdmaTemplate;
 import dev.rdmaspring.transport.EndpointStatus;
 import dev.rdmaspring.transport.Outcome;
+import dev.rdmaspring.transport.RdmaEndpoint;
+import dev.rdmaspring.transport.RdmaPeer;
 import dev.rdmaspring.transport.RdmaSendException;
 import dev.rdmaspring.transport.Reason;
 import java.time.Duration;
@@ -215,6 +217,26 @@ class SimulatedRdmaTest {
         assertThat(rdma.request("stock", "count", "", Integer.class).join()).isEqualTo(1);
         fabric.reset();
         assertThat(warehouse.context().isActive()).isFalse();
+    }
+
+    @Test
+    void defaultInstanceIdsAreMadeAsInProduction() {
+        RdmaEndpoint stock = fabric.start(Warehouse.class, "--spring.profiles.active=warehouse")
+                .context()
+                .getBean(RdmaEndpoints.class)
+                .get("stock");
+        for (int i = 0; i < 2; i++) {
+            fabric.startAt("one-host.example", Warehouse.class, "--spring.profiles.active=customer", "--rdma.endpoints.stock.connect=localhost:7500")
+                    .context()
+                    .getBean(RdmaTemplate.class)
+                    .send("stock", "count", "")
+                    .join();
+        }
+        assertThat(stock.peers())
+                .map(RdmaPeer::instanceId)
+                .filteredOn(id -> id.startsWith("one-host.example/"))
+                .hasSize(2)
+                .doesNotHaveDuplicates();
     }
 
     @Test

@@ -49,7 +49,8 @@ class CallerTroubleTest extends LoopbackRig {
     }
 
     /** Makes a call at each depth, from the very end of the stack upwards. */
-    private void callWhileUnwinding(AtomicInteger answered) {
+    @SuppressWarnings("InfiniteRecursion")
+private void callWhileUnwinding(AtomicInteger answered) {
         try {
             callWhileUnwinding(answered);
         } catch (StackOverflowError e) {

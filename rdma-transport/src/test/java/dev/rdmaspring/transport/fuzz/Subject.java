@@ -76,7 +76,12 @@ final class Subject implements RdmaCallback {
                         .instanceId("subject")
                         .build(),
                 new Platform(
-                        provider -> fabric, (name, polling) -> loop, workers::add, new SplittableRandom(1), host -> {
+                        "host",
+                        provider -> fabric,
+                        (name, polling) -> loop,
+                        workers::add,
+                        new SplittableRandom(1),
+                        host -> {
                             throw new java.net.UnknownHostException(host);
                         }));
         EndpointSettings.Builder settings = EndpointSettings.builder("subject")

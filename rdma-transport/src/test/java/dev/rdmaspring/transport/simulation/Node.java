@@ -57,6 +57,7 @@ final class Node {
                         .instanceId(instanceId)
                         .build(),
                 new Platform(
+                        machine.name(),
                         WatchedFabric::new,
                         (name, polling) -> loop,
                         workers::add,

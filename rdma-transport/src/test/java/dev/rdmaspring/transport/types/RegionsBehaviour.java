@@ -3,9 +3,11 @@ package dev.rdmaspring.transport.types;
 import static dev.rdmaspring.transport.types.Ground.failureOf;
 import static dev.rdmaspring.transport.types.Ground.send;
 import static dev.rdmaspring.transport.types.Ground.until;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import dev.rdmaspring.transport.Access;
 import dev.rdmaspring.transport.Dispatch;
@@ -26,6 +28,7 @@ import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
@@ -220,15 +223,17 @@ abstract class RegionsBehaviour {
         RemoteRegion board = lookUp("board");
         user.lane(LaneSettings.builder("inline")
                 .dispatch(Dispatch.INLINE)
-                .route("inline", delivery -> board.read(0, 1).join())
+                .route("inline", delivery -> {
+                    Throwable thrown = catchThrowable(() -> board.read(0, 1).join());
+                    delivery.reply(thrown.toString().getBytes(UTF_8), Map.of());
+                })
                 .build());
         // The echo takes the route until the owner has heard of the lane.
         until(() -> send(owner, RdmaCall.request("inline"), "echo")
                 .handle((reply, thrown) -> !"echo".equals(reply))
                 .join());
 
-        assertThatThrownBy(() -> send(owner, RdmaCall.request("inline"), "").join())
-                .hasMessageContaining("Cannot wait");
+        assertThat(send(owner, RdmaCall.request("inline"), "").join()).contains("IllegalStateException", "Cannot wait");
     }
 
     @Test

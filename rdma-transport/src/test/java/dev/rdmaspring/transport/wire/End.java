@@ -60,9 +60,15 @@ final class End {
                         .provider(provider)
                         .instanceId(settings.name())
                         .build(),
-                new Platform(any -> fabric, (name, polling) -> loop, workers::add, new Counting(firstRandom), host -> {
-                    throw new UnknownHostException(host);
-                }));
+                new Platform(
+                        "host",
+                        any -> fabric,
+                        (name, polling) -> loop,
+                        workers::add,
+                        new Counting(firstRandom),
+                        host -> {
+                            throw new UnknownHostException(host);
+                        }));
         endpoint = engine.endpoint(settings);
     }
 

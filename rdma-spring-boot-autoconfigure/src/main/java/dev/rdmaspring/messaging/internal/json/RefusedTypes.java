@@ -3,6 +3,7 @@ package dev.rdmaspring.messaging.internal.json;
 import com.fasterxml.jackson.annotation.JsonFormat;
 import com.fasterxml.jackson.annotation.JsonValue;
 import dev.rdmaspring.messaging.internal.Handles;
+import dev.rdmaspring.messaging.internal.RefusedTypeException;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JsonGenerator;
 import tools.jackson.databind.BeanDescription;
@@ -39,7 +40,7 @@ final class RefusedTypes implements Serializers {
         return new ValueSerializer<>() {
             @Override
             public void serialize(Object value, JsonGenerator generator, SerializationContext context) {
-                throw DatabindException.from(generator, refusal);
+                throw DatabindException.from(generator, refusal, new RefusedTypeException(refusal));
             }
 
             @Override

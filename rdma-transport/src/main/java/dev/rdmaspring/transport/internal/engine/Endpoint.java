@@ -17,6 +17,7 @@ import dev.rdmaspring.transport.RdmaPeer;
 import dev.rdmaspring.transport.RdmaRegions;
 import dev.rdmaspring.transport.RdmaReply;
 import dev.rdmaspring.transport.RecentFailure;
+import dev.rdmaspring.transport.internal.loop.RetryingExecutor;
 import dev.rdmaspring.transport.internal.loop.SharedLoop;
 import dev.rdmaspring.transport.internal.loop.Source;
 import dev.rdmaspring.transport.internal.loop.Timer;
@@ -92,8 +93,9 @@ final class Endpoint implements RdmaEndpoint, Source {
         routes = new Routes(settings);
         Platform platform = engine.platform;
         loop = station.loop;
-        workers = platform.workers();
         faults = new Faults(settings.name(), loop);
+        workers = new RetryingExecutor(
+                platform.workers(), loop, refusal -> faults.warn(Executor.class, "No thread could be had.", refusal));
         outbox = new Outbox(settings, loop, this, faults);
         intake = new Intake(settings, loop, this, outbox, faults);
         completions = new Completions(loop, outbox, workers);

@@ -41,7 +41,7 @@ public final class Engine implements RdmaTransport {
     public Engine(TransportSettings settings, Platform platform) {
         this.settings = settings;
         this.platform = platform;
-        identity = new Identity(settings.instanceId(), platform.secrets());
+        identity = new Identity(settings.instanceId(), platform.hostName(), platform.secrets());
         providers = new Providers(platform.fabrics());
         choice = providers.choose(settings.provider());
     }

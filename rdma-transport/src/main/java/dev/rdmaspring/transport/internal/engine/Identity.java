@@ -11,10 +11,12 @@ final class Identity {
     private static final int SUFFIX_DIGITS = 12;
 
     private final @Nullable String configured;
+    private final String hostName;
     private final RandomGenerator random;
     private @Nullable String lastRun;
 
-    Identity(@Nullable String configured, RandomGenerator random) {
+    Identity(@Nullable String configured, String hostName, RandomGenerator random) {
+        this.hostName = hostName;
         this.configured = configured;
         this.random = random;
     }
@@ -27,7 +29,7 @@ final class Identity {
         }
         // Nothing on a host tells two applications that only dial apart, not even a process id in a container.
         String suffix = HexFormat.of().toHexDigits(random.nextLong(), SUFFIX_DIGITS);
-        return port -> HostName.VALUE + (port == 0 ? "/" + suffix : ":" + port);
+        return port -> hostName + (port == 0 ? "/" + suffix : ":" + port);
     }
 
     /** The id of a new run of an endpoint. */

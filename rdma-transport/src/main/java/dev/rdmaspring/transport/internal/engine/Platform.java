@@ -2,6 +2,7 @@ package dev.rdmaspring.transport.internal.engine;
 
 import dev.rdmaspring.transport.Polling;
 import dev.rdmaspring.transport.Provider;
+import dev.rdmaspring.transport.RdmaException;
 import dev.rdmaspring.transport.TransportSettings;
 import dev.rdmaspring.transport.internal.link.Fabric;
 import dev.rdmaspring.transport.internal.loop.EventLoop;
@@ -19,6 +20,7 @@ import java.util.random.RandomGenerator;
 /**
  * What an engine takes from the machine. Tests and simulations replace parts of it.
  *
+ * @param hostName what default instance ids begin with
  * @param fabrics opens a provider, or throws {@link RdmaException}; never asked for {@code AUTO}
  * @param loops makes a loop from its name and its way of polling
  * @param workers runs listeners and completions; shut down with the engine if it is a {@link Workers}
@@ -26,6 +28,7 @@ import java.util.random.RandomGenerator;
  * @param resolver looks up host names
  */
 public record Platform(
+        String hostName,
         Function<Provider, Fabric> fabrics,
         BiFunction<String, Polling, SharedLoop> loops,
         Executor workers,
@@ -36,6 +39,7 @@ public record Platform(
     public static Platform of(TransportSettings settings) {
         ThreadFactory own = settings.threadFactory();
         return new Platform(
+                HostName.VALUE,
                 Providers::open,
                 (name, polling) ->
                         new EventLoop(name, polling, System::nanoTime, own != null ? own : Threads.daemons(name + "-")),
@@ -46,6 +50,6 @@ public record Platform(
 
     /** The same platform with other providers. */
     public Platform withFabrics(Function<Provider, Fabric> other) {
-        return new Platform(other, loops, workers, secrets, resolver);
+        return new Platform(hostName, other, loops, workers, secrets, resolver);
     }
 }

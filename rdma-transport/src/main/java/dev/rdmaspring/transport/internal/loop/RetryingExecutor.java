@@ -12,8 +12,13 @@ public record RetryingExecutor(Executor threads, Loop loop, Consumer<Throwable> 
         try {
             threads.execute(task);
         } catch (RuntimeException | Error e) {
-            loop.execute(() -> loop.schedule(Timer.of(() -> execute(task)), loop.now() + PAUSE_NANOS));
-            onRefused.accept(e);
+            retry(task, e);
         }
+    }
+
+    /** Runs the task after a pause, because this kept it from running now. */
+    public void retry(Runnable task, Throwable obstacle) {
+        loop.execute(() -> loop.schedule(Timer.of(() -> execute(task)), loop.now() + PAUSE_NANOS));
+        onRefused.accept(obstacle);
     }
 }

@@ -7,11 +7,13 @@ import dev.rdmaspring.transport.RdmaLane;
 import dev.rdmaspring.transport.Timing;
 import dev.rdmaspring.transport.internal.loop.Errand;
 import dev.rdmaspring.transport.internal.loop.Pace;
+import dev.rdmaspring.transport.internal.loop.RetryingExecutor;
 import dev.rdmaspring.transport.internal.loop.SharedLoop;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Executor;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Runs the handlers of a group of routes within its concurrency, in the order that its {@link LaneQueue} gives. */
@@ -58,8 +60,10 @@ public final class Lane implements RdmaLane, Errand, Runnable {
         loop = intake.loop;
         inline = settings.dispatch() == Dispatch.INLINE;
         Executor own = settings.executor();
-        executor = new RetryingExecutor(inline ? loop::execute : own != null ? own : workers, intake, settings.name());
-        cancellations = new Cancellations(new RetryingExecutor(workers, intake, settings.name()));
+        Consumer<Throwable> onRefused = obstacle -> intake.faults.warn(
+                Executor.class, "No thread or memory could be had for lane '" + settings.name() + "'.", obstacle);
+        executor = new RetryingExecutor(inline ? loop::execute : own != null ? own : workers, loop, onRefused);
+        cancellations = new Cancellations(workers);
         mayBorrowLoop = !inline && own == null;
         maxRunners = inline ? 1 : settings.concurrency();
         queue = new LaneQueue(settings.concurrency() > 1);

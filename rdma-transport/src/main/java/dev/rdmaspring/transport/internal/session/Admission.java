@@ -32,7 +32,7 @@ public final class Admission {
     public static @Nullable RdmaFailure ofAddress(Environment environment, InetSocketAddress remote) {
         EndpointSettings settings = environment.settings();
         if (!settings.allowedPeers().isEmpty() || !settings.secrets().isEmpty()) {
-            return ofAddress(settings, remote);
+            return ofListedAddress(settings, remote);
         }
         InetAddress address = remote.getAddress();
         if (isPrivate(address)
@@ -56,7 +56,7 @@ public final class Admission {
     }
 
     /** The part of that rule that {@code allowed-peers} states. */
-    static @Nullable RdmaFailure ofAddress(EndpointSettings settings, InetSocketAddress remote) {
+    private static @Nullable RdmaFailure ofListedAddress(EndpointSettings settings, InetSocketAddress remote) {
         if (settings.allowedPeers().isEmpty()
                 || settings.allowedPeers().stream().anyMatch(block -> block.contains(remote.getAddress()))) {
             return null;

@@ -1,6 +1,7 @@
 package dev.rdmaspring.transport.internal.session;
 
 import dev.rdmaspring.transport.QpType;
+import dev.rdmaspring.transport.Reason;
 import dev.rdmaspring.transport.internal.message.Headers;
 import dev.rdmaspring.transport.internal.message.Inbound;
 import dev.rdmaspring.transport.internal.message.Intake;
@@ -9,9 +10,11 @@ import dev.rdmaspring.transport.internal.message.Outbound;
 import dev.rdmaspring.transport.internal.message.Parcel;
 import dev.rdmaspring.transport.internal.message.ParcelMap;
 import dev.rdmaspring.transport.internal.message.Route;
+import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.LongConsumer;
+import org.jspecify.annotations.Nullable;
 
 /** The receiving half of a session: takes the peer's messages to our lanes, and their outcomes back. */
 final class Receiver {
@@ -71,7 +74,11 @@ final class Receiver {
         Route route = routes.get(frame.index);
         Inlet inlet = inletOfRoute.get(frame.index);
         Violation.unless(inlet.partial == null, "a message began inside another of its lane");
-        Inbound message = allocate(inlet, frame.size);
+        Inbound message = allocate(inlet, frame.size, sequence);
+        inlet.skipping = message == null;
+        if (message == null) {
+            return;
+        }
         message.sequence = sequence;
         message.headersLength = frame.headersLength;
         message.route = route;
@@ -87,13 +94,21 @@ final class Receiver {
         append(inlet, message, frame, frame.nameLength);
     }
 
-    private Inbound allocate(Inlet inlet, int size) {
+    /** Null if the heap has no room, in which case the sender is told. */
+private @Nullable Inbound allocate(Inlet inlet, int size, long sequence) {
         inlet.spend(Outlet.costOf(size));
         try {
             return intake.take(size);
         } catch (OutOfMemoryError e) {
             inlet.free(Outlet.costOf(size));
-            throw e;
+            String why = "The heap has no room for a message of %d bytes. Raise the receiver's heap size, or lower its max-message-size."
+                    .formatted(size);
+            environment.faults().warn(OutOfMemoryError.class, why, null);
+            byte[] text = why.getBytes(StandardCharsets.UTF_8);
+            Outbound failure = environment.outbox().take(text.length);
+            System.arraycopy(text, 0, failure.data, 0, text.length);
+            answers.failure(failure, Reason.TOO_LARGE, sequence);
+            return null;
         }
     }
 
@@ -104,9 +119,10 @@ final class Receiver {
         Inlet inlet = inlet(frame.index);
         Inbound message = inlet.partial;
         if (message == null) {
-            throw new Violation("a chunk continues no message");
-        }
-        append(inlet, message, frame, 0);
+Violation.unless(inlet.skipping, "a chunk continues no message");
+} else {
+append(inlet, message, frame, 0);
+}
     }
 
     private void append(Inlet inlet, Inbound message, Frame frame, int skip) {

@@ -103,7 +103,7 @@ public final class Spread implements Carrier, Binding.Gate {
 
     @Override
     public @Nullable RdmaFailure refusalOfLink(InetSocketAddress remote) {
-        RdmaFailure refusal = Admission.ofAddress(environment.settings(), remote);
+        RdmaFailure refusal = Admission.ofAddress(environment, remote);
         if (refusal != null) {
             environment.faults().report(refusal);
         }

@@ -129,6 +129,10 @@ final class SocketLink implements Link, SocketPoller.Ready {
                             ? SocketFaults.ofConnect(remote, e)
                             : SocketFaults.ofTransfer(remote, e.getMessage()));
             return 1;
+        } catch (RuntimeException | Error e) {
+            // Bytes may have been read and not kept, so the stream cannot go on. The session resumes on another.
+            fail(SocketFaults.ofTransfer(remote, e.getClass().getName()));
+            throw e;
         }
     }
 
