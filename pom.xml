@@ -181,6 +181,8 @@
               </configurationParameters>
             </properties>
             <argLine>${test.jvm.options}</argLine>
+            <!-- Many tests wait more than they compute. -->
+            <forkCount>2</forkCount>
             <!-- Ends a test that ignores the interrupt of its own timeout. -->
             <forkedProcessTimeoutInSeconds>${test.fork.seconds}</forkedProcessTimeoutInSeconds>
           </configuration>

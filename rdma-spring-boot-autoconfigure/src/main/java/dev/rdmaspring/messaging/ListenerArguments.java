@@ -1,5 +1,6 @@
 package dev.rdmaspring.messaging;
 
+import dev.rdmaspring.messaging.internal.ConversionFailures;
 import dev.rdmaspring.messaging.internal.Payloads;
 import dev.rdmaspring.transport.Dispatch;
 import dev.rdmaspring.transport.RdmaDelivery;
@@ -42,6 +43,18 @@ final class ListenerArguments {
     static final class Mismatch extends MessageConversionException {
         private static final long serialVersionUID = 1;
         final @Nullable String errorCode;
+
+        /** Keeps an exception that the sender must not read as the cause, which is only logged. */
+        static Mismatch of(String problem, RuntimeException failure) {
+            return ConversionFailures.isAboutTheValue(failure)
+                    ? new Mismatch(problem + " " + ConversionFailures.explain(failure))
+                    : new Mismatch(problem, failure);
+        }
+
+        private Mismatch(String message, Throwable cause) {
+            super(message, cause);
+            errorCode = null;
+        }
 
         private Mismatch(String message) {
             this(null, message);
@@ -139,7 +152,7 @@ final class ListenerArguments {
             try {
                 value = decoder.apply(delivery);
             } catch (RuntimeException e) {
-                throw new Mismatch("The payload does not convert to %s: %s".formatted(type, Payloads.explain(e)));
+                throw Mismatch.of("The payload does not convert to %s:".formatted(type), e);
             }
             if (value == null && !optional) {
                 throw new Mismatch("The payload is null, and the listener needs a %s.".formatted(type));

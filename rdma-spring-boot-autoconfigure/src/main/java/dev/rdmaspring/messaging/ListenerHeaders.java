@@ -9,7 +9,6 @@ import java.util.Map;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.MethodParameter;
-import org.springframework.core.NestedExceptionUtils;
 import org.springframework.core.ResolvableType;
 import org.springframework.core.convert.ConversionService;
 import org.springframework.core.convert.TypeDescriptor;
@@ -86,10 +85,7 @@ final class ListenerHeaders {
             try {
                 return text == null && target.isPrimitive() ? null : conversions.convert(text, source, target);
             } catch (RuntimeException e) {
-                throw new Mismatch(
-                        null,
-                        "Header '%s' does not convert to %s: %s"
-                                .formatted(name, type, NestedExceptionUtils.getMostSpecificCause(e)));
+                throw Mismatch.of("Header '%s' does not convert to %s:".formatted(name, type), e);
             }
         };
     }

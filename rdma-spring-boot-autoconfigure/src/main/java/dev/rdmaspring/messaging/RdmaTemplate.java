@@ -1,6 +1,7 @@
 package dev.rdmaspring.messaging;
 
 import dev.rdmaspring.messaging.PayloadCodec.Encoded;
+import dev.rdmaspring.messaging.internal.ConversionFailures;
 import dev.rdmaspring.messaging.internal.Payloads;
 import dev.rdmaspring.messaging.internal.Text;
 import dev.rdmaspring.transport.Framing;
@@ -182,7 +183,7 @@ public class RdmaTemplate {
 
     private <T> CompletableFuture<T> refuse(RdmaEndpoint endpoint, RdmaCall call, String part, Exception cause) {
         String message = "Cannot convert the %s for route '%s' of endpoint '%s': %s"
-                .formatted(part, call.route(), endpoint.name(), Payloads.explain(cause));
+                .formatted(part, call.route(), endpoint.name(), ConversionFailures.explain(cause));
         endpoints.countUnconverted(endpoint.name());
         log.warn(message, null);
         return CompletableFuture.failedFuture(

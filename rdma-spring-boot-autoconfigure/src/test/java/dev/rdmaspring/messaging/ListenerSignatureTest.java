@@ -162,7 +162,8 @@ class ListenerSignatureTest {
                             .join())
                     .isEqualTo("advised Cat[name=Tom]");
             for (String route : List.of("later", "batch")) {
-                assertThat(rdma.request("shop", route, "", String.class).join()).isEqualTo("[{\"kind\":\"cat\",\"name\":\"Tom\"}]");
+                assertThat(rdma.request("shop", route, "", String.class).join())
+                        .isEqualTo("[{\"kind\":\"cat\",\"name\":\"Tom\"}]");
             }
         }
     }

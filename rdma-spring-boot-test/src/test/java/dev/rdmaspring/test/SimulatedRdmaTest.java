@@ -226,7 +226,11 @@ class SimulatedRdmaTest {
                 .getBean(RdmaEndpoints.class)
                 .get("stock");
         for (int i = 0; i < 2; i++) {
-            fabric.startAt("one-host.example", Warehouse.class, "--spring.profiles.active=customer", "--rdma.endpoints.stock.connect=localhost:7500")
+            fabric.startAt(
+                            "one-host.example",
+                            Warehouse.class,
+                            "--spring.profiles.active=customer",
+                            "--rdma.endpoints.stock.connect=localhost:7500")
                     .context()
                     .getBean(RdmaTemplate.class)
                     .send("stock", "count", "")

@@ -50,7 +50,7 @@ class CallerTroubleTest extends LoopbackRig {
 
     /** Makes a call at each depth, from the very end of the stack upwards. */
     @SuppressWarnings("InfiniteRecursion")
-private void callWhileUnwinding(AtomicInteger answered) {
+    private void callWhileUnwinding(AtomicInteger answered) {
         try {
             callWhileUnwinding(answered);
         } catch (StackOverflowError e) {

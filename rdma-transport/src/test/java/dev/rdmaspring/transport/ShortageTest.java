@@ -91,7 +91,7 @@ class ShortageTest extends LoopbackRig {
                         .isEqualTo("next");
             }
             assertThat(rig.client.counters().reconnects()).isZero();
-System.out.println("done");
+            System.out.println("done");
         }
     }
 }

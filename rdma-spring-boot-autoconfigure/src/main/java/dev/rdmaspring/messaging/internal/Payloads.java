@@ -14,16 +14,13 @@ import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
-import org.springframework.core.NestedExceptionUtils;
 import org.springframework.core.ResolvableType;
 import org.springframework.messaging.Message;
 import org.springframework.messaging.converter.MessageConversionException;
 import org.springframework.messaging.support.GenericMessage;
-import org.springframework.util.StringUtils;
 
 /** The conversion rules that requests and replies share. */
 public final class Payloads {
-    private static final int LONGEST_EXPLANATION = 700;
 
     private Payloads() {}
 
@@ -170,17 +167,6 @@ public final class Payloads {
     /** The same, for a bean whose own class is generic, such as a {@code Handler<Order>}. */
     public static ResolvableType resolve(Type type, ResolvableType beanType) {
         return ResolvableType.forType(Generics.resolve(type, beanType));
-    }
-
-    /** An exception and its root cause, in a line for the other side. */
-    public static String explain(Throwable failure) {
-        Throwable root = NestedExceptionUtils.getMostSpecificCause(failure);
-        return root.equals(failure) ? brief(failure) : brief(failure) + "; caused by " + brief(root);
-    }
-
-    // Jackson's messages list the whole path to the fault, which may have hundreds of steps.
-    private static String brief(Throwable failure) {
-        return StringUtils.truncate(failure.toString(), LONGEST_EXPLANATION);
     }
 
     private static Function<RdmaPayload, @Nullable Object> messageDecoder(

@@ -13,10 +13,11 @@ final class Inlet extends Inbox {
     private final CreditPool pool;
     private final CreditPool.Share share;
     /** The message whose chunks are arriving. */
-    @Nullable Inbound partial;
+    @Nullable
+    Inbound partial;
 
-/** Whether the latest message was refused, so that its chunks are dropped. */
-boolean skipping;
+    /** Whether the latest message was refused, so that its chunks are dropped. */
+    boolean skipping;
 
     private long credit;
     private long held;

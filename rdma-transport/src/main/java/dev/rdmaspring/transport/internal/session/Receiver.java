@@ -95,14 +95,15 @@ final class Receiver {
     }
 
     /** Null if the heap has no room, in which case the sender is told. */
-private @Nullable Inbound allocate(Inlet inlet, int size, long sequence) {
+    private @Nullable Inbound allocate(Inlet inlet, int size, long sequence) {
         inlet.spend(Outlet.costOf(size));
         try {
             return intake.take(size);
         } catch (OutOfMemoryError e) {
             inlet.free(Outlet.costOf(size));
-            String why = "The heap has no room for a message of %d bytes. Raise the receiver's heap size, or lower its max-message-size."
-                    .formatted(size);
+            String why =
+                    "The heap has no room for a message of %d bytes. Raise the receiver's heap size, or lower its max-message-size."
+                            .formatted(size);
             environment.faults().warn(OutOfMemoryError.class, why, null);
             byte[] text = why.getBytes(StandardCharsets.UTF_8);
             Outbound failure = environment.outbox().take(text.length);
@@ -119,10 +120,10 @@ private @Nullable Inbound allocate(Inlet inlet, int size, long sequence) {
         Inlet inlet = inlet(frame.index);
         Inbound message = inlet.partial;
         if (message == null) {
-Violation.unless(inlet.skipping, "a chunk continues no message");
-} else {
-append(inlet, message, frame, 0);
-}
+            Violation.unless(inlet.skipping, "a chunk continues no message");
+        } else {
+            append(inlet, message, frame, 0);
+        }
     }
 
     private void append(Inlet inlet, Inbound message, Frame frame, int skip) {
