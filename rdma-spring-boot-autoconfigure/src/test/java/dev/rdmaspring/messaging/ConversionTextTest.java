@@ -9,8 +9,8 @@ import org.springframework.messaging.handler.annotation.Header;
 
 /** What the sender of a value that does not convert is told. */
 class ConversionTextTest {
-    record Account(String name) {
-        Account {
+    public record Account(String name) {
+        public Account {
             if (name.equals("unknown")) {
                 RuntimeException failure = new IllegalStateException("No login for password=hunter2");
                 failure.initCause(new RuntimeException("a cycle", failure));
