@@ -8,6 +8,7 @@ import dev.rdmaspring.transport.Provider;
 import dev.rdmaspring.transport.QpType;
 import dev.rdmaspring.transport.RdmaEndpoint;
 import dev.rdmaspring.transport.RdmaFailure;
+import dev.rdmaspring.transport.RdmaPeer;
 import java.net.InetSocketAddress;
 import java.util.Comparator;
 import java.util.List;
@@ -74,12 +75,11 @@ record EndpointHealth(RdmaEndpoint endpoint, boolean required, RdmaListenerRegis
         }
         health.withDetail("authenticated", !settings.secrets().isEmpty());
         health.withDetail("listeners", own.size()).withDetail("runningListeners", running(own));
-        health.withDetail("peers", status.connections().size())
+        List<RdmaPeer> peers = settings.qpType() == QpType.UD ? List.of() : endpoint.peers();
+        health.withDetail("peers", peers.size())
                 .withDetail(
                         "connectedPeers",
-                        status.connections().stream()
-                                .filter(EndpointStatus.Connection::connected)
-                                .count())
+                        peers.stream().filter(RdmaPeer::isConnected).count())
                 .withDetail("connections", connections(status, LISTED_CONNECTIONS));
         if (!status.conflicts().isEmpty()) {
             health.withDetail(

@@ -3,14 +3,17 @@ package dev.rdmaspring.messaging;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.rdmaspring.Apps;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.springframework.messaging.handler.annotation.Header;
+import org.springframework.util.Assert;
 
 /** What the sender of a value that does not convert is told. */
 class ConversionTextTest {
     public record Account(String name) {
         public Account {
+            Assert.state(!name.equals("asserted"), "password=hunter2");
             if (name.equals("unknown")) {
                 RuntimeException failure = new IllegalStateException("No login for password=hunter2");
                 failure.initCause(new RuntimeException("a cycle", failure));
@@ -33,9 +36,11 @@ class ConversionTextTest {
             assertThat(Apps.failureOf(open.header("owner", "unknown").send(new Account("known"))))
                     .hasMessageContainingAll("CONVERSION", "error id")
                     .hasMessageNotContaining("hunter2");
-            assertThat(Apps.failureOf(open.send(Map.of("name", "unknown"))))
-                    .hasMessageContaining("error id")
-                    .hasMessageNotContaining("hunter2");
+            for (String name : List.of("unknown", "asserted")) {
+                assertThat(Apps.failureOf(open.send(Map.of("name", name))))
+                        .hasMessageContaining("error id")
+                        .hasMessageNotContaining("hunter2");
+            }
         }
     }
 }

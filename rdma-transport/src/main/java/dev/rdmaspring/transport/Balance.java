@@ -7,10 +7,10 @@ public enum Balance {
     /** Takes the peers in turn, passing over one that has fallen far behind. */
     ROUND_ROBIN,
     /**
-     * Gives each {@code rdma_key} one owner among the listed peers, the same in every client. While the owner is down, its
+     * Gives each {@code rdma_key} one owner among the listed addresses, the same in every client with that list. While the owner is down, its
      * messages wait. Messages with no key go in turn.
      */
     KEY_HASH,
-    /** As {@link #KEY_HASH}, but among the peers that are up: the keys of one that is down move until it is back. */
+    /** Divides the keys among the instance ids of the peers that are up. The keys of one that is down move until it is back. */
     KEY_AFFINITY
 }

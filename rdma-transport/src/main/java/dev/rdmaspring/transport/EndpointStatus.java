@@ -16,7 +16,8 @@ import org.jspecify.annotations.Nullable;
  * @param queuePairs those of a {@code ud} endpoint, which belong to no connection
  * @param groups the multicast groups that it has joined
  * @param lastFailure the latest fault, or null
- * @param conflicts a sentence for each instance id that several live peers share, with their addresses
+ * @param conflicts a sentence for each instance id that several applications share, with their addresses, and one if
+ *     {@code key-hash} clients list different servers
  */
 public record EndpointStatus(
         String name,

@@ -10,15 +10,14 @@ public final class ConversionFailures {
     private static final int MAX_CAUSES = 64;
     private static final int LONGEST_EXPLANATION = 700;
 
-    /** Code that quotes only the value and its type when it refuses one. */
-    private static final Pattern PARSERS = Pattern.compile(String.join(
-            "|",
-            "tools\\.jackson\\..*",
-            "org\\.springframework\\.(core\\.convert|format|util)\\..*",
-            "dev\\.rdmaspring\\.messaging\\.(internal\\..*|ConverterCodec|JacksonPayloadCodec|NoCodec)",
-            "java\\.(time|math|nio\\.charset)\\..*",
-            "java\\.(lang\\.(Enum|NumberFormatException|Byte|Short|Integer|Long)|util\\.(UUID|Date)|text\\.DateFormat)",
-            "jdk\\.internal\\.math\\..*"));
+    /** Where a conversion begins, so that the frames below are of no interest. */
+    private static final Pattern ENTRY =
+            Pattern.compile("dev\\.rdmaspring\\.messaging\\.(ListenerArguments|ListenerHeaders)(\\$.*)?");
+
+    /** Code that knows nothing but the value and its type. */
+    private static final Pattern PARSERS = Pattern.compile(
+            "(java|jdk|sun|tools\\.jackson|org\\.springframework\\.(core|format|util)|dev\\.rdmaspring\\.(transport|messaging\\.internal))\\..*"
+                    + "|dev\\.rdmaspring\\.messaging\\.(ConverterCodec|JacksonPayloadCodec|NoCodec)(\\$.*)?");
 
     private ConversionFailures() {}
 
@@ -33,7 +32,10 @@ public final class ConversionFailures {
         return causes(failure)
                 .map(Throwable::getStackTrace)
                 .allMatch(frames -> frames.length > 0
-                        && PARSERS.matcher(frames[0].getClassName()).matches());
+                        && Stream.of(frames)
+                                .map(StackTraceElement::getClassName)
+                                .takeWhile(ENTRY.asMatchPredicate().negate())
+                                .allMatch(PARSERS.asMatchPredicate()));
     }
 
     private static Stream<Throwable> causes(Throwable failure) {

@@ -171,9 +171,9 @@ class DeferredMessagesTest {
         sendAll(keyed("b"), "b1");
         sendAll(keyed("a"), "a2");
         sendAll(CALL, "3");
-        assertThat(started).containsExactly("a1", "1", "2", "b1");
+        assertThat(started).containsExactly("a1", "1", "2", "b1", "3");
         complete("a1");
-        assertThat(started).containsExactly("a1", "1", "2", "b1", "a2", "3");
+        assertThat(started).containsExactly("a1", "1", "2", "b1", "3", "a2");
     }
 
     @Test

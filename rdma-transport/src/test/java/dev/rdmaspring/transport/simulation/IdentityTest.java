@@ -122,6 +122,18 @@ class IdentityTest {
     }
 
     @Test
+    void aClientWhoseLinkIsDownStillCountsUnlessTheOtherCameAfter() {
+        client("crashed", host, null).kill();
+        world.runFor(World.SECONDS);
+        Node first = client("first", host, null);
+        assertThat(calls.ask(server, WHO)).isEqualTo("first");
+        client("second", host, null);
+        first.kill();
+        world.runFor(World.SECONDS);
+        assertThat(calls.ask(server, WHO)).contains("NOT_SENT");
+    }
+
+    @Test
     void aServerPicksAmongItsClientsWhenBalanceIsSet() {
         Node chooser = calls.start("chooser", otherHost, otherHost.listening().balance(Balance.FAILOVER), null);
         calls.start("first", host, host.dialling(List.of(otherHost)), null);

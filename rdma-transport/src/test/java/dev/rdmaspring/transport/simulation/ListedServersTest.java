@@ -50,12 +50,12 @@ class ListedServersTest {
                 .toList();
     }
 
-    private void assertOnlyTheKeysOfBFail(Node client, List<String> owners) {
+    private void assertOnlyTheKeysOfBFail(Node client, List<String> owners, String nameOfB) {
         List<String> now = owners(client);
         assertThat(owners).contains("a", "b", "c");
         for (int key = 0; key < owners.size(); key++) {
             if (owners.get(key).equals("b")) {
-                assertThat(now.get(key)).contains("NOT_SENT", "owner of its key, 'b'");
+                assertThat(now.get(key)).contains("NOT_SENT", "owner of its key", nameOfB);
             } else {
                 assertThat(now.get(key)).isEqualTo(owners.get(key));
             }
@@ -74,7 +74,7 @@ class ListedServersTest {
         } else {
             calls.stop(b);
         }
-        assertOnlyTheKeysOfBFail(client, owners);
+        assertOnlyTheKeysOfBFail(client, owners, "'b' at 192.0.2.2:7471");
 
         CompletableFuture<String> waiting = calls.send(client, key(owners.indexOf("b")));
         world.runFor(3 * World.SECONDS);
@@ -89,7 +89,7 @@ class ListedServersTest {
         List<String> owners = owners(first);
         calls.stop(first);
         calls.stop(b);
-        assertOnlyTheKeysOfBFail(client(), owners);
+        assertOnlyTheKeysOfBFail(client(), owners, "192.0.2.2:7471");
     }
 
     @Test
@@ -104,18 +104,56 @@ class ListedServersTest {
         calls.stop(b);
         world.names.remove("store-b");
         Node late = client(settings);
-        assertOnlyTheKeysOfBFail(late, owners);
-        assertThat(calls.askAll(late).get("b")).contains("NOT_SENT", "store-b:7471");
+        assertOnlyTheKeysOfBFail(late, owners, "store-b:7471");
+        assertThat(calls.askAll(late).get("store-b:7471")).contains("NOT_SENT", "store-b:7471");
     }
 
     @Test
-    void noKeyHasAnOwnerUntilEachListedServerHasAnsweredSomeClient() {
-        calls.server(hosts.get(0));
-        calls.server(hosts.get(2));
+    void ownersFollowTheListWhateverTheInstanceIds() {
+        List<Node> servers = startAll();
         Node client = client();
-        assertThat(owners(client)).allMatch(answer -> answer.contains("192.0.2.2:7471, which has never answered"));
+        List<String> owners = owners(client);
+        servers.forEach(calls::stop);
+        List<Node> twins = hosts.stream()
+                .map(host -> calls.start(host.name(), host, host.listening(), "twin"))
+                .toList();
+        assertThat(owners(client)).isEqualTo(owners);
+        calls.stop(twins.get(1));
+        assertOnlyTheKeysOfBFail(client, owners, "192.0.2.2:7471");
+        calls.stop(twins.get(2));
+        assertThat(calls.askAll(client)).hasSize(3);
+    }
+
+    @Test
+    void aServerReportsClientsWhoseListsDiffer() {
+        Node a = startAll().get(0);
+        client();
+        client(clientHost.dialling(List.of(hosts.get(2), hosts.get(0), hosts.get(1))));
+        assertThat(a.endpoint.status().conflicts()).isEmpty();
+        client(clientHost.dialling(hosts.subList(0, 2)));
+        assertThat(a.endpoint.status().conflicts()).singleElement().asString().contains("different owners");
+    }
+
+    @Test
+    void aServerThatRestartsWithOneAdapterDownKeepsTheKeysOfBoth() {
+        Node b = startAll().get(1);
+        Node client = client(clientHost.diallingBoth(hosts));
+        List<String> owners = owners(client);
+        calls.stop(b);
+        hosts.get(1).spare().cut();
         calls.server(hosts.get(1));
-        assertThat(owners(client)).containsOnly("a", "b", "c");
+        assertThat(owners(client)).isEqualTo(owners);
+    }
+
+    @Test
+    void theEntryOfAKilledServerFailsLongBeforeItsDeadline() {
+        Node b = startAll().get(1);
+        Node client = client();
+        b.kill();
+        world.runFor(10 * World.MILLIS);
+        long before = world.now();
+        assertThat(calls.askAll(client).get("b")).contains("NOT_SENT", "cannot be reached");
+        assertThat(world.now() - before).isLessThan(2 * World.SECONDS);
     }
 
     @Test
@@ -167,7 +205,7 @@ class ListedServersTest {
                 .connect(List.of(InetSocketAddress.createUnresolved("stores", 7471))));
         List<String> owners = owners(client);
         calls.stop(b);
-        assertOnlyTheKeysOfBFail(client, owners);
+        assertOnlyTheKeysOfBFail(client, owners, "'b' at 192.0.2.2:7471");
         assertThat(calls.askAll(client)).containsOnlyKeys("a", "b", "c");
     }
 }

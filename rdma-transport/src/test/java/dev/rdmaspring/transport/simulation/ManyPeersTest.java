@@ -79,7 +79,7 @@ class ManyPeersTest {
         Node client = cluster.client(settings -> settings.balance(Balance.KEY_AFFINITY));
         Collections.reverse(cluster.servers);
         List<String> owners = ownersOfKeys(client);
-        assertThat(ownersOfKeys(cluster.client(settings -> settings.balance(Balance.KEY_HASH))))
+        assertThat(ownersOfKeys(cluster.client(settings -> settings.balance(Balance.KEY_AFFINITY))))
                 .isEqualTo(owners);
         for (String name : List.of("a", "b", "c")) {
             assertThat(Collections.frequency(owners, name)).isBetween(75, 125);

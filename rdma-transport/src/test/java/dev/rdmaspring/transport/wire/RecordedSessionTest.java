@@ -21,7 +21,6 @@ import dev.rdmaspring.transport.internal.message.Hashes;
 import dev.rdmaspring.transport.internal.session.CreditAudit;
 import java.net.InetSocketAddress;
 import java.time.Duration;
-import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -98,16 +97,10 @@ class RecordedSessionTest {
     }
 
     @Test
-    void members() {
+    void keyOwners() {
         tap.diallerSettings.balance(Balance.KEY_HASH);
         start();
-        StubLink later = listener.fabric.open(Tap.DIALLER);
-        later.deliver(recorded.bytes("HELLO of the dialler"));
-        later.deliver(recorded.bytes("JOIN of a later session"));
-        listener.settle();
-        assertThat(later.sent)
-                .map(HexFormat.of()::formatHex)
-                .anyMatch(packet -> packet.contains(HexFormat.of().formatHex(recorded.bytes("MEMBER"))));
+        assertPeer(listener, "dialler");
     }
 
     /** These bytes must still be read when a later release writes more fields. */

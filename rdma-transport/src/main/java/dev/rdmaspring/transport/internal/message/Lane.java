@@ -66,7 +66,7 @@ public final class Lane implements RdmaLane, Errand, Runnable {
         cancellations = new Cancellations(workers);
         mayBorrowLoop = !inline && own == null;
         maxRunners = inline ? 1 : settings.concurrency();
-        queue = new LaneQueue(settings.concurrency() > 1);
+        queue = new LaneQueue(settings.concurrency() > 1, !settings.boundsDeferred());
         paused = settings.paused();
         settings.routes()
                 .forEach((name, handler) ->

@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Decides which of a lane's waiting messages starts next. Peers take turns. Each peer's messages start in order, except
- * that in a concurrent lane a message overtakes those whose key is busy or whose route is paused. Such a message is put
+ * that a message overtakes those whose key is busy, unless the concurrency is set to 1, and in a concurrent lane those whose route is paused. Such a message is put
  * aside once, so the work for each does not grow with the number that wait. The lane's lock guards it.
  */
 final class LaneQueue {
@@ -20,7 +20,11 @@ final class LaneQueue {
 
     private final Set<Inbox> awaitingResume = new LinkedHashSet<>();
 
-    LaneQueue(boolean concurrent) {
+    /** Whether deferred messages overlap, so that one which waits for its key must not hold up the others. */
+    private final boolean overlapping;
+
+    LaneQueue(boolean concurrent, boolean overlapping) {
+        this.overlapping = overlapping;
         this.concurrent = concurrent;
     }
 
@@ -66,7 +70,20 @@ final class LaneQueue {
 
     private @Nullable Inbound headIfReady(Inbox inbox) {
         Inbound head = inbox.queue.first();
-        if (head == null || inbox.keptPlaces > 0 || inbox.keys.find(head) != null) {
+        while (head != null && inbox.keptPlaces == 0 && head.key == null) {
+            BusyKeys.Key busy = inbox.keys.find(head);
+            if (busy == null) {
+                break;
+            }
+            if (!overlapping) {
+                return null;
+            }
+            head.dequeue();
+            inbox.keys.await(busy, head);
+            inbox.onQueuedBehindKey();
+            head = inbox.queue.first();
+        }
+        if (head == null || inbox.keptPlaces > 0) {
             return null;
         }
         if (head.target().paused) {

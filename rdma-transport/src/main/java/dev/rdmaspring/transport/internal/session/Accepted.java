@@ -22,7 +22,7 @@ final class Accepted extends Connection {
         if (peer == null) {
             peer = readHello(frame, fields);
             if (peer != null) {
-                sendHello(peer.features() & Hello.MEMBERS);
+                sendHello(0);
             }
         } else {
             Violation.unless(frame.type == Frame.JOIN, "a hello was not followed by a join");

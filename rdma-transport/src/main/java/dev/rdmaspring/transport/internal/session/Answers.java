@@ -1,13 +1,11 @@
 package dev.rdmaspring.transport.internal.session;
 
 import dev.rdmaspring.transport.Reason;
-import dev.rdmaspring.transport.internal.link.Text;
 import dev.rdmaspring.transport.internal.message.Inbox;
 import dev.rdmaspring.transport.internal.message.Outbound;
 import dev.rdmaspring.transport.internal.message.Outbox;
 import dev.rdmaspring.transport.internal.message.Parcel;
 import dev.rdmaspring.transport.internal.message.ParcelQueue;
-import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
@@ -49,15 +47,6 @@ final class Answers {
         System.arraycopy(encoded, 0, frame.data, 0, encoded.length);
         enqueue(frame, Frame.ROUTE, id, lane, 0);
         lanes = Math.max(lanes, lane + 1);
-    }
-
-    void member(String label, String instanceId) {
-        byte[] head = Text.encode(label, Frame.MAX_LABEL);
-        byte[] id = Text.encode(instanceId, Frame.MAX_NAME);
-        Outbound frame = outbox.take(head.length + id.length);
-        frame.headersLength = head.length;
-        ByteBuffer.wrap(frame.data).put(head).put(id);
-        enqueue(frame, Frame.MEMBER, 0, 0, 0);
     }
 
     /** Says DONE or UNRUN of one message, in the same frame as its neighbours where it can. */

@@ -29,7 +29,7 @@ final class Balancer {
     /** In the order that they became available. Replaced as a whole, since senders read it. */
     private volatile Session[] available = {};
 
-    private volatile KeyOwners keyOwners = new KeyOwners(Stream.of(), null);
+    private volatile KeyOwners keyOwners = new KeyOwners(Stream.of());
     private @Nullable Session current;
     private int turn;
 
@@ -62,8 +62,9 @@ final class Balancer {
     void updateKeyOwners() {
         if (balance == Balance.KEY_HASH) {
             keyOwners = dialers != null
-                    ? dialers.membership.keyOwners()
-                    : new KeyOwners(peers.established().stream().map(Peer::instanceId), null);
+                    ? dialers.membership.keyOwners(dialers.addresses)
+                    : new KeyOwners(peers.established().stream()
+                            .map(peer -> new KeyOwners.Owner(peer.instanceId(), peer.instanceId(), null)));
         }
     }
 
@@ -75,6 +76,13 @@ final class Balancer {
     /** Whether only one peer may have the message. */
     boolean isAddressed(Outbound message) {
         return message.call.peer() != null || (balance == Balance.KEY_HASH && message.keyed);
+    }
+
+    /** Whether its peer is chosen by instance id. */
+    boolean isAddressedById(Outbound message) {
+        return isAddressed(message)
+                && message.call.recipient() == null
+                && (message.call.peer() != null || dialers == null);
     }
 
     /** Whether a message that any peer may have would find one. */
@@ -98,7 +106,7 @@ final class Balancer {
             return null;
         }
         if (!balanceSet && dialers == null) {
-            return sessions.length == 1 ? sessions[0] : hasSeveralClients() ? null : named(sessions[0].instanceId());
+            return peers.all.size() == 1 ? sessions[0] : hasSeveralClients() ? null : named(sessions[0].instanceId());
         }
         if (balance == Balance.FAILOVER) {
             if (current == null) {
@@ -112,9 +120,12 @@ final class Balancer {
                 : nextInTurn(sessions, message.call.route());
     }
 
+    /** One whose link is down still counts, unless that was before the other came, which may then be its next run. */
     private boolean hasSeveralClients() {
-        Session[] sessions = available;
-        return Arrays.stream(sessions).anyMatch(other -> !other.instanceId().equals(sessions[0].instanceId()));
+        Peer first = available[0].peer;
+        return peers.established().stream()
+                .anyMatch(other -> !other.instanceId().equals(first.instanceId())
+                        && (other.isConnected() ? !other.isStopping() : other.wasConnectedBeside(first)));
     }
 
     private @Nullable Session addressee(Outbound message) {
@@ -128,6 +139,11 @@ final class Balancer {
                 return same;
             }
         }
+        if (message.call.peer() == null && dialers != null) {
+            KeyOwners.Owner owner = keyOwners.ownerOf(message.keyHash);
+            Peer server = owner == null ? null : owner.peer();
+            return server != null && server.outgoing().isAvailable() ? server.outgoing() : null;
+        }
         String id = instanceIdFor(message);
         return id == null ? null : named(id);
     }
@@ -139,7 +155,7 @@ final class Balancer {
 
     private @Nullable String instanceIdFor(Outbound message) {
         String chosen = message.call.peer();
-        return chosen != null ? chosen : keyOwners.ownerOf(message.keyHash);
+        return chosen != null ? chosen : ownerOfKey(message.keyHash);
     }
 
     private @Nullable Session ofRun(@Nullable String run) {
@@ -174,15 +190,14 @@ final class Balancer {
             return dialers == null ? null : entry.refusal(dialers.membership.members(), dialers.addresses);
         }
         if (isAddressed(message)) {
-            return recipient instanceof Peer ? null : conflictOver(instanceIdFor(message));
+            return isAddressedById(message) ? conflictOver(instanceIdFor(message)) : null;
         }
         Session[] sessions = available;
         if (balanceSet || dialers != null || sessions.length == 0) {
             return null;
         }
         return hasSeveralClients()
-                ? "The endpoint has %d clients, and the call names none. Choose one with peer, reach all with sendToAll, or set balance on the endpoint."
-                        .formatted(sessions.length)
+                ? "The endpoint has several clients, and the call names none. Choose one with peer, reach all with sendToAll, or set balance on the endpoint."
                 : conflictOver(sessions[0].instanceId());
     }
 
@@ -204,29 +219,24 @@ final class Balancer {
         if (!isAddressed(message)) {
             return "a peer to connect.";
         }
-        String owner = instanceIdFor(message);
+        KeyOwners.Owner owner = keyOwners.ownerOf(message.keyHash);
         if (owner == null) {
-            return keyOwners.unknown == null
-                    ? "a peer to connect."
-                    : keyOwners.unknown
-                            + ", which has never answered, so the owner of no key is known. Start it, or take it off the list.";
+            return dialers == null ? "a peer to connect." : "the list of servers, without which no key has an owner.";
         }
-        String place = dialers == null
-                ? ""
-                : dialers.membership.members().stream()
-                        .filter(member -> owner.equals(member.instanceId()))
-                        .map(member -> " at " + member.label())
-                        .findFirst()
-                        .orElse("");
-        return "the owner of its key, '%s'%s. If keys may move while their owner is down, use balance: key-affinity."
-                .formatted(owner, place);
+        String id = owner.instanceId();
+        return "the owner of its key, %s. If keys may move while their owner is down, use balance: key-affinity."
+                .formatted(id == null || dialers == null ? owner.name() : "'" + id + "' at " + owner.name());
     }
 
     /** See {@link Carrier#ownerOfKey}. Any thread. */
     @Nullable
     String ownerOfKey(int keyHash) {
-        Session closest = balance == Balance.KEY_AFFINITY ? closestTo(keyHash) : null;
-        return closest != null ? closest.instanceId() : keyOwners.ownerOf(keyHash);
+        if (balance == Balance.KEY_AFFINITY) {
+            Session closest = closestTo(keyHash);
+            return closest == null ? null : closest.instanceId();
+        }
+        KeyOwners.Owner owner = keyOwners.ownerOf(keyHash);
+        return owner == null ? null : owner.name();
     }
 
     /** Rendezvous hashing: when a peer comes or goes, only its own keys move. */

@@ -10,7 +10,6 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -24,6 +23,9 @@ final class Broadcast {
     /** The runs that have an entry. Once the calls are made, it is the loop's. */
     private final Set<String> runs = new HashSet<>();
 
+    /** The labels of the absent servers that have an entry. */
+    private final Set<String> absent = new HashSet<>();
+
     private Broadcast(long since) {
         this.since = since;
     }
@@ -33,23 +35,28 @@ final class Broadcast {
         Broadcast broadcast = new Broadcast(now);
         // Read before the members, so that a server that connects in between is still found among those.
         peers.established().stream()
+                .filter(peer -> isUp(peer) || !peer.isListed())
                 .collect(Collectors.groupingBy(Peer::instanceId, LinkedHashMap::new, Collectors.toList()))
                 .forEach((id, sharing) -> broadcast.addPeers(call, id, sharing));
         if (membership != null) {
             if (membership.awaitsSource()) {
-                broadcast.addAbsent(call, "peer source", InetSocketAddress.createUnresolved("peer source", 0), null);
+                InetSocketAddress nowhere = InetSocketAddress.createUnresolved("peer source", 0);
+                broadcast.addMember(call, new Member("peer source", nowhere, List.of(), null, null, null));
             }
             membership.members().forEach(member -> broadcast.addMember(call, member));
         }
         return broadcast.calls;
     }
 
+    private static boolean isUp(Peer peer) {
+        return peer.isConnected() && !peer.isStopping();
+    }
+
     private void addPeers(RdmaCall call, String id, List<Peer> sharing) {
         sharing.forEach(peer -> runs.add(peer.run));
         // The others are earlier runs of one that has restarted.
-        List<Peer> distinct = sharing.stream()
-                .filter(peer -> peer.duplicate || (peer.isConnected() && !peer.isStopping()))
-                .toList();
+        List<Peer> distinct =
+                sharing.stream().filter(peer -> peer.duplicate || isUp(peer)).toList();
         if (distinct.size() < 2) {
             calls.put(id, call.toPeer(distinct.isEmpty() ? sharing.get(sharing.size() - 1) : distinct.get(0)));
         } else {
@@ -61,22 +68,12 @@ final class Broadcast {
 
     private void addMember(RdmaCall call, Member member) {
         Peer peer = member.peer();
-        if (peer == null || !runs.contains(peer.run)) {
-            addAbsent(call, member.label(), member.address(), member.instanceId());
+        String id = member.instanceId();
+        if ((peer == null || !runs.contains(peer.run)) && !absent.contains(member.sameServer())) {
+            absent.add(member.label());
+            String name = id == null ? member.label() : calls.containsKey(id) ? id + "@" + member.label() : id;
+            calls.put(name, call.toPeer(new Recipient(name, member.label(), member.address(), null)));
         }
-    }
-
-    private void addAbsent(RdmaCall call, String label, InetSocketAddress address, @Nullable String id) {
-        String name = id == null ? label : id;
-        RdmaCall other = calls.get(name);
-        if (other != null) {
-            // It is another path to a server that has its entry, unless that server is known to share its id.
-            if (!(other.recipient() instanceof Peer peer && peer.duplicate)) {
-                return;
-            }
-            name += "@" + label;
-        }
-        calls.put(name, call.toPeer(new Recipient(name, label, address, null)));
     }
 
     /** One entry, which stands for one run and never for its successor. An absent server gets its run when it answers. */
@@ -132,13 +129,13 @@ final class Broadcast {
         private @Nullable Peer peerAmong(List<Member> members) {
             return among(members)
                     .map(Member::peer)
-                    .filter(Objects::nonNull)
+                    .filter(peer -> peer != null && isUp(peer))
                     .findFirst()
                     .orElse(null);
         }
 
         private Stream<Member> among(List<Member> members) {
-            return members.stream().filter(member -> member.label().equals(label) || name.equals(member.instanceId()));
+            return members.stream().filter(member -> member.label().equals(label) || label.equals(member.sameServer()));
         }
 
         @Override

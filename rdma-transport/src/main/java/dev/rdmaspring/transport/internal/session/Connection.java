@@ -182,8 +182,8 @@ abstract class Connection implements LinkHandler {
         return environment.settings().qpType() == QpType.UC;
     }
 
-    final void sendHello(long features) {
-        Fields hello = sessions.hello(link(), features).toFields();
+    final void sendHello(long keyOwners) {
+        Fields hello = sessions.hello(link(), keyOwners).toFields();
         if (isUnreliable()) {
             hello.put(UNRELIABLE, new byte[] {1});
         }

@@ -1,6 +1,7 @@
 package dev.rdmaspring.transport.internal.session;
 
 import dev.rdmaspring.transport.Balance;
+import dev.rdmaspring.transport.EndpointSettings;
 import dev.rdmaspring.transport.RdmaFailure;
 import java.util.HexFormat;
 import org.jspecify.annotations.Nullable;
@@ -18,7 +19,9 @@ final class Dialed extends Connection {
     @Override
     public void onOpen() {
         super.onOpen();
-        sendHello(environment.settings().balance() == Balance.KEY_HASH ? Hello.MEMBERS : 0);
+        EndpointSettings settings = environment.settings();
+        boolean fixedOwners = settings.balance() == Balance.KEY_HASH && settings.peerSource() == null;
+        sendHello(fixedOwners ? Membership.fingerprintOf(settings) : 0);
     }
 
     @Override

@@ -32,7 +32,7 @@ final class Dialers {
     Dialers(Sessions sessions) {
         this.sessions = sessions;
         this.addresses = new AddressBook(sessions.environment, this::dial, sessions::hasPeer);
-        this.membership = new Membership(sessions.environment);
+        this.membership = new Membership(sessions.environment.settings());
     }
 
     void start() {
@@ -111,8 +111,12 @@ final class Dialers {
         return true;
     }
 
-    boolean haveFailedSince(long time) {
-        return byAddress.values().stream().allMatch(dialer -> dialer.hasFailedSince(time));
+    /** Whether each address has a session, or has failed since that time. */
+    boolean areSettledSince(long time) {
+        return byAddress.values().stream().allMatch(dialer -> {
+            Session session = dialer.destination();
+            return (session != null && session.isConnected()) || dialer.hasFailedSince(time);
+        });
     }
 
     /** An address of a session now leads to another run, so the old one will not be back unless it has another path. */

@@ -38,15 +38,12 @@ final class Frame {
     static final byte UNRUN = 28;
     static final byte DRAIN = 29;
     static final byte TALLY = 30;
-    static final byte MEMBER = 31;
 
     static final int WANTS_REPLY = 1;
     static final int KEYED = 2;
     static final int RESUMING = 1;
 
     static final int MAX_NAME = 255;
-    /** The longest listed address: a host name and a port. */
-    static final int MAX_LABEL = 300;
 
     static final int MAX_ROUTES = 4096;
     /** The most messages that one DONE or UNRUN covers. */

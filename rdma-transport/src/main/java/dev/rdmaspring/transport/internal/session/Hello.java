@@ -11,6 +11,7 @@ import java.util.random.RandomGenerator;
  *
  * @param run the id of this run of the endpoint, in hex
  * @param address the sender's own idea of its address, which differs from what we see behind a NAT
+ * @param keyOwners from a {@code key-hash} dialler with a fixed list, that list's fingerprint; otherwise 0
  */
 record Hello(
         long oldestVersion,
@@ -19,12 +20,10 @@ record Hello(
         String run,
         String instanceId,
         int maxMessageSize,
-        String address) {
+        String address,
+        long keyOwners) {
     static final int VERSION = 1;
     static final int ID_SIZE = 16;
-
-    /** The feature bit for MEMBER frames. */
-    static final long MEMBERS = 1;
 
     private static final int OLDEST_VERSION = 1;
     private static final int NEWEST_VERSION = 2;
@@ -33,9 +32,10 @@ record Hello(
     private static final int INSTANCE_ID = 5;
     private static final int MAX_MESSAGE_SIZE = 6;
     private static final int ADDRESS = 7;
+    private static final int KEY_OWNERS = 10;
 
-    static Hello of(long features, String run, String instanceId, int maxMessageSize, InetSocketAddress address) {
-        return new Hello(VERSION, VERSION, features, run, instanceId, maxMessageSize, Text.address(address));
+    static Hello of(String run, String instanceId, int maxMessageSize, InetSocketAddress address, long keyOwners) {
+        return new Hello(VERSION, VERSION, 0, run, instanceId, maxMessageSize, Text.address(address), keyOwners);
     }
 
     static String newId(RandomGenerator random) {
@@ -54,11 +54,12 @@ record Hello(
                 HexFormat.of().formatHex(fields.require(RUN, ID_SIZE, ID_SIZE)),
                 text(fields.require(INSTANCE_ID, 1, Frame.MAX_NAME)),
                 (int) Math.min(Integer.MAX_VALUE, maxMessageSize),
-                text(fields.require(ADDRESS, 0, Frame.MAX_NAME)));
+                text(fields.require(ADDRESS, 0, Frame.MAX_NAME)),
+                fields.optional(KEY_OWNERS).length == 0 ? 0 : fields.requireLong(KEY_OWNERS));
     }
 
     Fields toFields() {
-        return new Fields()
+        Fields fields = new Fields()
                 .putLong(OLDEST_VERSION, oldestVersion)
                 .putLong(NEWEST_VERSION, newestVersion)
                 .putLong(FEATURES, features)
@@ -66,6 +67,7 @@ record Hello(
                 .put(INSTANCE_ID, Text.encode(instanceId, Frame.MAX_NAME))
                 .putLong(MAX_MESSAGE_SIZE, maxMessageSize)
                 .put(ADDRESS, Text.encode(address, Frame.MAX_NAME));
+        return keyOwners == 0 ? fields : fields.putLong(KEY_OWNERS, keyOwners);
     }
 
     boolean speaksOurVersion() {

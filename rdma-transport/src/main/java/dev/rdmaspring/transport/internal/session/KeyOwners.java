@@ -2,34 +2,43 @@ package dev.rdmaspring.transport.internal.session;
 
 import dev.rdmaspring.transport.internal.message.Hashes;
 import java.util.Arrays;
+import java.util.Comparator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The instance ids among which {@code key-hash} divides the keys, whether they are up or not. Immutable. */
+/** Those among whom {@code key-hash} divides the keys, whether they are up or not. Immutable. */
 final class KeyOwners {
-    /** The listed server whose instance id is unknown, so that no key's owner can be told; or null. */
-    final @Nullable String unknown;
 
-    private final String[] ids;
+    /**
+     * One of them.
+     *
+     * @param name what is hashed: a listed server's label, or a client's instance id
+     * @param peer a listed server's, while it has a session
+     */
+    record Owner(
+            String name,
+            @Nullable String instanceId,
+            @Nullable Peer peer) {}
+
+    private final Owner[] owners;
     private final int[] hashes;
 
-    KeyOwners(Stream<String> instanceIds, @Nullable String unknown) {
-        this.unknown = unknown;
+    KeyOwners(Stream<Owner> all) {
         // Sorted, so that equal scores go the same way in every client.
-        ids = instanceIds.distinct().sorted().toArray(String[]::new);
-        hashes = Arrays.stream(ids).mapToInt(Hashes::of).toArray();
+        owners = all.sorted(Comparator.comparing(Owner::name)).toArray(Owner[]::new);
+        hashes = Arrays.stream(owners).mapToInt(owner -> Hashes.of(owner.name)).toArray();
     }
 
     /** Rendezvous hashing: when the list changes, only the keys of those who come or go move. */
     @Nullable
-    String ownerOf(int keyHash) {
-        String owner = null;
+    Owner ownerOf(int keyHash) {
+        Owner owner = null;
         long best = Long.MIN_VALUE;
-        for (int i = 0; unknown == null && i < ids.length; i++) {
+        for (int i = 0; i < owners.length; i++) {
             long score = Hashes.score(keyHash, hashes[i]);
             if (score >= best) {
                 best = score;
-                owner = ids[i];
+                owner = owners[i];
             }
         }
         return owner;

@@ -1,60 +1,64 @@
 package dev.rdmaspring.transport.internal.session;
 
-import dev.rdmaspring.transport.Balance;
+import dev.rdmaspring.transport.EndpointSettings;
 import dev.rdmaspring.transport.internal.link.Text;
-import java.net.Inet6Address;
+import dev.rdmaspring.transport.internal.message.Hashes;
+import java.net.Inet4Address;
 import java.net.InetSocketAddress;
-import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The servers that an endpoint lists, up or not, and the instance id that each had when it last answered. Under
- * {@code key-hash} it leaves those ids with some servers, from which a client that starts during an outage learns who is absent.
- */
+/** The servers that an endpoint lists, up or not, and the peer that each leads to. */
 final class Membership {
-    /** How many servers are told. */
-    private static final int COPIES = 3;
 
     /**
      * One listed server.
      *
-     * @param label its address, or its name if that stands for one server or for none yet
-     * @param instanceId null while unknown
-     * @param peer null while it is absent
+     * @param label its address, or its name if that stands for one server or for none yet; the same in every client with this list
+     * @param instanceId the last that it answered with, or null
+     * @param peer null while it has no session
+     * @param sameServer the label of another address that has led to the same run, or null
      */
     record Member(
             String label,
             InetSocketAddress address,
             List<Dialer> paths,
             @Nullable String instanceId,
-            @Nullable Peer peer) {}
+            @Nullable Peer peer,
+            @Nullable String sameServer) {}
 
-    private final Environment environment;
+    // By label.
+    private final Map<String, String> instanceIds = new HashMap<>();
+    private final Map<String, String> sameServers = new HashMap<>();
 
-    /** By label: what this endpoint has seen itself. */
-    private final Map<String, String> seen = new HashMap<>();
-
-    /** By label: what servers have said. Empty where they disagree. */
-    private final Map<String, String> reported = new HashMap<>();
-
-    private final Set<Session> told = new HashSet<>();
     private Map<InetSocketAddress, List<Dialer>> entries = new LinkedHashMap<>();
     private volatile List<Member> members = List.of();
     private volatile boolean awaitsSource;
 
-    Membership(Environment environment) {
-        this.environment = environment;
-        awaitsSource = environment.settings().peerSource() != null;
-        environment.settings().connect().forEach(entry -> entries.put(entry, List.of()));
+    Membership(EndpointSettings settings) {
+        awaitsSource = settings.peerSource() != null;
+        settings.connect().forEach(entry -> entries.put(entry, List.of()));
         update();
+    }
+
+    /** Equal for the endpoints that give each key the same owner because their {@code connect} is the same. */
+    static long fingerprintOf(EndpointSettings settings) {
+        return settings.connect().stream()
+                .map(Membership::labelOf)
+                .distinct()
+                .mapToLong(label -> Hashes.score(0, Hashes.of(label)))
+                .sum();
+    }
+
+    private static String labelOf(InetSocketAddress entry) {
+        return Text.address(entry).toLowerCase(Locale.ROOT).replaceFirst("^localhost:", "127.0.0.1:");
     }
 
     /** In the order that they are listed. Any thread. */
@@ -67,7 +71,7 @@ final class Membership {
         return awaitsSource;
     }
 
-    /** Takes the listed addresses and names, each with the diallers of its addresses.  */
+    /** Takes the listed addresses and names, each with the diallers of its addresses. */
     void list(Map<InetSocketAddress, List<Dialer>> listed, boolean incomplete) {
         if (listed.equals(entries) && incomplete == awaitsSource) {
             return;
@@ -76,91 +80,80 @@ final class Membership {
         update();
         awaitsSource = incomplete;
         Set<String> labels = members.stream().map(Member::label).collect(Collectors.toSet());
-        seen.keySet().retainAll(labels);
-        reported.keySet().retainAll(labels);
-    }
-
-    /** Notes which instance id a server says that another client found at an address. */
-    void onReported(String label, String instanceId) {
-        if (members.stream().anyMatch(member -> member.label.equals(label))) {
-            reported.merge(label, instanceId, (earlier, later) -> earlier.equals(later) ? later : "");
-        }
+        instanceIds.keySet().retainAll(labels);
+        sameServers.keySet().retainAll(labels);
     }
 
     /** Looks at the diallers again. */
     void update() {
-        List<Member> now = new ArrayList<>();
+        Map<String, Member> found = new LinkedHashMap<>();
         entries.forEach((entry, paths) -> {
-            if (paths.size() < 2 || (paths.size() == 2 && isIpv6(paths.get(0)) != isIpv6(paths.get(1)))) {
-                now.add(memberAt(Text.address(entry), entry, paths));
+            List<Dialer> ipv4 = paths.stream()
+                    .filter(path -> path.address.getAddress() instanceof Inet4Address)
+                    .toList();
+            if (ipv4.size() < 2 && paths.size() - ipv4.size() < 2) {
+                find(labelOf(entry), entry, paths, found);
             } else {
-                addRecords(paths, now);
+                // A name has records of both families for the same servers, which often listen in only one.
+                (ipv4.isEmpty() ? paths : ipv4)
+                        .forEach(path -> find(Text.numericAddress(path.address), path.address, List.of(path), found));
             }
         });
-        members = now;
-        if (environment.settings().balance() == Balance.KEY_HASH) {
-            tellServers();
-        }
+        pairAddresses(found);
+        members = found.values().stream().map(member -> complete(member, found)).toList();
     }
 
-    /** Servers often listen in only one address family, so silent addresses count only in the one where most have answered. */
-    private void addRecords(List<Dialer> paths, List<Member> into) {
-        List<Member> records = paths.stream()
-                .map(path -> memberAt(Text.numericAddress(path.address), path.address, List.of(path)))
-                .toList();
-        int lead = records.stream()
-                .filter(member -> member.instanceId != null)
-                .mapToInt(member -> isIpv6(member.paths.get(0)) ? 1 : -1)
-                .sum();
-        boolean ipv6 = lead > 0 || paths.stream().allMatch(Membership::isIpv6);
-        records.stream()
-                .filter(member -> member.instanceId != null || isIpv6(member.paths.get(0)) == ipv6)
-                .forEach(into::add);
-    }
-
-    private static boolean isIpv6(Dialer path) {
-        return path.address.getAddress() instanceof Inet6Address;
-    }
-
-    private Member memberAt(String label, InetSocketAddress address, List<Dialer> paths) {
+    private static void find(String label, InetSocketAddress address, List<Dialer> paths, Map<String, Member> found) {
         Peer peer = null;
-        boolean failing = true;
         for (Dialer path : paths) {
             Session session = path.destination();
             if (session != null && session.wasConnected() && (peer == null || session.isConnected())) {
                 peer = session.peer;
             }
-            failing &= path.isFailing();
         }
-        if (peer != null && !peer.instanceId().equals(seen.put(label, peer.instanceId()))) {
-            told.clear();
-        }
-        // The server's own word is worth waiting for.
-        String id = seen.getOrDefault(label, failing ? reported.getOrDefault(label, "") : "");
-        return new Member(label, address, paths, id.isEmpty() ? null : id, peer);
+        found.putIfAbsent(label, new Member(label, address, paths, null, peer, null));
     }
 
-    private void tellServers() {
-        told.removeIf(Session::hasEnded);
-        if (members.stream().anyMatch(member -> member.instanceId == null)) {
-            return;
+    private void pairAddresses(Map<String, Member> found) {
+        Map<Peer, String> firstLabels = new HashMap<>();
+        for (Member member : found.values()) {
+            Peer peer = member.peer;
+            if (peer == null) {
+                continue;
+            }
+            instanceIds.put(member.label, peer.instanceId());
+            String first = firstLabels.putIfAbsent(peer, member.label);
+            Member paired = found.get(sameServers.get(member.label));
+            if (first != null) {
+                sameServers.put(member.label, first);
+                sameServers.put(first, member.label);
+            } else if (paired != null
+                    && paired.peer != null
+                    && paired.peer.isConnected()
+                    && peer.isConnected()
+                    && !paired.peer.equals(peer)) {
+                sameServers.remove(member.label);
+                sameServers.remove(paired.label);
+            }
         }
-        members.stream()
-                .flatMap(member -> member.paths.stream())
-                .map(Dialer::destination)
-                .filter(session -> session != null && session.isConnected() && session.sharesMembers())
-                .limit(COPIES)
-                .filter(told::add)
-                .forEach(session -> members.forEach(member ->
-                        session.sender.answers.member(member.label, Objects.requireNonNull(member.instanceId))));
     }
 
-    KeyOwners keyOwners() {
-        String unknown = members.stream()
-                .filter(member -> member.instanceId == null)
-                .map(Member::label)
-                .findFirst()
-                .orElse(awaitsSource ? "the peer source" : null);
-        return new KeyOwners(members.stream().map(Member::instanceId).filter(Objects::nonNull), unknown);
+    /** A server that restarts while one of its adapters is down is still reached for the keys of both addresses. */
+    private Member complete(Member member, Map<String, Member> found) {
+        String sameServer = sameServers.get(member.label);
+        Member paired = found.get(sameServer);
+        Peer peer = member.peer == null && paired != null ? paired.peer : member.peer;
+        return new Member(member.label, member.address, member.paths, instanceIds.get(member.label), peer, sameServer);
+    }
+
+    /** None while the list is incomplete, since a key might then go to the wrong server. */
+    KeyOwners keyOwners(AddressBook addresses) {
+        boolean incomplete = awaitsSource
+                || members.stream().anyMatch(member -> member.paths.isEmpty() && !addresses.hasFailed(member.address));
+        return new KeyOwners(
+                incomplete
+                        ? Stream.of()
+                        : members.stream()
+                                .map(member -> new KeyOwners.Owner(member.label, member.instanceId, member.peer)));
     }
 }

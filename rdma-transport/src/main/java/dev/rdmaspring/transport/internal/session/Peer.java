@@ -19,6 +19,9 @@ final class Peer implements RdmaPeer {
     final String application;
     final int instanceHash;
 
+    /** See {@link Hello#keyOwners()}. */
+    final long keyOwners;
+
     /** Set while it must prove that it is alive, because another application is connected under its instance id. */
     volatile boolean probed;
 
@@ -33,6 +36,8 @@ final class Peer implements RdmaPeer {
 
     private final String instanceId;
     private final List<Session> sessions = new CopyOnWriteArrayList<>();
+    private volatile long connectedAt;
+    private volatile long interruptedAt;
     private volatile @Nullable Session outgoing;
     private volatile PeerEvent.Type state = PeerEvent.Type.LOST;
 
@@ -41,6 +46,7 @@ final class Peer implements RdmaPeer {
         application = Runs.applicationOf(run);
         instanceId = hello.instanceId();
         instanceHash = Hashes.of(instanceId);
+        keyOwners = hello.keyOwners();
     }
 
     void add(Session session) {
@@ -78,7 +84,7 @@ final class Peer implements RdmaPeer {
     }
 
     /** Publishes the change, if its sessions together are in another state than before. */
-    void publishState(PeerEvents events) {
+    void publishState(PeerEvents events, long time) {
         PeerEvent.Type before = state;
         PeerEvent.Type now;
         if (isConnected()) {
@@ -91,9 +97,19 @@ final class Peer implements RdmaPeer {
             now = sessions.stream().anyMatch(Session::wasConnected) ? PeerEvent.Type.INTERRUPTED : PeerEvent.Type.LOST;
         }
         if (now != before) {
+            if (now == PeerEvent.Type.CONNECTED) {
+                connectedAt = time;
+            } else if (now == PeerEvent.Type.INTERRUPTED) {
+                interruptedAt = time;
+            }
             state = now;
             events.publish(this, now);
         }
+    }
+
+    /** For one whose link is down: whether that was up when the other first connected. Any thread. */
+    boolean wasConnectedBeside(Peer other) {
+        return interruptedAt - other.connectedAt > 0;
     }
 
     /** Whether it is connected or waiting to resume. Any thread. */

@@ -58,11 +58,22 @@ final class Peers {
                 found.add(conflict);
             }
         }
+        String disagreement = disagreementOverKeys();
+        if (disagreement != null) {
+            if (!conflicts.contains(disagreement)) {
+                faults.report(new RdmaFailure(
+                        Stage.HANDSHAKE,
+                        Cause.BAD_SETTING,
+                        disagreement,
+                        "Give every client the same connect, spelt alike."));
+            }
+            found.add(disagreement);
+        }
         if (found.equals(conflicts)) {
             return false;
         }
         found.stream()
-                .filter(conflict -> !conflicts.contains(conflict))
+                .filter(conflict -> !conflicts.contains(conflict) && !conflict.equals(disagreement))
                 .forEach(conflict -> faults.report(new RdmaFailure(
                                 Stage.HANDSHAKE,
                                 Cause.BAD_SETTING,
@@ -71,6 +82,19 @@ final class Peers {
                         .about("instance-id")));
         conflicts = List.copyOf(found);
         return true;
+    }
+
+    private @Nullable String disagreementOverKeys() {
+        List<Peer> hashing = all.stream()
+                .filter(peer -> peer.keyOwners != 0 && peer.isConnected())
+                .toList();
+        return hashing.stream()
+                .filter(peer -> peer.keyOwners != hashing.get(0).keyOwners)
+                .findFirst()
+                .map(other ->
+                        "The key-hash clients %s and %s list different servers, so they give some keys different owners."
+                                .formatted(hashing.get(0), other))
+                .orElse(null);
     }
 
     private static @Nullable String probe(List<Peer> sharing) {
@@ -85,7 +109,7 @@ final class Peers {
         }
         List<Peer> duplicates = sharing.stream().filter(peer -> peer.duplicate).toList();
         return spanApplications(duplicates)
-                ? "Several live applications have the instance-id '%s', at %s."
+                ? "Several applications have the instance-id '%s', at %s."
                         .formatted(
                                 duplicates.get(0).instanceId(),
                                 duplicates.stream()

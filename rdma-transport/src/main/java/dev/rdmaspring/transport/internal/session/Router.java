@@ -74,7 +74,7 @@ final class Router {
 
     /** A client may be a listed server that dialled us first, and then the messages that wait for a server are its own. */
     private boolean mayTurnOutListed(Session session) {
-        return !balancer.isCandidate(session) && !balancer.hasCandidate() && !dialers.haveFailedSince(session.openedAt);
+        return !balancer.isCandidate(session) && !balancer.hasCandidate() && !dialers.areSettledSince(session.openedAt);
     }
 
     private void refuse(Outbound message, Reason reason, String why) {

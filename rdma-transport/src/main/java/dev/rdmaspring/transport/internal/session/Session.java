@@ -152,7 +152,7 @@ final class Session {
                 Violation.unless(frame.length <= Frame.MAX_NAME, "a route's name is too long");
                 sender.routes.add(frame.text(0, frame.length), frame.index, sender.openOutlet(frame.size));
             }
-            case Frame.MEMBER -> onMember();
+
             case Frame.READY -> {
                 Violation.unless(!peerReady, "it said twice that it is ready");
                 peerReady = true;
@@ -165,21 +165,6 @@ final class Session {
                 sessions.review(this, sender.takeBack(frame.reference, true));
             }
             default -> throw new Violation("a frame has an unknown type");
-        }
-    }
-
-    private void onMember() {
-        Violation.unless(sharesMembers(), "a frame has an unknown type");
-        int idLength = frame.length - frame.headersLength;
-        Violation.unless(
-                frame.headersLength <= Frame.MAX_LABEL && idLength > 0 && idLength <= Frame.MAX_NAME,
-                "a member's address or instance id has a bad length");
-        String label = frame.text(0, frame.headersLength);
-        String instanceId = Text.printable(frame.text(frame.headersLength, idLength));
-        if (dialled) {
-            sessions.dialers.membership.onReported(label, instanceId);
-        } else {
-            sessions.directory.put(label, instanceId);
         }
     }
 
@@ -321,7 +306,7 @@ final class Session {
     void dropLink() {
         if (detach()) {
             receiver.setAway(true);
-            peer.publishState(environment.events());
+            peer.publishState(environment.events(), environment.loop().now());
             startResumeWindow(redialNanos());
             environment.loop().schedule(grace, environment.loop().now() + GRACE_NANOS);
         }
@@ -438,11 +423,6 @@ final class Session {
     /** Whether we dialled it, at an address that is still listed. Any thread. */
     boolean isListed() {
         return dialled && !retired;
-    }
-
-    /** Whether both ends take MEMBER frames. A listener offers that only to a dialler that does. */
-    boolean sharesMembers() {
-        return (hello.features() & Hello.MEMBERS) != 0;
     }
 
     boolean isOnPreferredProvider() {

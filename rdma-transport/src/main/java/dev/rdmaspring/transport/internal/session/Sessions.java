@@ -35,7 +35,7 @@ public final class Sessions implements Carrier {
     final Router router;
     final Dialers dialers;
     final Door door;
-    final MemberDirectory directory;
+
     /** Null unless these are only one loop's part of the endpoint's sessions. */
     private final @Nullable Shard shard;
 
@@ -64,7 +64,7 @@ public final class Sessions implements Carrier {
         credit = new CreditPool(receivingMemory);
         dialers = new Dialers(this);
         peers = shard == null ? new Peers(environment.faults()) : shard.spread.peers;
-        directory = shard == null ? new MemberDirectory() : shard.spread.directory;
+
         router = new Router(environment, all, peers, dialers);
         door = new Door(this, shard == null ? new AtomicInteger() : shard.spread.admitted);
         run = shard == null ? environment.runs().get() : shard.spread.run;
@@ -113,9 +113,9 @@ public final class Sessions implements Carrier {
         }
     }
 
-    Hello hello(Link link, long features) {
+    Hello hello(Link link, long keyOwners) {
         return Hello.of(
-                features, run, instanceId, LossyPacker.maxMessageSize(environment.settings()), link.localAddress());
+                run, instanceId, LossyPacker.maxMessageSize(environment.settings()), link.localAddress(), keyOwners);
     }
 
     int affinity() {
@@ -139,9 +139,7 @@ public final class Sessions implements Carrier {
             session.receiver.drain(0);
         }
         lanes.forEach(session.receiver::announce);
-        if (!dialled && session.sharesMembers()) {
-            directory.tell(session);
-        }
+
         session.sender.answers.control(Frame.READY, 0, 0, 0);
         return session;
     }
@@ -163,7 +161,7 @@ public final class Sessions implements Carrier {
                                     + " has fallen back to TCP, because RDMA does not reach it. It moves back when RDMA does.",
                             null);
         }
-        session.peer.publishState(environment.events());
+        session.peer.publishState(environment.events(), environment.loop().now());
         for (Session other : all) {
             // The peer has come back as a new run, so its old one is unlikely to.
             if (other.instanceId().equals(session.instanceId()) && !other.peer.equals(session.peer)) {
@@ -184,7 +182,7 @@ public final class Sessions implements Carrier {
         }
         door.onEnded(session);
         dialers.onEnded(session);
-        session.peer.publishState(environment.events());
+        session.peer.publishState(environment.events(), environment.loop().now());
         review(session, unsent);
     }
 
@@ -193,7 +191,7 @@ public final class Sessions implements Carrier {
         if (session.peer.conflict != null) {
             // What was meant for it by its instance id must not move to the other application of that id.
             Consumer<Outbound> pin = message -> {
-                if (router.balancer.isAddressed(message) && message.call.recipient() == null) {
+                if (router.balancer.isAddressedById(message)) {
                     message.call = message.call.toPeer(session.peer);
                 }
             };

@@ -45,7 +45,7 @@ public final class Spread implements Carrier, Binding.Gate {
     final Switchboard switchboard;
     final String run;
     final Peers peers;
-    final MemberDirectory directory = new MemberDirectory();
+
     /** How many peers the shards' doors have admitted. */
     final AtomicInteger admitted = new AtomicInteger();
     /** The sessions of all shards, oldest first. */
