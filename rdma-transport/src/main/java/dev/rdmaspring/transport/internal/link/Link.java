@@ -3,6 +3,8 @@ package dev.rdmaspring.transport.internal.link;
 import dev.rdmaspring.transport.EndpointStatus;
 import dev.rdmaspring.transport.Provider;
 import dev.rdmaspring.transport.RdmaFailure;
+import dev.rdmaspring.transport.internal.buffer.Block;
+import dev.rdmaspring.transport.internal.verbs.QueuePair;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
@@ -27,6 +29,36 @@ public interface Link {
     /** As {@link #claim()}, for a packet that an unreliable link may lose. If it arrives, it keeps its place. */
     default @Nullable ByteBuffer claimLossy() {
         return claim();
+    }
+
+    /**
+     * Makes a range of a block the claimed packet's bytes from index {@code at} on, without copying them. Calls for one packet come in
+     * rising order. The link keeps a reference to the block for as long as the adapter may read it.
+     *
+     * @return false if it cannot, and the caller must copy the bytes
+     */
+    default boolean attach(int at, Block block, int offset, int length) {
+        return false;
+    }
+
+    /**
+     * Lets the peer read a range of a block, from the next packet on. Not while a packet is claimed. The link keeps a reference to the
+     * block until the window is released or revoked, which closing the link does too.
+     *
+     * @return null if this link cannot, or the block cannot be registered
+     */
+    default @Nullable Window expose(Block block, int offset, int length) {
+        return null;
+    }
+
+    /**
+     * Reads a window of the peer's into a block, and then releases that window. {@link LinkHandler#onRead} follows, unless the link ends
+     * first. Not while a packet is claimed. The link keeps a reference to the block for as long as the adapter may write it.
+     *
+     * @return false if this link cannot, or the block cannot be registered
+     */
+    default boolean read(Block into, int offset, int length, long address, int key, long token) {
+        return false;
     }
 
     /** Queues the claimed packet, which ends at the buffer's position and is not empty. */

@@ -15,6 +15,12 @@ public interface LinkHandler {
     /** There is room again after a claim found none. */
     void onWritable();
 
+    /** A {@link Link#read} is complete. The peer hears of its window's release before any packet that is committed from now on. */
+    default void onRead(long token) {}
+
+    /** The peer has read a window and released it, so that it is no longer valid. */
+    default void onReleased(Window window) {}
+
     /** On a plain link: the oldest packets and transfers, that many, have finished. */
     default void onCompleted(int count) {}
 
