@@ -86,7 +86,7 @@ final class HtmlReport {
         return page.append("</div>\n").append(table(run)).append("</html>\n").toString();
     }
 
-    private static Histogram.Latency latency(Measurement measured) {
+    private static Latency latency(Measurement measured) {
         return Objects.requireNonNull(measured.roundTrips()).latency();
     }
 

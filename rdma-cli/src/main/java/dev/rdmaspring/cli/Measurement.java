@@ -24,7 +24,7 @@ record Measurement(
     }
 
     /** Requests, one at a time. Those that were lost are not among the samples. */
-    record RoundTrips(Histogram.Latency latency, long lost) {}
+    record RoundTrips(Latency latency, long lost) {}
 
     /** A stream, whose rates count only what arrived. */
     record OneWay(long sent, long received, double messagesPerSecond, double megabytesPerSecond) {}
@@ -41,7 +41,7 @@ record Measurement(
         if (roundTrips == null || oneWay == null) {
             return List.of();
         }
-        Histogram.Latency latency = roundTrips.latency();
+        Latency latency = roundTrips.latency();
         return List.of(
                 String.format(Locale.ROOT, "%,d", latency.samples()),
                 Words.number(latency.p50Micros()),

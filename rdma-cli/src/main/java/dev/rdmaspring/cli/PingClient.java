@@ -15,6 +15,7 @@ import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.SplittableRandom;
+import org.HdrHistogram.Histogram;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -54,7 +55,7 @@ final class PingClient extends Subcommand {
     @Mixin
     final LocalAddress local = new LocalAddress();
 
-    private final Histogram times = new Histogram();
+    private final Histogram times = Latency.histogram();
 
     record Ping(
             long sequence,
@@ -69,7 +70,7 @@ final class PingClient extends Subcommand {
             PortSpace portSpace,
             long sent,
             long received,
-            Histogram.@Nullable Latency latency) {}
+            @Nullable Latency latency) {}
 
     @Override
     public Integer call() throws InterruptedException {
@@ -100,7 +101,7 @@ final class PingClient extends Subcommand {
                         .formatted(sent, ping.error() != null ? ping.error() : Words.number(ping.micros()) + " us"));
                 output.event("ping", ping);
             } while (sent != count && pause());
-            Histogram.Latency latency = times.summary();
+            Latency latency = Latency.of(times);
             long received = latency == null ? 0 : latency.samples();
             output.text(
                     "%d sent, %d came back, %s lost.".formatted(sent, received, Words.percent(sent - received, sent)));
@@ -136,7 +137,7 @@ final class PingClient extends Subcommand {
             if (!Arrays.equals(echo, payload)) {
                 return new Ping(sequence, null, "The echo differs from what was sent.", null);
             }
-            times.add(nanos);
+            times.recordValue(nanos);
             return new Ping(sequence, nanos / 1e3, null, null);
         } catch (RdmaSendException e) {
             if (e.reason() == Reason.TOO_LARGE || e.reason() == Reason.NO_SUCH_ROUTE) {

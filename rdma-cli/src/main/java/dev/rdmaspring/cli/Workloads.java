@@ -14,6 +14,7 @@ import java.util.Objects;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicReference;
+import org.HdrHistogram.Histogram;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -51,7 +52,7 @@ record Workloads(RdmaEndpoint endpoint, RdmaEndpoint control, int window, Durati
         RdmaCall call =
                 lossy ? RdmaCall.request(Dialler.ECHO).withTimeout(lossTimeout) : RdmaCall.request(Dialler.ECHO);
         byte[] payload = new byte[size];
-        Histogram times = new Histogram();
+        Histogram times = Latency.histogram();
         long lost = 0;
         boolean answered = false;
         long now = System.nanoTime();
@@ -63,7 +64,7 @@ record Workloads(RdmaEndpoint endpoint, RdmaEndpoint control, int window, Durati
             try {
                 Dialler.result(endpoint.send(call, payload, RdmaReply::hasValue));
                 now = System.nanoTime();
-                times.add(now - start);
+                times.recordValue(now - start);
                 answered = true;
             } catch (RdmaSendException e) {
                 now = System.nanoTime();
@@ -73,7 +74,7 @@ record Workloads(RdmaEndpoint endpoint, RdmaEndpoint control, int window, Durati
                 }
             }
         }
-        return new Measurement.RoundTrips(Objects.requireNonNull(times.summary()), lost);
+        return new Measurement.RoundTrips(Objects.requireNonNull(Latency.of(times)), lost);
     }
 
     private Measurement.OneWay stream(int size, Duration duration) throws InterruptedException {

@@ -6,19 +6,20 @@ import java.util.Arrays;
 import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.stream.LongStream;
+import org.HdrHistogram.Histogram;
 import org.junit.jupiter.api.Test;
 
-class HistogramTest {
+class LatencyTest {
     @Test
-    void percentilesAreWithinOnePercentAndNeverTooLow() {
+    void percentilesAreWithinATenthOfAPercentAndNeverTooLow() {
         long[] nanos = new SplittableRandom(7)
                 .doubles(10_000, 0, 25)
                 .mapToLong(power -> (long) Math.exp(power))
                 .toArray();
-        Histogram histogram = new Histogram();
-        Arrays.stream(nanos).forEach(histogram::add);
+        Histogram histogram = Latency.histogram();
+        Arrays.stream(nanos).forEach(histogram::recordValue);
         Arrays.sort(nanos);
-        Histogram.Latency latency = histogram.summary();
+        Latency latency = Latency.of(histogram);
         Map.of(
                         1,
                         latency.minMicros(),
@@ -33,15 +34,15 @@ class HistogramTest {
                         10_000,
                         latency.maxMicros())
                 .forEach((rank, micros) ->
-                        assertThat(micros).isBetween(nanos[rank - 1] / 1e3, nanos[rank - 1] / 1e3 * 1.01));
+                        assertThat(micros).isBetween(nanos[rank - 1] / 1e3, nanos[rank - 1] / 1e3 * 1.001));
     }
 
     @Test
     void aPercentileNeedsEnoughSamples() {
-        Histogram histogram = new Histogram();
-        assertThat(histogram.summary()).isNull();
-        LongStream.range(0, 99).forEach(histogram::add);
-        assertThat(histogram.summary().p90Micros()).isEqualTo(0.089);
-        assertThat(histogram.summary().p99Micros()).isNull();
+        Histogram histogram = Latency.histogram();
+        assertThat(Latency.of(histogram)).isNull();
+        LongStream.range(0, 99).forEach(histogram::recordValue);
+        assertThat(Latency.of(histogram).p90Micros()).isEqualTo(0.089);
+        assertThat(Latency.of(histogram).p99Micros()).isNull();
     }
 }
