@@ -28,6 +28,20 @@ public interface RemoteRegion extends AutoCloseable {
     /** Writes from local memory, with no copy. Leave that range alone until the future ends. */
     CompletableFuture<Void> write(long offset, RdmaRegion from, int localOffset, int length);
 
+    /**
+     * Reads into a buffer, with no copy. Leave that range alone until the future ends. The buffer may be closed at any time.
+     *
+     * @throws IllegalStateException if the buffer is closed
+     */
+    CompletableFuture<Void> read(long offset, RdmaBuffer into, int localOffset, int length);
+
+    /**
+     * Writes from a buffer, with no copy. Leave that range alone until the future ends. The buffer may be closed at any time.
+     *
+     * @throws IllegalStateException if the buffer is closed
+     */
+    CompletableFuture<Void> write(long offset, RdmaBuffer from, int localOffset, int length);
+
     /** Reads into a new array, at the cost of a copy. */
     CompletableFuture<byte[]> read(long offset, int length);
 

@@ -15,6 +15,7 @@ import dev.rdmaspring.transport.LaneSettings;
 import dev.rdmaspring.transport.Outcome;
 import dev.rdmaspring.transport.Provider;
 import dev.rdmaspring.transport.QpType;
+import dev.rdmaspring.transport.RdmaBuffer;
 import dev.rdmaspring.transport.RdmaCall;
 import dev.rdmaspring.transport.RdmaCallback;
 import dev.rdmaspring.transport.RdmaEndpoint;
@@ -24,6 +25,8 @@ import dev.rdmaspring.transport.RdmaSendException;
 import dev.rdmaspring.transport.Reason;
 import dev.rdmaspring.transport.RegionSettings;
 import dev.rdmaspring.transport.RemoteRegion;
+import dev.rdmaspring.transport.internal.buffer.BufferPool;
+import dev.rdmaspring.transport.internal.buffer.PooledBuffer;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.time.Duration;
@@ -36,6 +39,8 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Remote memory, on every provider. */
 abstract class RegionsBehaviour {
@@ -82,6 +87,53 @@ abstract class RegionsBehaviour {
         assertThat(board.compareAndSwap(8, 5, -1L << 40).join()).isEqualTo(5);
         assertThat(memory.getLong(8)).isEqualTo(-1L << 40);
         assertThat(List.of(board.peer(), board.size())).containsExactly("far", 1L << 20);
+    }
+
+    /** From a pool of the test's own, whose accounts show what the engine holds. */
+    static RdmaBuffer bufferOf(BufferPool pool, int size) {
+        return PooledBuffer.owned(pool.take(size), 0, size);
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {100, 600_000})
+    void buffersAreTheLocalSideOfReadsAndWrites(int size) {
+        RemoteRegion board = lookUp("board");
+        BufferPool pool = new BufferPool(System::nanoTime);
+        byte[] pattern = new byte[size];
+        new SplittableRandom(2).nextBytes(pattern);
+
+        try (RdmaBuffer target = bufferOf(pool, size + 9);
+                RdmaBuffer part = target.retain(4, size + 5)) {
+            CompletableFuture<Void> written;
+            try (RdmaBuffer source = bufferOf(pool, size + 3)) {
+                source.memory().put(3, pattern);
+                written = board.write(17, source, 3, size);
+            }
+            written.join();
+            board.read(17, part, 5, size).join();
+
+            assertThat(owner.regions().get("board").memory(17, size).mismatch(ByteBuffer.wrap(pattern)))
+                    .isEqualTo(-1);
+            assertThat(target.memory().slice(9, size).mismatch(ByteBuffer.wrap(pattern)))
+                    .isEqualTo(-1);
+        }
+        assertThat(pool.usedBytes()).isZero();
+    }
+
+    @Test
+    void transferThatIsRefusedKeepsNoBuffer() {
+        RemoteRegion board = lookUp("board");
+        BufferPool pool = new BufferPool(System::nanoTime);
+        RdmaBuffer buffer = bufferOf(pool, 16);
+
+        assertThatThrownBy(() -> board.read(0, buffer, 9, 8).join()).isInstanceOf(IndexOutOfBoundsException.class);
+        assertThatThrownBy(() -> board.write(-1, buffer, 0, 8).join()).isInstanceOf(IndexOutOfBoundsException.class);
+        user.stop();
+        failureOf(board.write(0, buffer, 0, 8), Outcome.NOT_SENT, Reason.CLOSED);
+        buffer.close();
+
+        assertThatThrownBy(() -> board.read(0, buffer, 0, 8).join()).hasMessageContaining("RdmaBuffer is closed");
+        assertThat(pool.usedBytes()).isZero();
     }
 
     @Test

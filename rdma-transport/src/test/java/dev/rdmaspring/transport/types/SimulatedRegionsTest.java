@@ -4,17 +4,23 @@ import static dev.rdmaspring.transport.types.Ground.at;
 import static dev.rdmaspring.transport.types.Ground.failureOf;
 import static dev.rdmaspring.transport.types.Ground.until;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
 
 import dev.rdmaspring.transport.Framing;
 import dev.rdmaspring.transport.Outcome;
 import dev.rdmaspring.transport.QpType;
+import dev.rdmaspring.transport.RdmaBuffer;
 import dev.rdmaspring.transport.RdmaEndpoint;
+import dev.rdmaspring.transport.RdmaSendException;
 import dev.rdmaspring.transport.Reason;
 import dev.rdmaspring.transport.RemoteRegion;
+import dev.rdmaspring.transport.internal.buffer.BufferPool;
 import dev.rdmaspring.transport.internal.verbs.Errno;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -61,6 +67,46 @@ class SimulatedRegionsTest extends RegionsBehaviour {
                 .anyMatch(stranger ->
                         String.valueOf(stranger.status().lastFailure()).contains("status 28")));
         assertThat(strangers).allMatch(stranger -> stranger.peers().isEmpty());
+    }
+
+    @Test
+    void closedBufferIsHeldUntilItsTransferHasEnded() {
+        RemoteRegion board = lookUp("board");
+        board.read(0, 1).join();
+        BufferPool pool = new BufferPool(System::nanoTime);
+        fabric.farDevice.blackhole(true);
+        CompletableFuture<Void> read;
+        try (RdmaBuffer buffer = bufferOf(pool, 4096)) {
+            read = board.read(0, buffer, 0, 4096);
+        }
+        assertThat(pool.usedBytes()).isEqualTo(4096);
+
+        board.close();
+
+        assertThatThrownBy(read::join).hasCauseInstanceOf(RdmaSendException.class);
+        assertThat(pool.usedBytes()).isZero();
+    }
+
+    @Test
+    void slabIsRegisteredOnceAndUntilThePoolDropsIt() {
+        RemoteRegion board = lookUp("board");
+        board.read(0, 1).join();
+        int before = fabric.network.liveObjects().get("memory region");
+        AtomicLong clock = new AtomicLong();
+        BufferPool pool = new BufferPool(clock::get);
+
+        try (RdmaBuffer first = bufferOf(pool, 64);
+                RdmaBuffer second = bufferOf(pool, 64)) {
+            board.read(0, first, 0, 64).join();
+            board.write(0, second, 0, 64).join();
+        }
+        assertThat(fabric.network.liveObjects().get("memory region")).isEqualTo(before + 1);
+
+        while (pool.pooledBytes() > 0 && clock.addAndGet(1_000_000_000) < 60_000_000_000L) {
+            pool.trim();
+        }
+        await().atMost(Duration.ofSeconds(5))
+                .until(() -> fabric.network.liveObjects().get("memory region") == before);
     }
 
     @Test

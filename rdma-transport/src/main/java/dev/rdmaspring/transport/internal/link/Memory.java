@@ -1,6 +1,7 @@
 package dev.rdmaspring.transport.internal.link;
 
 import dev.rdmaspring.transport.Access;
+import dev.rdmaspring.transport.internal.buffer.Slab;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Set;
@@ -24,6 +25,11 @@ public final class Memory {
     private Memory(ByteBuffer bytes) {
         this.bytes = bytes;
         this.access = Set.of();
+    }
+
+    /** A slab of the pool, to be pinned for the use of this process alone. */
+    public static Memory of(Slab slab) {
+        return new Memory(slab.memory());
     }
 
     /** The same bytes, to be pinned apart for the use of this process alone. */

@@ -2,6 +2,7 @@ package dev.rdmaspring.transport.internal.region;
 
 import dev.rdmaspring.transport.Access;
 import dev.rdmaspring.transport.Outcome;
+import dev.rdmaspring.transport.RdmaBuffer;
 import dev.rdmaspring.transport.RdmaCall;
 import dev.rdmaspring.transport.RdmaException;
 import dev.rdmaspring.transport.RdmaFailure;
@@ -10,6 +11,7 @@ import dev.rdmaspring.transport.RdmaSendException;
 import dev.rdmaspring.transport.Reason;
 import dev.rdmaspring.transport.RegionKey;
 import dev.rdmaspring.transport.RemoteRegion;
+import dev.rdmaspring.transport.internal.buffer.PooledBuffer;
 import dev.rdmaspring.transport.internal.link.Transfer;
 import dev.rdmaspring.transport.internal.message.Outbound;
 import java.nio.ByteBuffer;
@@ -99,6 +101,53 @@ abstract class Handle implements RemoteRegion {
         return refusal != null
                 ? refusal
                 : start(new Transfer(kind, local.own, localOffset, length, offset, 0, 0), local, () -> null);
+    }
+
+    @Override
+    public final CompletableFuture<Void> read(long offset, RdmaBuffer into, int localOffset, int length) {
+        return move(Transfer.Kind.READ, offset, PooledBuffer.of(into), localOffset, length);
+    }
+
+    @Override
+    public final CompletableFuture<Void> write(long offset, RdmaBuffer from, int localOffset, int length) {
+        return move(Transfer.Kind.WRITE, offset, PooledBuffer.of(from), localOffset, length);
+    }
+
+    private CompletableFuture<Void> move(
+            Transfer.Kind kind, long offset, PooledBuffer buffer, int localOffset, int length) {
+        checkRange("buffer", localOffset, length, buffer.size());
+        ByteBuffer range = buffer.memory().slice(localOffset, length);
+        if (!range.isDirect()) {
+            return moveThroughScratch(kind, offset, range);
+        }
+        CompletableFuture<Void> future = check(kind, offset, length);
+        if (future != null) {
+            return future;
+        }
+        BufferTransferJob job =
+                new BufferTransferJob(this, kind, offset, buffer.retainBlock(), buffer.offset() + localOffset, length);
+        try {
+            future = regions.submit(transferCall, job, () -> null);
+            return future;
+        } catch (OutOfMemoryError e) {
+            return outOfMemory(length, e);
+        } finally {
+            if (future == null || future.isCompletedExceptionally()) {
+                job.onRefused();
+            }
+        }
+    }
+
+    /** For a payload that arrived while direct memory was short. It is on the heap, which the pool never reuses. */
+    private CompletableFuture<Void> moveThroughScratch(Transfer.Kind kind, long offset, ByteBuffer range) {
+        int length = range.remaining();
+        if (kind == Transfer.Kind.WRITE) {
+            return staged(kind, offset, length, 0, 0, memory -> memory.put(0, range, 0, length), memory -> null);
+        }
+        return staged(kind, offset, length, 0, 0, memory -> {}, memory -> {
+            range.put(0, memory, 0, length);
+            return null;
+        });
     }
 
     @Override

@@ -13,6 +13,7 @@ import dev.rdmaspring.transport.internal.link.Transfer;
 import dev.rdmaspring.transport.internal.message.Outbound;
 import dev.rdmaspring.transport.internal.message.Outbox;
 import dev.rdmaspring.transport.internal.message.Parcel;
+import dev.rdmaspring.transport.internal.plain.PlainConnection;
 import dev.rdmaspring.transport.internal.session.Environment;
 import java.nio.ByteBuffer;
 import java.time.Duration;
@@ -56,7 +57,7 @@ final class MessageTransfers {
         return unfinished.isEmpty();
     }
 
-    /** Takes a message whose job is a {@link TransferJob}. */
+    /** Takes a message whose job is a {@link PlainConnection.Move}. */
     void send(Outbound message) {
         Progress progress = new Progress(message);
         unfinished.add(progress);
@@ -112,7 +113,7 @@ final class MessageTransfers {
 
         Progress(Outbound message) {
             this.message = message;
-            transfer = ((TransferJob) requireNonNull(message.job)).transfer();
+            transfer = ((PlainConnection.Move) requireNonNull(message.job)).transfer();
         }
 
         void sendChunk() {

@@ -55,6 +55,7 @@ public final class Regions implements RdmaRegions {
     final Completions completions;
     final Consumer<Runnable> onLoop;
     final Scratch scratch = new Scratch(this);
+    final SlabRegistrations slabs;
     /** The handles that have a queue pair, are getting one, or have transfers on TCP. */
     final Set<NamedHandle> inUse = new LinkedHashSet<>();
 
@@ -81,6 +82,7 @@ public final class Regions implements RdmaRegions {
         this.gate = gate;
         this.completions = completions;
         this.onLoop = onLoop;
+        slabs = new SlabRegistrations(environment.loop(), this::unpin);
         service = new RegionService(this, environment);
         environment.events().onLost(service::onLost);
         for (RegionSettings settings : environment.settings().regions()) {
@@ -326,6 +328,7 @@ public final class Regions implements RdmaRegions {
         List.copyOf(inUse).forEach(NamedHandle::end);
         offered.values().forEach(this::closeOnLoop);
         offered.clear();
+        slabs.close();
         if (outgoing != null) {
             outgoing.close();
         }
