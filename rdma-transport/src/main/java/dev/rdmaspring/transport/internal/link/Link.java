@@ -4,7 +4,6 @@ import dev.rdmaspring.transport.EndpointStatus;
 import dev.rdmaspring.transport.Provider;
 import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.internal.buffer.Block;
-import dev.rdmaspring.transport.internal.verbs.QueuePair;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
@@ -33,7 +32,8 @@ public interface Link {
 
     /**
      * Makes a range of a block the claimed packet's bytes from index {@code at} on, without copying them. Calls for one packet come in
-     * rising order. The link keeps a reference to the block for as long as the adapter may read it.
+     * rising order, and the caller moves the buffer's position past each range. The caller keeps its own reference to the block until
+     * the next {@link #flush()}. From then on the link keeps one for as long as the adapter may read it.
      *
      * @return false if it cannot, and the caller must copy the bytes
      */

@@ -23,6 +23,9 @@ public interface CompletionQueue extends AutoCloseable {
     /** The immediate data of a successful receive, unsigned, or -1 if it has none. */
     long immediate(int index);
 
+    /** The key that a successful receive invalidated, unsigned, or -1 if none. */
+    long invalidatedKey(int index);
+
     /** The queue pair that sent a datagram. */
     int sourceQueuePair(int index);
 

@@ -31,8 +31,18 @@ public interface Device {
      * @param queueDepth the most work requests in one send or receive queue
      * @param completionQueueSize the most entries in one completion queue
      * @param atomics whether it has fetch-and-add and compare-and-swap
+     * @param gatherEntries the most scatter/gather entries in one work request
+     * @param memoryWindows whether it has memory windows of type 2B
+     * @param sendWithInvalidate whether its SENDs can invalidate a key of the peer's
      */
-    record Limits(int ports, int queueDepth, int completionQueueSize, boolean atomics) {}
+    record Limits(
+            int ports,
+            int queueDepth,
+            int completionQueueSize,
+            boolean atomics,
+            int gatherEntries,
+            boolean memoryWindows,
+            boolean sendWithInvalidate) {}
 
     /**
      * The state of a port.

@@ -16,6 +16,18 @@ public interface ProtectionDomain extends AutoCloseable {
     /** Pins it with these rights for the peers of every queue pair in this domain. */
     MemoryRegion register(ByteBuffer memory, Set<Access> access);
 
+    /**
+     * Pins it with no rights for peers, but so that windows can be bound on it if the device has them. The caller must keep the
+     * buffer reachable for as long as work requests name it.
+     */
+    MemoryRegion registerLocal(ByteBuffer memory);
+
+    /** Names a direct buffer for inline sends alone, and pins nothing. The caller must keep it reachable. It needs no closing. */
+    MemoryRegion unregistered(ByteBuffer memory);
+
+    /** Allocates a window that is not bound. */
+    MemoryWindow allocateWindow();
+
     /** Prepares to send datagrams on a path. */
     AddressHandle createAddressHandle(AddressPath path);
 
@@ -25,10 +37,21 @@ public interface ProtectionDomain extends AutoCloseable {
      * @param completions takes the completions of both its queues
      * @param inlineSize the inline size wanted; more than the device has fails, with no errno that all drivers share
      */
-    QueuePair createQueuePair(
-            QpType type, CompletionQueue completions, int sendDepth, int receiveDepth, int inlineSize);
+    default QueuePair createQueuePair(
+            QpType type, CompletionQueue completions, int sendDepth, int receiveDepth, int inlineSize) {
+        return createQueuePair(type, completions, sendDepth, receiveDepth, inlineSize, 1);
+    }
 
-    /** Frees it. Fails with EBUSY while it has queue pairs or regions. */
+    /** The same, with that many scatter/gather entries for each send. */
+    QueuePair createQueuePair(
+            QpType type,
+            CompletionQueue completions,
+            int sendDepth,
+            int receiveDepth,
+            int inlineSize,
+            int gatherEntries);
+
+    /** Frees it. Fails with EBUSY while it has queue pairs, regions or windows. */
     @Override
     void close();
 }

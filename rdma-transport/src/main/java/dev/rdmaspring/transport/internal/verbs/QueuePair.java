@@ -23,6 +23,20 @@ public interface QueuePair extends AutoCloseable {
     /** Adds a SEND to the chain. The id comes back in its completion. */
     void stageSend(long id, MemoryRegion region, int offset, int length, int flags);
 
+    /** Appends a range that is not empty to the SEND that was staged last, in a scatter/gather entry of its own. */
+    void gather(MemoryRegion region, int offset, int length);
+
+    /** Makes the SEND that was staged last invalidate a window of the peer's. */
+    void withInvalidate(int key);
+
+    /**
+     * Adds a request that binds a free window to a range, for this queue pair's peer to read.
+     *
+     * @param key one of the window's keys, and not its present one
+     * @param region from {@link ProtectionDomain#registerLocal}; it cannot be closed while the window is bound
+     */
+    void stageBind(long id, MemoryWindow window, int key, MemoryRegion region, int offset, int length, int flags);
+
     /** Gives the SEND that was staged last immediate data. */
     void withImmediate(int value);
 

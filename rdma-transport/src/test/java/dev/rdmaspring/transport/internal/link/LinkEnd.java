@@ -9,11 +9,16 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
+import java.util.function.LongConsumer;
 
 /** A link with a handler that records what it hears and sends what it is given. */
 public class LinkEnd implements LinkHandler {
     public final List<byte[]> received = new ArrayList<>();
     public final ArrayDeque<byte[]> unsent = new ArrayDeque<>();
+    public final List<Long> reads = new ArrayList<>();
+    public final List<Window> released = new ArrayList<>();
+    public LongConsumer onRead = token -> {};
+    public Runnable onWritable = () -> {};
     public Link link;
     public boolean open;
     public RdmaFailure failure;
@@ -67,6 +72,20 @@ public class LinkEnd implements LinkHandler {
             link.commit();
         }
         link.flush();
+        onWritable.run();
+    }
+
+    @Override
+    public void onRead(long token) {
+        checkAlive();
+        reads.add(token);
+        onRead.accept(token);
+    }
+
+    @Override
+    public void onReleased(Window window) {
+        checkAlive();
+        released.add(window);
     }
 
     @Override

@@ -55,7 +55,7 @@ final class Berth implements Seat {
             key = id.activateDatagrams(queues.queuePair);
             queues.postReceives();
         } catch (VerbsException e) {
-            queues.close();
+            queues.close(() -> {});
             throw e;
         }
         queues.sends.start(LARGEST_MTU);
@@ -176,7 +176,7 @@ final class Berth implements Seat {
             freed = true;
             provider.addLingering(closing ? -1 : 0);
             provider.loop().cancel(deadline);
-            queues.close();
+            queues.close(() -> {});
             destroyHandles();
             provider.forget(this);
         }

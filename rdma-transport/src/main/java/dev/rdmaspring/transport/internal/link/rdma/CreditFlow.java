@@ -8,12 +8,19 @@ final class CreditFlow extends Flow {
     /** The bytes before each packet: the credits that it returns, and two reserved. */
     static final int HEADER = 4;
 
+    final Attachments attachments;
+    final ExposedWindows windows;
+    final Reads reads;
+
     private int creditLimit;
     private int credits;
     private boolean closing;
 
-    CreditFlow(Queues queues) {
+    CreditFlow(Queues queues, ExposedWindows.Owner link) {
         super(queues);
+        attachments = new Attachments(queues);
+        windows = new ExposedWindows(queues, link);
+        reads = new Reads(queues);
     }
 
     @Override
@@ -27,20 +34,28 @@ final class CreditFlow extends Flow {
         return credits;
     }
 
+    /** A packet may depend on the binds and releases before it, so it waits for them. */
     @Override
     boolean hasRoom() {
-        return credits > 1 && sends.hasRoomForData();
+        return credits > 1 && sends.hasRoomForData() && !windows.isBindDue() && !reads.isReleaseDue();
     }
 
     @Override
     @Nullable
     ByteBuffer claim(boolean lossy) {
+        attachments.drop();
         return hasRoom() ? sends.claim(HEADER) : null;
     }
 
     @Override
     void commit() {
-        stage(sends.claimedLength(HEADER + 1), receives.takeOwed(), false);
+        int length = sends.claimedLength(HEADER + 1);
+        putHeader(receives.takeOwed());
+        if (attachments.isEmpty()) {
+            sends.stage(length, false);
+        } else {
+            attachments.stage(length);
+        }
     }
 
     @Override
@@ -54,28 +69,69 @@ final class CreditFlow extends Flow {
 
     @Override
     boolean isDue() {
-        return receives.areCreditsDue() && !closing;
+        return (receives.areCreditsDue() || areTransfersDue()) && !closing;
+    }
+
+    boolean areTransfersDue() {
+        return reads.isPieceDue() || reads.isReleaseDue() || windows.isBindDue();
     }
 
     @Override
     void stageDue() {
-        if (isDue() && credits > 0 && sends.hasRoomForHeader()) {
-            stage(HEADER, receives.takeOwed(), true);
+        if (closing) {
+            return;
         }
+        while (reads.isPieceDue() && mayStage()) {
+            reads.stagePiece();
+        }
+        // A release may return no credits, so like data it leaves the last one.
+        while (reads.isReleaseDue() && credits > 1 && mayStage() && sends.hasRoomForHeaders(2)) {
+            putHeader(receives.takeOwed());
+            sends.stage(HEADER, false).withInvalidate(reads.takeRelease());
+        }
+        while (windows.isBindDue() && mayStage()) {
+            windows.stageBind();
+        }
+        if (receives.areCreditsDue() && credits > 0 && !sends.isChainFull() && sends.hasRoomForHeaders(1)) {
+            putHeader(receives.takeOwed());
+            sends.stage(HEADER, true);
+        }
+    }
+
+    private boolean mayStage() {
+        return sends.hasSpareSlot() && !sends.isChainFull();
+    }
+
+    @Override
+    void beforePost() {
+        attachments.beforePost();
     }
 
     @Override
     void beginClose() {
         closing = true;
-        if (sends.endsUnsignalled()) {
-            // Data went last, so it left room for this; only its completion shows that the data arrived.
-            stage(HEADER, 0, true);
+        // Only a completion shows that the data arrived. Data leaves room for this, and only a signalled header takes
+        // it.
+        if (sends.endsUnsignalled() && credits > 0 && sends.hasRoomForHeaders(1)) {
+            putHeader(0);
+            sends.stage(HEADER, true);
         }
     }
 
-    private void stage(int length, int returnedCredits, boolean signal) {
+    @Override
+    void revokeWindows() {
+        windows.revokeAll();
+    }
+
+    @Override
+    void releaseBlocks() {
+        attachments.releaseAll();
+        reads.releaseAll();
+    }
+
+    /** Spends a credit on the next SEND. */
+    private void putHeader(int returnedCredits) {
         credits--;
         sends.memory().putInt(sends.start(), returnedCredits);
-        sends.stage(length, signal);
     }
 }

@@ -1,13 +1,19 @@
 package dev.rdmaspring.transport.internal.link.rdma;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.rdmaspring.transport.RdmaException;
 import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.internal.loop.Loop;
 import dev.rdmaspring.transport.internal.verbs.AsyncEvent;
 import dev.rdmaspring.transport.internal.verbs.Device;
 import dev.rdmaspring.transport.internal.verbs.EventChannel;
+import dev.rdmaspring.transport.internal.verbs.MemoryRegion;
 import dev.rdmaspring.transport.internal.verbs.ProtectionDomain;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Function;
 
 /** One loop's protection domain and completion queues on one device. They exist only while links need them. */
 final class DeviceContext {
@@ -18,12 +24,22 @@ final class DeviceContext {
     private final Device device;
     private final DeviceLedger ledger;
     private final ProtectionDomain domain;
+    private final PinBudget budget;
+    private final Loop loop;
+    private final Slabs slabs;
+    private final RegistrationCache registrations;
+    private final WindowPool windows;
     private final List<SharedQueue> queues = new ArrayList<>();
 
-    DeviceContext(Device device, DeviceLedger ledger) {
+    DeviceContext(Device device, DeviceLedger ledger, PinBudget budget, Loop loop, Slabs slabs) {
         this.device = device;
         this.ledger = ledger;
         this.domain = device.allocateProtectionDomain();
+        this.budget = budget;
+        this.loop = loop;
+        this.slabs = slabs;
+        this.registrations = new RegistrationCache(domain, ledger, budget, loop);
+        this.windows = new WindowPool(domain, ledger, loop);
     }
 
     Device device() {
@@ -38,12 +54,43 @@ final class DeviceContext {
         return domain;
     }
 
+    RegistrationCache registrations() {
+        return registrations;
+    }
+
+    WindowPool windows() {
+        return windows;
+    }
+
+    /**
+     * Pins memory for queue pairs' own buffers.
+     *
+     * @throws RdmaException if direct or locked memory is short
+     */
+    PinnedBuffer pin(int bytes, String purpose, Function<ByteBuffer, MemoryRegion> register) {
+        ByteBuffer memory = slabs.take(bytes);
+        try {
+            return new PinnedBuffer(
+                    memory, budget.pinEssential(loop, ledger, bytes, purpose, () -> register.apply(memory)));
+        } catch (RdmaException e) {
+            ledger.report(requireNonNull(e.failure()));
+            slabs.give(memory);
+            throw e;
+        }
+    }
+
+    /** No work request may still name it. */
+    void unpin(PinnedBuffer buffer) {
+        budget.unpinEssential(ledger, buffer.region(), buffer.memory().capacity());
+        slabs.give(buffer.memory());
+    }
+
     List<SharedQueue> queues() {
         return queues;
     }
 
     /** A queue with that much room. Each new one is larger, since every queue costs a native call on each pass. */
-    SharedQueue queueFor(int entries, EventChannel channel, Loop loop) {
+    SharedQueue queueFor(int entries, EventChannel channel) {
         int size = FIRST_QUEUE;
         for (SharedQueue queue : queues) {
             if (queue.hasRoom(entries)) {
@@ -66,6 +113,8 @@ final class DeviceContext {
             }
         }
         if (queues.isEmpty()) {
+            windows.close();
+            registrations.close();
             Teardown.attempt(domain::close);
         }
         return queues.isEmpty();

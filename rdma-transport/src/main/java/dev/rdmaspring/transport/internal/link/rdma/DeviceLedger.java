@@ -28,6 +28,10 @@ final class DeviceLedger {
         this.name = name;
     }
 
+    String name() {
+        return name;
+    }
+
     void add(CompletionCounts counts) {
         queues.add(counts);
     }

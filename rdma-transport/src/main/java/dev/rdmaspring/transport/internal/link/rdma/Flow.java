@@ -56,5 +56,12 @@ abstract class Flow {
         return !sends.awaitsCompletion();
     }
 
+    /** Ends the peer's access to our memory. */
+    void revokeWindows() {}
+
+    /** Comes before the queue pair is destroyed. */
     void close() {}
+
+    /** Comes after that, when the adapter touches no more memory. */
+    void releaseBlocks() {}
 }

@@ -24,9 +24,6 @@ final class Handshake {
     // The kernel can miss a quick ARP answer and then waits out the whole timeout, so we ask briefly and often.
     static final int RESOLVE_MILLIS = 100;
 
-    /** The reads and atomics in flight on a plain link, if both devices allow as many. */
-    private static final int READ_DEPTH = 16;
-
     private final RdmaLinkProvider provider;
     private final RdmaLink link;
     private final EndpointSettings settings;
@@ -289,7 +286,7 @@ final class Handshake {
         bufferCount = geometry.bufferCount();
         Queues made = provider.createQueues(link, settings.qpType(), link::domainOn, device, self.port(), geometry);
         queues = made;
-        link.attach(made);
+        link.adopt(made);
         self.initialize(made.queuePair);
         made.postReceives();
         stage = Stage.CONNECT;
@@ -326,15 +323,14 @@ final class Handshake {
     }
 
     private CmId.Parameters parameters(int bufferSize) {
-        if (settings.framing() == Framing.RAW) {
-            return new CmId.Parameters(
-                    settings.privateData(),
-                    settings.retryCount(),
-                    settings.rnrRetryCount(),
-                    settings.qpType() == QpType.RC ? READ_DEPTH : 0);
-        }
-        byte[] offer = new Offer(mtu, bufferSize, bufferCount, affinity).encode();
-        return new CmId.Parameters(offer, settings.retryCount(), settings.rnrRetryCount(), 0);
+        byte[] data = settings.framing() == Framing.RAW
+                ? settings.privateData()
+                : new Offer(mtu, bufferSize, bufferCount, affinity).encode();
+        return new CmId.Parameters(
+                data,
+                settings.retryCount(),
+                settings.rnrRetryCount(),
+                settings.qpType() == QpType.RC ? Reads.DEPTH : 0);
     }
 
     private void setAckTimeout(CmId self) {

@@ -126,6 +126,19 @@ final class LinkFailures {
         return violation("%s %s.".formatted(Addresses.describe(address), fault));
     }
 
+    static RdmaFailure foreignKey(InetSocketAddress address) {
+        return violation("%s invalidated a key that it was not given.".formatted(Addresses.describe(address)));
+    }
+
+    /** For an access error on a link that has had windows. */
+    static RdmaFailure revokedWindow(RdmaFailure fault) {
+        return new RdmaFailure(
+                Stage.TRANSFER,
+                Cause.QUEUE_PAIR_ERROR,
+                "Most likely a large message was withdrawn while it was being read. " + fault.description(),
+                "That happens when its send times out or its sender closes. If it is frequent, raise the sender's timeout.");
+    }
+
     static RdmaFailure silence(Stage stage, InetSocketAddress address) {
         return new RdmaFailure(
                 stage, Cause.TIMEOUT, "%s did not answer.".formatted(Addresses.describe(address)), CHECK_PATH);

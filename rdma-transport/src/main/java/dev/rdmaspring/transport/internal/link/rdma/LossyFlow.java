@@ -176,7 +176,7 @@ final class LossyFlow extends Flow {
         }
         // These need no credit: one that finds no buffer is only lost, and is asked for again.
         if ((answerDue || probeDue || seen + receives.posted() - advertised >= receives.count() >> 1)
-                && sends.hasRoomForHeader()) {
+                && sends.hasRoomForHeaders(1)) {
             stage(probeDue ? PROBE : BARE, 0, HEADER);
             probeDue = false;
         }

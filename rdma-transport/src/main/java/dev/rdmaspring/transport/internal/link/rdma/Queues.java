@@ -3,32 +3,29 @@ package dev.rdmaspring.transport.internal.link.rdma;
 import dev.rdmaspring.transport.EndpointStatus;
 import dev.rdmaspring.transport.QpType;
 import dev.rdmaspring.transport.RdmaException;
-import dev.rdmaspring.transport.RdmaFailure;
-import dev.rdmaspring.transport.internal.verbs.CompletionQueue;
 import dev.rdmaspring.transport.internal.verbs.Device;
 import dev.rdmaspring.transport.internal.verbs.Errno;
-import dev.rdmaspring.transport.internal.verbs.MemoryRegion;
 import dev.rdmaspring.transport.internal.verbs.ProtectionDomain;
 import dev.rdmaspring.transport.internal.verbs.QueuePair;
-import dev.rdmaspring.transport.internal.verbs.Verbs;
 import dev.rdmaspring.transport.internal.verbs.VerbsException;
-import java.nio.ByteBuffer;
+import java.util.function.IntFunction;
 
 /** Owns one queue pair, its registered slab and its seat at a completion queue. */
 final class Queues {
     // No verb tells the limit. These suit mlx5, then bnxt_re and irdma, then most others.
     private static final int[] INLINE_SIZES = {236, 96, 60};
+    /** Three attached ranges and the bytes around them, which take no more of a work request than inline data does. */
+    private static final int GATHER_ENTRIES = 7;
 
     final SendRing sends;
     final ReceiveRing receives;
     final QueuePair queuePair;
+    final int gatherEntries;
 
     private final DeviceContext context;
     private final ProtectionDomain domain;
     private final SharedQueue shared;
-    private final Slabs slabs;
-    private final ByteBuffer slab;
-    private final MemoryRegion region;
+    private final PinnedBuffer buffers;
     private final Geometry geometry;
     private final int port;
     private final long idBase;
@@ -42,37 +39,30 @@ final class Queues {
             DeviceContext context,
             SharedQueue shared,
             int port,
-            Geometry geometry,
-            Verbs verbs,
-            Slabs slabs) {
+            Geometry geometry) {
         this.context = context;
         this.domain = domain;
         this.shared = shared;
         this.port = port;
         this.geometry = geometry;
-        this.slabs = slabs;
-        slab = slabs.take(geometry.slabBytes());
+        gatherEntries = type == QpType.RC
+                ? Math.min(GATHER_ENTRIES, context.device().limits().gatherEntries())
+                : 1;
+        buffers = context.pin(geometry.slabBytes(), "a queue pair", domain::register);
         try {
-            region = domain.register(slab);
+            queuePair = createQueuePair(inline -> domain.createQueuePair(
+                    type, shared.queue(), geometry.sendDepth(), geometry.bufferCount(), inline, gatherEntries));
         } catch (VerbsException e) {
-            RdmaFailure failure = SetupFailures.registration(
-                    e, slab.capacity(), "a queue pair", context.ledger().pinnedBytes(), verbs.lockedMemoryLimit());
-            context.ledger().report(failure);
-            slabs.give(slab);
-            throw new RdmaException(failure, e);
-        }
-        try {
-            queuePair = createQueuePair(type, domain, shared.queue(), geometry);
-        } catch (VerbsException e) {
-            Teardown.attempt(this::releaseMemory);
+            Teardown.attempt(() -> context.unpin(buffers));
+
             throw type != QpType.RC && (e.errno() == Errno.EINVAL || Errno.isUnsupported(e.errno()))
                     ? new RdmaException(SetupFailures.queuePairType(e, type), e)
                     : e;
         }
-        context.ledger().addPinned(geometry.slabBytes());
+
         idBase = shared.join(link, geometry.completions());
-        receives = new ReceiveRing(queuePair, region, slab, idBase, geometry);
-        sends = new SendRing(queuePair, region, slab, idBase, geometry.receiveBytes(), geometry);
+        receives = new ReceiveRing(queuePair, buffers.region(), buffers.memory(), idBase, geometry);
+        sends = new SendRing(queuePair, buffers.region(), buffers.memory(), idBase, geometry.receiveBytes(), geometry);
     }
 
     /** Notes which GID the queue pair turned out to send from. */
@@ -83,6 +73,15 @@ final class Queues {
 
     Device device() {
         return context.device();
+    }
+
+    DeviceContext context() {
+        return context;
+    }
+
+    /** The RDMA READs that the handshake allowed it to have in flight. */
+    int readDepth() {
+        return query().readDepth();
     }
 
     ProtectionDomain domain() {
@@ -128,12 +127,13 @@ final class Queues {
         }
     }
 
-    void close() {
+    /** The task runs once the adapter can touch no more memory for the queue pair. */
+    void close(Runnable whenDestroyed) {
         // If the queue pair survives, so does its memory: a leak is safer than an adapter writing to freed pages.
         Teardown.attempt(() -> {
             queuePair.close();
-            releaseMemory();
-            context.ledger().addPinned(-geometry.slabBytes());
+            whenDestroyed.run();
+            context.unpin(buffers);
         });
         shared.leave(idBase, geometry.completions());
         if (gidIndex >= 0) {
@@ -141,16 +141,11 @@ final class Queues {
         }
     }
 
-    private void releaseMemory() {
-        region.close();
-        slabs.give(slab);
-    }
+    private static QueuePair createQueuePair(IntFunction<QueuePair> withInlineSize) {
 
-    private static QueuePair createQueuePair(
-            QpType type, ProtectionDomain domain, CompletionQueue queue, Geometry geometry) {
         for (int inline : INLINE_SIZES) {
             try {
-                return domain.createQueuePair(type, queue, geometry.sendDepth(), geometry.bufferCount(), inline);
+                return withInlineSize.apply(inline);
             } catch (VerbsException e) {
                 // Drivers do not agree on the errno for too large a size.
                 if (e.errno() == Errno.EIO) {
@@ -158,6 +153,6 @@ final class Queues {
                 }
             }
         }
-        return domain.createQueuePair(type, queue, geometry.sendDepth(), geometry.bufferCount(), 0);
+        return withInlineSize.apply(0);
     }
 }

@@ -2,7 +2,6 @@ package dev.rdmaspring.transport.internal.link.rdma;
 
 import dev.rdmaspring.transport.DeviceSettings;
 import dev.rdmaspring.transport.EndpointSettings;
-import dev.rdmaspring.transport.RdmaException;
 import dev.rdmaspring.transport.internal.link.Domain;
 import dev.rdmaspring.transport.internal.link.LinkHandler;
 import dev.rdmaspring.transport.internal.link.LinkListener;
@@ -11,7 +10,6 @@ import dev.rdmaspring.transport.internal.link.PlainLink;
 import dev.rdmaspring.transport.internal.verbs.Device;
 import dev.rdmaspring.transport.internal.verbs.MemoryRegion;
 import dev.rdmaspring.transport.internal.verbs.ProtectionDomain;
-import dev.rdmaspring.transport.internal.verbs.VerbsException;
 import java.net.InetSocketAddress;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -69,24 +67,16 @@ final class RdmaDomain implements Domain {
         Map<Device, MemoryRegion> regions = pinned.computeIfAbsent(memory, unused -> new LinkedHashMap<>());
         MemoryRegion region = regions.get(device);
         if (region == null) {
-            DeviceLedger ledger = provider.ledger(device);
-            int size = memory.bytes().capacity();
-            try {
-                region = on(device).register(memory.bytes(), memory.access());
-            } catch (VerbsException e) {
-                throw new RdmaException(
-                        SetupFailures.registration(
-                                        e,
-                                        size,
-                                        "a region",
-                                        ledger.pinnedBytes(),
-                                        provider.verbs().lockedMemoryLimit())
-                                .onDevice(device.name()),
-                        e);
-            }
+            region = provider.budget()
+                    .pinEssential(
+                            provider.loop(),
+                            provider.ledger(device),
+                            memory.bytes().capacity(),
+                            "a region",
+                            () -> on(device).register(memory.bytes(), memory.access()));
             regions.put(device, region);
-            ledger.addPinned(size);
         }
+
         return region;
     }
 
@@ -94,10 +84,9 @@ final class RdmaDomain implements Domain {
     public void release(Memory memory) {
         Map<Device, MemoryRegion> regions = pinned.remove(memory);
         if (regions != null) {
-            regions.forEach((device, region) -> {
-                Teardown.attempt(region::close);
-                provider.ledger(device).addPinned(-memory.bytes().capacity());
-            });
+            regions.forEach((device, region) -> Teardown.attempt(() -> provider.budget()
+                    .unpinEssential(
+                            provider.ledger(device), region, memory.bytes().capacity())));
         }
     }
 

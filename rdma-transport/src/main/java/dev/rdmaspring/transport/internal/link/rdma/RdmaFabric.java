@@ -16,11 +16,13 @@ import java.util.concurrent.ConcurrentHashMap;
 /** Makes RDMA links on any implementation of the verbs. */
 public final class RdmaFabric implements Fabric {
     private final Verbs verbs;
+    private final PinBudget budget;
     private final Map<String, DeviceLedger> ledgers = new ConcurrentHashMap<>();
 
     /** Takes over the verbs, and closes them with itself. */
     public RdmaFabric(Verbs verbs) {
         this.verbs = verbs;
+        this.budget = new PinBudget(verbs);
     }
 
     @Override
@@ -32,7 +34,7 @@ public final class RdmaFabric implements Fabric {
     public LinkProvider attach(Loop loop) {
         RdmaLinkProvider provider;
         try {
-            provider = new RdmaLinkProvider(verbs, verbs.openChannel(), loop, this::ledger);
+            provider = new RdmaLinkProvider(verbs, verbs.openChannel(), loop, this::ledger, budget);
         } catch (VerbsException e) {
             throw new RdmaException(SetupFailures.of(RdmaFailure.Stage.OPEN_DEVICE, e), e);
         }

@@ -3,7 +3,6 @@ package dev.rdmaspring.transport.internal.link.rdma;
 import dev.rdmaspring.transport.EndpointSettings;
 import dev.rdmaspring.transport.EndpointStatus;
 import dev.rdmaspring.transport.Provider;
-import dev.rdmaspring.transport.QpType;
 import dev.rdmaspring.transport.RdmaException;
 import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.RdmaFailure.Stage;
@@ -43,7 +42,7 @@ class RdmaLink implements Link, Seat {
     final Handshake handshake;
 
     private final RdmaLinkProvider provider;
-    private final QpType type;
+
     private final Timer deadline = Timer.of(this::finish);
     private State state = State.CONNECTING;
     private @Nullable LinkHandler handler;
@@ -56,7 +55,7 @@ class RdmaLink implements Link, Seat {
 
     RdmaLink(RdmaLinkProvider provider, EndpointSettings settings, DevicePin pin, InetSocketAddress remote) {
         this.provider = provider;
-        this.type = settings.qpType();
+
         this.handshake = new Handshake(provider, this, settings, pin, remote);
     }
 
@@ -85,14 +84,23 @@ class RdmaLink implements Link, Seat {
     }
 
     Flow newFlow(Queues made) {
-        return type == QpType.RC
-                ? new CreditFlow(made)
-                : new LossyFlow(made, provider.loop(), this::scheduleFromOutside);
+        return new LossyFlow(made, provider.loop(), this::scheduleFromOutside);
+    }
+
+    /** A SEND has arrived that has nothing for the handler. */
+    void onBareHeader(CompletionQueue batch, int index) {}
+
+    /** A completion has freed slots, which have not been offered to the handler yet. */
+    void onSendsFreed() {}
+
+    /** Adds what this kind of link knows about a fault, which may be an adapter's refusal of a key or a request. */
+    RdmaFailure explain(RdmaFailure fault, boolean accessError) {
+        return fault;
     }
 
     void onFreed() {}
 
-    final void attach(Queues made) {
+    final void adopt(Queues made) {
         queues = made;
         flow = newFlow(made);
     }
@@ -104,6 +112,10 @@ class RdmaLink implements Link, Seat {
 
     final Queues queues() {
         return Objects.requireNonNull(queues);
+    }
+
+    final boolean isOpen() {
+        return state == State.OPEN;
     }
 
     final @Nullable LinkHandler handler() {
@@ -143,6 +155,17 @@ class RdmaLink implements Link, Seat {
         }
     }
 
+    /** Stages the flow's own requests, and posts each chain that fills. */
+    final void stageDue(Flow live) {
+        while (state == State.OPEN || state == State.LINGERING) {
+            live.stageDue();
+            if (!live.sends.isChainFull()) {
+                return;
+            }
+            post(live);
+        }
+    }
+
     private void post(Flow live) {
         live.beforePost();
         checkPost("ibv_post_send", live.sends.post());
@@ -162,6 +185,8 @@ class RdmaLink implements Link, Seat {
         }
         if (state != State.LINGERING) {
             free();
+        } else if (flow != null) {
+            flow.revokeWindows();
         }
     }
 
@@ -212,7 +237,9 @@ class RdmaLink implements Link, Seat {
         if (state != State.OPEN || live.isRepostDue() || live.isDue()) {
             schedule();
         }
-        if (header >= 0 && handler != null) {
+        if (header < 0) {
+            onBareHeader(batch, index);
+        } else if (handler != null) {
             handler.onPacket(memory, offset + header, length - header);
         }
         offerRoom();
@@ -225,6 +252,7 @@ class RdmaLink implements Link, Seat {
         if (state != State.OPEN || live.isDue()) {
             schedule();
         }
+        onSendsFreed();
         offerRoom();
     }
 
@@ -241,7 +269,11 @@ class RdmaLink implements Link, Seat {
             provider.readEventsSoon();
             drain(null);
         } else {
-            drain(LinkFailures.completion(remoteAddress(), receive, status, vendorError, live.isPortDown()));
+            drain(explain(
+                    LinkFailures.completion(remoteAddress(), receive, status, vendorError, live.isPortDown()),
+                    status == CompletionStatus.REM_ACCESS_ERR
+                            || status == CompletionStatus.REM_INV_REQ_ERR
+                            || status == CompletionStatus.MW_BIND_ERR));
         }
     }
 
@@ -253,7 +285,8 @@ class RdmaLink implements Link, Seat {
         if (event.type() == AsyncEvent.Type.COMM_EST) {
             handshake.onEarlyData();
         } else {
-            drain(LinkFailures.asyncEvent(remoteAddress(), event.type()));
+            drain(explain(
+                    LinkFailures.asyncEvent(remoteAddress(), event.type()), event.type() != AsyncEvent.Type.QP_FATAL));
         }
     }
 
@@ -285,8 +318,8 @@ class RdmaLink implements Link, Seat {
                 checkPost("ibv_post_recv", live.receives.post());
             }
             flush();
+            stageDue(live);
             if (state == State.OPEN || state == State.LINGERING) {
-                live.stageDue();
                 post(live);
                 offerRoom();
             }
@@ -316,12 +349,11 @@ class RdmaLink implements Link, Seat {
         handler = null;
         provider.loop().cancel(deadline);
         handshake.disconnect();
-        if (flow != null) {
+        if (flow != null && queues != null) {
+            flow.revokeWindows();
             flow.close();
+            queues.close(flow::releaseBlocks);
             flow = null;
-        }
-        if (queues != null) {
-            queues.close();
             queues = null;
         }
         handshake.close();
@@ -330,7 +362,7 @@ class RdmaLink implements Link, Seat {
     }
 
     /** Ends the link after what has arrived. Null stands for a flush, which any real fault replaces. */
-    private void drain(@Nullable RdmaFailure fault) {
+    final void drain(@Nullable RdmaFailure fault) {
         if (!note(fault) || state == State.DRAINING || state == State.FAILED) {
             return;
         }
@@ -393,7 +425,7 @@ class RdmaLink implements Link, Seat {
         provider.loop().wake();
     }
 
-    private void schedule() {
+    final void schedule() {
         if (!scheduled) {
             scheduled = true;
             provider.schedule(this);

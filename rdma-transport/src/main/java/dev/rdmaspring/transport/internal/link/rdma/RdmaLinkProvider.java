@@ -51,6 +51,7 @@ final class RdmaLinkProvider implements LinkProvider, Source {
     private final EventChannel channel;
     private final Loop loop;
     private final Function<String, DeviceLedger> ledgers;
+    private final PinBudget budget;
     private final Addresses addresses;
     private final Silences silences;
     private final HostSubnets hostSubnets;
@@ -71,11 +72,13 @@ final class RdmaLinkProvider implements LinkProvider, Source {
     private boolean softRoce;
     private boolean closed;
 
-    RdmaLinkProvider(Verbs verbs, EventChannel channel, Loop loop, Function<String, DeviceLedger> ledgers) {
+    RdmaLinkProvider(
+            Verbs verbs, EventChannel channel, Loop loop, Function<String, DeviceLedger> ledgers, PinBudget budget) {
         this.verbs = verbs;
         this.channel = channel;
         this.loop = loop;
         this.ledgers = ledgers;
+        this.budget = budget;
         this.hostSubnets = new HostSubnets(loop::now, () -> Addresses.subnets(verbs, contexts.keySet()));
         this.addresses = new Addresses(verbs, channel);
         this.silences = new Silences(verbs, loop);
@@ -102,7 +105,14 @@ final class RdmaLinkProvider implements LinkProvider, Source {
 
     /** Makes the link for a request whose id is on this loop's channel. */
     void answer(CmEvent request, EndpointSettings settings, DevicePin pin, LinkListener.Gate gate) {
-        adopt(new RdmaLink(this, settings, pin, request.id().remoteAddress())).answer(request, gate);
+        newLink(settings, pin, request.id().remoteAddress()).answer(request, gate);
+    }
+
+    private RdmaLink newLink(EndpointSettings settings, DevicePin pin, InetSocketAddress remote) {
+        return adopt(
+                settings.qpType() == QpType.RC
+                        ? new ReliableLink(this, settings, pin, remote)
+                        : new RdmaLink(this, settings, pin, remote));
     }
 
     /** The answerer takes over the new id of each request that the keeper admits. */
@@ -127,7 +137,7 @@ final class RdmaLinkProvider implements LinkProvider, Source {
             int affinity,
             LinkHandler handler) {
         checkOpen();
-        RdmaLink link = adopt(new RdmaLink(this, settings, new DevicePin(device), remote));
+        RdmaLink link = newLink(settings, new DevicePin(device), remote);
         link.dial(affinity, handler);
         return link;
     }
@@ -252,6 +262,10 @@ final class RdmaLinkProvider implements LinkProvider, Source {
         return verbs.provider();
     }
 
+    PinBudget budget() {
+        return budget;
+    }
+
     DeviceLedger ledger(Device device) {
         return ledgers.apply(device.name());
     }
@@ -271,11 +285,12 @@ final class RdmaLinkProvider implements LinkProvider, Source {
         if (!contexts.containsKey(device)) {
             hostSubnets.expire();
         }
-        DeviceContext context = contexts.computeIfAbsent(device, d -> new DeviceContext(d, ledger(d)));
+        DeviceContext context =
+                contexts.computeIfAbsent(device, d -> new DeviceContext(d, ledger(d), budget, loop, slabs));
         // The trim also starts the polling of a new queue, which a sleeping loop has yet to arm.
         trimSoon();
-        SharedQueue queue = context.queueFor(geometry.completions(), channel, loop);
-        return new Queues(link, type, domain.apply(context), context, queue, port, geometry, verbs, slabs);
+        SharedQueue queue = context.queueFor(geometry.completions(), channel);
+        return new Queues(link, type, domain.apply(context), context, queue, port, geometry);
     }
 
     /** Sends an id's events to its owner. */

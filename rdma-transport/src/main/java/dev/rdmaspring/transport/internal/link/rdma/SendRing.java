@@ -1,6 +1,7 @@
 package dev.rdmaspring.transport.internal.link.rdma;
 
 import dev.rdmaspring.transport.internal.verbs.MemoryRegion;
+import dev.rdmaspring.transport.internal.verbs.MemoryWindow;
 import dev.rdmaspring.transport.internal.verbs.QueuePair;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -59,12 +60,21 @@ final class SendRing {
         packetSize = agreedPacketSize;
     }
 
-    boolean hasRoomForData() {
-        return sent - completed < depth - 1 && head - tail + packetSize + 2 * LINE <= capacity;
+    int depth() {
+        return depth;
     }
 
-    boolean hasRoomForHeader() {
-        return sent - completed < depth && head - tail + LINE <= capacity;
+    /** Whether a request can have a slot that is not the last. */
+    boolean hasSpareSlot() {
+        return sent - completed < depth - 1;
+    }
+
+    boolean hasRoomForData() {
+        return hasSpareSlot() && head - tail + packetSize + 2 * LINE <= capacity;
+    }
+
+    boolean hasRoomForHeaders(int count) {
+        return sent - completed + count <= depth && head - tail + (long) count * LINE <= capacity;
     }
 
     /** Lends the room for the next packet, after a header of that size. */
@@ -97,6 +107,11 @@ final class SendRing {
         if (value >= 0) {
             queuePair.withImmediate((int) value);
         }
+    }
+
+    /** Makes the packet that was staged last invalidate a window of the peer's. */
+    void withInvalidate(int key) {
+        queuePair.withInvalidate(key);
     }
 
     /** Makes sure that what is staged ends in a completion. */
@@ -147,35 +162,55 @@ final class SendRing {
 
     /** Stages a signalled request whose memory lies elsewhere. */
     void stageOther(MemoryRegion other, int start, int length) {
-        int number = sent++;
-        claimed = false;
-        staged++;
-        ends[number & (ends.length - 1)] = head;
-        signalled = sent;
-        signalledHead = head;
-        queuePair.stageSend(idBase | Integer.toUnsignedLong(number), other, start, length, QueuePair.SIGNALED);
+        int flags = advance(0, true);
+        queuePair.stageSend(lastId(), other, start, length, flags);
+    }
+
+    void stageBind(MemoryWindow window, int key, MemoryRegion other, int start, int length) {
+        int flags = advance(0, false);
+        queuePair.stageBind(lastId(), window, key, other, start, length, flags);
     }
 
     /** Stages the next packet. */
     SendRing stage(int length, boolean signal) {
         int start = start();
-        int number = sent++;
+        int flags = advance(length, signal) | (length <= inlineSize ? QueuePair.INLINE : 0);
+        queuePair.stageSend(lastId(), region, start, length, flags);
+        return this;
+    }
+
+    /** Stages the first bytes of a packet whose rest is gathered, and which takes that much of the ring. */
+    void stagePrefix(int length, int ringBytes, boolean inline) {
+        int start = start();
+        int flags = advance(ringBytes, false) | (inline ? QueuePair.INLINE : 0);
+        queuePair.stageSend(lastId(), region, start, length, flags);
+    }
+
+    /** Appends bytes of the ring to that packet. */
+    void gather(int start, int length) {
+        queuePair.gather(region, start, length);
+    }
+
+    /** Takes a slot and that many bytes for a request, and returns its flag if it is to be signalled. */
+    private int advance(int bytes, boolean signal) {
         claimed = false;
         staged++;
-        head += align(length);
-        offset += align(length);
+        head += align(bytes);
+        offset += align(bytes);
         if (offset >= capacity) {
             offset -= capacity;
         }
-        ends[number & (ends.length - 1)] = head;
-        int flags = length <= inlineSize ? QueuePair.INLINE : 0;
+        ends[sent++ & (ends.length - 1)] = head;
         // Unsignalled sends hold less than a quarter of the slots and bytes, so a full ring always gets a completion.
         if (signal || sent - signalled >= depth >> 2 || head - signalledHead >= capacity >> 2) {
-            flags |= QueuePair.SIGNALED;
             signalled = sent;
             signalledHead = head;
+            return QueuePair.SIGNALED;
         }
-        queuePair.stageSend(idBase | Integer.toUnsignedLong(number), region, start, length, flags);
-        return this;
+        return 0;
+    }
+
+    private long lastId() {
+        return idBase | Integer.toUnsignedLong(sent - 1);
     }
 }

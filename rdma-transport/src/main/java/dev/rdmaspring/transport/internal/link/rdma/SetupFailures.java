@@ -114,6 +114,14 @@ final class SetupFailures {
                 .about("buffer-count");
     }
 
+    static RdmaFailure memoryWindow(VerbsException e) {
+        return new RdmaFailure(
+                Stage.REGISTER_MEMORY,
+                Cause.OUT_OF_RESOURCES,
+                "The device gave no memory window, so large messages are copied: %s.".formatted(e.getMessage()),
+                "Compare max_mw in ibv_devinfo -v with the large messages that all processes have in flight.");
+    }
+
     static RdmaFailure join(VerbsException e, InetAddress group) {
         String facts = "Cannot join %s: %s.".formatted(group.getHostAddress(), e.getMessage());
         if (!Errno.isUnsupported(e.errno())) {

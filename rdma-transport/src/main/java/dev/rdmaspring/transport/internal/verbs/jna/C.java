@@ -6,6 +6,10 @@ final class C {
     static final int IBV_ACCESS_REMOTE_WRITE = 2;
     static final int IBV_ACCESS_REMOTE_READ = 4;
     static final int IBV_ACCESS_REMOTE_ATOMIC = 8;
+    static final int IBV_ACCESS_MW_BIND = 16;
+    static final int IBV_DEVICE_MEM_MGT_EXTENSIONS = 1 << 21;
+    static final int IBV_DEVICE_MEM_WINDOW_TYPE_2B = 1 << 24;
+    static final int IBV_MW_TYPE_2 = 2;
     static final int IBV_ATOMIC_NONE = 0;
 
     static final int IBV_WR_RDMA_WRITE = 0;
@@ -14,10 +18,13 @@ final class C {
     static final int IBV_WR_RDMA_READ = 4;
     static final int IBV_WR_ATOMIC_CMP_AND_SWP = 5;
     static final int IBV_WR_ATOMIC_FETCH_AND_ADD = 6;
+    static final int IBV_WR_BIND_MW = 8;
+    static final int IBV_WR_SEND_WITH_INV = 9;
 
     static final int IBV_WC_RECV_RDMA_WITH_IMM = 129;
     static final int IBV_WC_GRH = 1;
     static final int IBV_WC_WITH_IMM = 2;
+    static final int IBV_WC_WITH_INV = 8;
 
     static final int IBV_QPT_RC = 2;
     static final int IBV_QPT_UC = 3;

@@ -84,6 +84,13 @@ final class JnaCompletionQueue implements CompletionQueue {
     }
 
     @Override
+    public long invalidatedKey(int index) {
+        return (member(index, IbvWc.WC_FLAGS) & C.IBV_WC_WITH_INV) == 0
+                ? -1
+                : Integer.toUnsignedLong(member(index, IbvWc.INVALIDATED_RKEY));
+    }
+
+    @Override
     public int sourceQueuePair(int index) {
         return member(index, IbvWc.SRC_QP);
     }

@@ -1,8 +1,10 @@
 package dev.rdmaspring.transport.internal.verbs.jna;
 
+import com.sun.jna.Function;
 import com.sun.jna.Memory;
 import com.sun.jna.Pointer;
 import dev.rdmaspring.transport.internal.verbs.Device;
+import dev.rdmaspring.transport.internal.verbs.Errno;
 import dev.rdmaspring.transport.internal.verbs.ProtectionDomain;
 import dev.rdmaspring.transport.internal.verbs.VerbsException;
 import dev.rdmaspring.transport.internal.verbs.jna.Structs.IbvContext;
@@ -44,11 +46,17 @@ final class JnaDevice implements Device {
         this.context = context;
         try (Memory attributes = Calls.zeroed(IbvDeviceAttr.SIZEOF)) {
             Calls.orCode("ibv_query_device", verbs.ibv_query_device(context, attributes));
+            int capabilities = attributes.getInt(IbvDeviceAttr.DEVICE_CAP_FLAGS);
+            boolean windows = (capabilities & C.IBV_DEVICE_MEM_WINDOW_TYPE_2B) != 0
+                    && attributes.getInt(IbvDeviceAttr.MAX_MW) != 0;
             limits = new Limits(
                     Byte.toUnsignedInt(attributes.getByte(IbvDeviceAttr.PHYS_PORT_CNT)),
                     attributes.getInt(IbvDeviceAttr.MAX_QP_WR),
                     attributes.getInt(IbvDeviceAttr.MAX_CQE),
-                    attributes.getInt(IbvDeviceAttr.ATOMIC_CAP) != C.IBV_ATOMIC_NONE);
+                    attributes.getInt(IbvDeviceAttr.ATOMIC_CAP) != C.IBV_ATOMIC_NONE,
+                    attributes.getInt(IbvDeviceAttr.MAX_SGE),
+                    windows,
+                    windows || (capabilities & C.IBV_DEVICE_MEM_MGT_EXTENSIONS) != 0);
             responderDepth = attributes.getInt(IbvDeviceAttr.MAX_QP_RD_ATOM);
             initiatorDepth = attributes.getInt(IbvDeviceAttr.MAX_QP_INIT_RD_ATOM);
         }
@@ -129,6 +137,15 @@ final class JnaDevice implements Device {
     @Override
     public String toString() {
         return name;
+    }
+
+    /** A set-up call that C has only as an inline function, by its offset in the context. */
+    Function driverCall(String call, int offset) {
+        long address = Calls.pointerAt(context, offset);
+        if (address == 0) {
+            throw new VerbsException(call, Errno.EOPNOTSUPP);
+        }
+        return Function.getFunction(new Pointer(address));
     }
 
     /** The library returns the tables of all ports at once. */

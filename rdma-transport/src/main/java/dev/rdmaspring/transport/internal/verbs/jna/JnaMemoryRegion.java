@@ -15,24 +15,44 @@ final class JnaMemoryRegion implements MemoryRegion {
     final long address;
     final int key;
 
+    /** Whether the queue pairs that use it must keep its memory reachable. */
+    final boolean keptByQueuePairs;
+
     private final LibIbverbs verbs;
     private final ByteBuffer memory;
     private final int remoteKey;
     private long handle;
 
-    private JnaMemoryRegion(LibIbverbs verbs, long domain, ByteBuffer memory, int access) {
+    private JnaMemoryRegion(LibIbverbs verbs, ByteBuffer memory, long handle, boolean keptByQueuePairs) {
         this.verbs = verbs;
         this.memory = memory;
         this.address = Calls.addressOf(memory);
-        this.handle = Calls.orNull("ibv_reg_mr", verbs.ibv_reg_mr(domain, address, memory.capacity(), access));
-        this.key = Calls.intAt(handle, IbvMr.LKEY);
-        this.remoteKey = Calls.intAt(handle, IbvMr.RKEY);
+        this.handle = handle;
+        this.keptByQueuePairs = keptByQueuePairs;
+        this.key = handle == 0 ? 0 : Calls.intAt(handle, IbvMr.LKEY);
+        this.remoteKey = handle == 0 ? 0 : Calls.intAt(handle, IbvMr.RKEY);
     }
 
-    static JnaMemoryRegion register(LibIbverbs verbs, long domain, ByteBuffer memory, int access) {
-        JnaMemoryRegion region = new JnaMemoryRegion(verbs, domain, memory, access);
+    static JnaMemoryRegion register(
+            LibIbverbs verbs, long domain, ByteBuffer memory, int access, boolean keptByQueuePairs) {
+        Calls.require("ibv_reg_mr", domain != 0 && memory.isDirect() && !memory.isReadOnly());
+        long handle = Calls.orNull(
+                "ibv_reg_mr", verbs.ibv_reg_mr(domain, Calls.addressOf(memory), memory.capacity(), access));
+        JnaMemoryRegion region = new JnaMemoryRegion(verbs, memory, handle, keptByQueuePairs);
         PINNED.add(region);
         return region;
+    }
+
+    static JnaMemoryRegion unregistered(LibIbverbs verbs, ByteBuffer memory) {
+        return new JnaMemoryRegion(verbs, memory, 0, false);
+    }
+
+    /** For a bind request, in which drivers follow it unchecked. */
+    long handle() {
+        if (handle == 0) {
+            throw new IllegalStateException("The memory is not registered");
+        }
+        return handle;
     }
 
     @Override

@@ -6,6 +6,7 @@ import dev.rdmaspring.transport.internal.verbs.AddressHandle;
 import dev.rdmaspring.transport.internal.verbs.AddressPath;
 import dev.rdmaspring.transport.internal.verbs.CompletionQueue;
 import dev.rdmaspring.transport.internal.verbs.MemoryRegion;
+import dev.rdmaspring.transport.internal.verbs.MemoryWindow;
 import dev.rdmaspring.transport.internal.verbs.ProtectionDomain;
 import dev.rdmaspring.transport.internal.verbs.QueuePair;
 import java.nio.ByteBuffer;
@@ -23,8 +24,24 @@ final class JnaProtectionDomain implements ProtectionDomain {
 
     @Override
     public MemoryRegion register(ByteBuffer memory, Set<Access> access) {
-        Calls.require("ibv_reg_mr", handle != 0 && memory.isDirect() && !memory.isReadOnly());
-        return JnaMemoryRegion.register(device.verbs, handle, memory, Codes.of(access));
+        return JnaMemoryRegion.register(device.verbs, handle, memory, Codes.of(access), true);
+    }
+
+    @Override
+    public MemoryRegion registerLocal(ByteBuffer memory) {
+        int access = C.IBV_ACCESS_LOCAL_WRITE | (device.limits().memoryWindows() ? C.IBV_ACCESS_MW_BIND : 0);
+        return JnaMemoryRegion.register(device.verbs, handle, memory, access, false);
+    }
+
+    @Override
+    public MemoryRegion unregistered(ByteBuffer memory) {
+        return JnaMemoryRegion.unregistered(device.verbs, memory);
+    }
+
+    @Override
+    public MemoryWindow allocateWindow() {
+        Calls.require("ibv_alloc_mw", handle != 0);
+        return new JnaMemoryWindow(device, handle);
     }
 
     @Override
@@ -35,10 +52,17 @@ final class JnaProtectionDomain implements ProtectionDomain {
 
     @Override
     public QueuePair createQueuePair(
-            QpType type, CompletionQueue completions, int sendDepth, int receiveDepth, int inlineSize) {
+            QpType type,
+            CompletionQueue completions,
+            int sendDepth,
+            int receiveDepth,
+            int inlineSize,
+            int gatherEntries) {
         long queue = ((JnaCompletionQueue) completions).handleOn(device);
-        Calls.require("ibv_create_qp", handle != 0 && queue != 0 && (sendDepth | receiveDepth | inlineSize) >= 0);
-        return new JnaQueuePair(device, handle, type, queue, sendDepth, receiveDepth, inlineSize);
+        Calls.require(
+                "ibv_create_qp",
+                handle != 0 && queue != 0 && (sendDepth | receiveDepth | inlineSize) >= 0 && gatherEntries > 0);
+        return new JnaQueuePair(device, handle, type, queue, sendDepth, receiveDepth, inlineSize, gatherEntries);
     }
 
     @Override

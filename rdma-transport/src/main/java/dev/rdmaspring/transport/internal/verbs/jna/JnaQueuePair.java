@@ -6,6 +6,7 @@ import dev.rdmaspring.transport.internal.verbs.AddressHandle;
 import dev.rdmaspring.transport.internal.verbs.AddressPath;
 import dev.rdmaspring.transport.internal.verbs.Errno;
 import dev.rdmaspring.transport.internal.verbs.MemoryRegion;
+import dev.rdmaspring.transport.internal.verbs.MemoryWindow;
 import dev.rdmaspring.transport.internal.verbs.Operation;
 import dev.rdmaspring.transport.internal.verbs.QueuePair;
 import dev.rdmaspring.transport.internal.verbs.jna.Structs.IbvQp;
@@ -18,7 +19,7 @@ final class JnaQueuePair implements QueuePair {
     final JnaDevice device;
 
     private final DataPath dataPath;
-    private final RequestChain sends = RequestChain.ofSends();
+    private final RequestChain sends;
     private final RequestChain receives = RequestChain.ofReceives();
     private final boolean connected;
     private final int number;
@@ -27,8 +28,16 @@ final class JnaQueuePair implements QueuePair {
     private int unaddressed;
 
     JnaQueuePair(
-            JnaDevice device, long domain, QpType type, long queue, int sendDepth, int receiveDepth, int wantedInline) {
+            JnaDevice device,
+            long domain,
+            QpType type,
+            long queue,
+            int sendDepth,
+            int receiveDepth,
+            int wantedInline,
+            int gatherEntries) {
         this.device = device;
+        this.sends = RequestChain.ofSends(gatherEntries);
         this.dataPath = device.dataPath;
         this.connected = type != QpType.UD;
         try (Memory attributes = Calls.zeroed(IbvQpInitAttr.SIZEOF)) {
@@ -36,7 +45,7 @@ final class JnaQueuePair implements QueuePair {
             attributes.setLong(IbvQpInitAttr.RECV_CQ, queue);
             attributes.setInt(IbvQpInitAttr.CAP__MAX_SEND_WR, sendDepth);
             attributes.setInt(IbvQpInitAttr.CAP__MAX_RECV_WR, receiveDepth);
-            attributes.setInt(IbvQpInitAttr.CAP__MAX_SEND_SGE, 1);
+            attributes.setInt(IbvQpInitAttr.CAP__MAX_SEND_SGE, gatherEntries);
             attributes.setInt(IbvQpInitAttr.CAP__MAX_RECV_SGE, 1);
             attributes.setInt(IbvQpInitAttr.CAP__MAX_INLINE_DATA, wantedInline);
             attributes.setInt(IbvQpInitAttr.QP_TYPE, Codes.of(type));
@@ -67,6 +76,37 @@ final class JnaQueuePair implements QueuePair {
         if (!connected) {
             unaddressed++;
         }
+    }
+
+    @Override
+    public void gather(MemoryRegion region, int offset, int length) {
+        JnaMemoryRegion source = (JnaMemoryRegion) region;
+        source.checkRange(offset, length);
+        sends.gather(source, offset, length);
+    }
+
+    @Override
+    public void withInvalidate(int key) {
+        sends.setInt(IbvSendWr.OPCODE, C.IBV_WR_SEND_WITH_INV);
+        sends.setInt(IbvSendWr.INVALIDATE_RKEY, key);
+    }
+
+    @Override
+    public void stageBind(
+            long id, MemoryWindow window, int key, MemoryRegion region, int offset, int length, int flags) {
+        JnaMemoryRegion target = (JnaMemoryRegion) region;
+        long regionHandle = target.handle();
+        long windowHandle = ((JnaMemoryWindow) window).prepareBind(key);
+        sends.addSend(id, target, 0, 0, flags & SIGNALED);
+        sends.setInt(IbvSendWr.OPCODE, C.IBV_WR_BIND_MW);
+        // Soft-RoCE refuses a bind that has an earlier request's value here.
+        sends.setInt(IbvSendWr.IMM_DATA, 0);
+        sends.setLong(IbvSendWr.BIND_MW__MW, windowHandle);
+        sends.setInt(IbvSendWr.BIND_MW__RKEY, key);
+        sends.setLong(IbvSendWr.BIND_MW__BIND_INFO__MR, regionHandle);
+        sends.setLong(IbvSendWr.BIND_MW__BIND_INFO__ADDR, target.address + offset);
+        sends.setLong(IbvSendWr.BIND_MW__BIND_INFO__LENGTH, length);
+        sends.setInt(IbvSendWr.BIND_MW__BIND_INFO__MW_ACCESS_FLAGS, C.IBV_ACCESS_REMOTE_READ);
     }
 
     @Override

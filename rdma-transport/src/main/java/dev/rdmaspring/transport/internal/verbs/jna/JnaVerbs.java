@@ -32,6 +32,7 @@ public final class JnaVerbs implements Verbs {
     public static final String JNA_ONLY = "dev.rdmaspring.jnaOnly";
 
     private final Libraries libraries;
+    private final boolean mayLockAnything = new KernelCheck(Sysfs.HOST).mayLockAnything();
 
     private JnaVerbs(Libraries libraries) {
         this.libraries = libraries;
@@ -112,6 +113,9 @@ public final class JnaVerbs implements Verbs {
 
     @Override
     public long lockedMemoryLimit() {
+        if (mayLockAnything) {
+            return -1;
+        }
         try (Memory limit = Calls.zeroed(Rlimit.SIZEOF)) {
             // C's "unlimited" has every bit set.
             return LibC.getrlimit(C.RLIMIT_MEMLOCK, limit) == 0 ? Math.max(limit.getLong(Rlimit.RLIM_CUR), -1) : -1;

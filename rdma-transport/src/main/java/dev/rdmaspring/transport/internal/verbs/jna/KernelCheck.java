@@ -125,7 +125,7 @@ final class KernelCheck {
     }
 
     /** The capability counts only in the first user namespace, which maps every id; a rootless container's does not. */
-    private boolean mayLockAnything() {
+    boolean mayLockAnything() {
         boolean firstNamespace =
                 own("uid_map").map(map -> map.matches("0\\s+0\\s+4294967295")).orElse(true);
         return firstNamespace

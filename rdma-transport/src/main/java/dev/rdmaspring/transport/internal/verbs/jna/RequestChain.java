@@ -10,13 +10,14 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A list of work requests in native memory, each followed by its one buffer entry. It is laid out and linked once, so
+ * A list of work requests in native memory, each followed by its scatter/gather entries. It is laid out and linked once, so
  * staging writes only what differs. A send request begins with the same members as a receive request.
  */
 final class RequestChain {
     private static final int REGIONS_KEPT = 16;
 
     private final int requestSize;
+    private final int maxEntries;
     private final int stride;
     private final ByteBuffer memory;
     private final long address;
@@ -27,9 +28,10 @@ final class RequestChain {
 
     private int count;
 
-    private RequestChain(int requestSize) {
+    private RequestChain(int requestSize, int maxEntries) {
+        this.maxEntries = maxEntries;
         this.requestSize = requestSize;
-        this.stride = requestSize + IbvSge.SIZEOF;
+        this.stride = requestSize + maxEntries * IbvSge.SIZEOF;
         this.memory = Calls.buffer(QueuePair.MAX_CHAIN * stride + Long.BYTES);
         this.address = Calls.addressOf(memory);
         for (int at = 0; at < QueuePair.MAX_CHAIN * stride; at += stride) {
@@ -39,11 +41,11 @@ final class RequestChain {
     }
 
     static RequestChain ofReceives() {
-        return new RequestChain(IbvRecvWr.SIZEOF);
+        return new RequestChain(IbvRecvWr.SIZEOF, 1);
     }
 
-    static RequestChain ofSends() {
-        return new RequestChain(IbvSendWr.SIZEOF);
+    static RequestChain ofSends(int maxEntries) {
+        return new RequestChain(IbvSendWr.SIZEOF, maxEntries);
     }
 
     void addSend(long id, JnaMemoryRegion region, int offset, int length, int flags) {
@@ -69,18 +71,32 @@ final class RequestChain {
         if (count == QueuePair.MAX_CHAIN) {
             throw new IllegalStateException("A chain holds " + QueuePair.MAX_CHAIN + " work requests; post it first");
         }
-        if (region != lastRegion) {
+        int request = count++ * stride;
+        memory.putLong(request + IbvRecvWr.WR_ID, id);
+        // Some adapters read a buffer entry of no bytes as one of 2 GiB.
+        memory.putInt(request + IbvRecvWr.NUM_SGE, length == 0 ? 0 : 1);
+        putEntry(request + requestSize, region, offset, length);
+    }
+
+    /** Adds an entry to the last request. */
+    void gather(JnaMemoryRegion region, int offset, int length) {
+        int request = (count - 1) * stride;
+        int entries = memory.getInt(request + IbvRecvWr.NUM_SGE);
+        if (entries == maxEntries) {
+            throw new IllegalStateException("A request holds " + maxEntries + " scatter/gather entries");
+        }
+        memory.putInt(request + IbvRecvWr.NUM_SGE, entries + 1);
+        putEntry(request + requestSize + entries * IbvSge.SIZEOF, region, offset, length);
+    }
+
+    private void putEntry(int entry, JnaMemoryRegion region, int offset, int length) {
+        if (region != lastRegion && region.keptByQueuePairs) {
             if (regionsUsed.add(region) && regionsUsed.size() > REGIONS_KEPT) {
                 // Only the memory of one-sided operations comes and goes, and that is closed after they complete.
                 regionsUsed.removeIf(used -> !used.isOpen() && used != region);
             }
             lastRegion = region;
         }
-        int request = count++ * stride;
-        memory.putLong(request + IbvRecvWr.WR_ID, id);
-        // Some adapters read a buffer entry of no bytes as one of 2 GiB.
-        memory.putInt(request + IbvRecvWr.NUM_SGE, length == 0 ? 0 : 1);
-        int entry = request + requestSize;
         memory.putLong(entry + IbvSge.ADDR, region.address + offset);
         memory.putInt(entry + IbvSge.LENGTH, length);
         memory.putInt(entry + IbvSge.LKEY, region.key);

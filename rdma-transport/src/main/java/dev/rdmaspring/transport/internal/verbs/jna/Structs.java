@@ -12,6 +12,8 @@ final class Structs {
 
     interface IbvContext {
         int DEVICE = 0;
+        int OPS__ALLOC_MW = 64;
+        int OPS__DEALLOC_MW = 80;
         int OPS__POLL_CQ = 96;
         int OPS__REQ_NOTIFY_CQ = 104;
         int OPS__POST_SEND = 208;
@@ -22,10 +24,13 @@ final class Structs {
     interface IbvDeviceAttr {
         int SIZEOF = 232;
         int MAX_QP_WR = 112;
+        int DEVICE_CAP_FLAGS = 116;
+        int MAX_SGE = 120;
         int MAX_CQE = 132;
         int MAX_QP_RD_ATOM = 144;
         int MAX_QP_INIT_RD_ATOM = 156;
         int ATOMIC_CAP = 164;
+        int MAX_MW = 176;
         int PHYS_PORT_CNT = 227;
     }
 
@@ -63,6 +68,10 @@ final class Structs {
     interface IbvMr {
         int LKEY = 36;
         int RKEY = 40;
+    }
+
+    interface IbvMw {
+        int RKEY = 16;
     }
 
     interface IbvQp {
@@ -117,6 +126,7 @@ final class Structs {
         int OPCODE = 28;
         int SEND_FLAGS = 32;
         int IMM_DATA = 36;
+        int INVALIDATE_RKEY = 36;
         int WR__RDMA__REMOTE_ADDR = 40;
         int WR__RDMA__RKEY = 48;
         int WR__ATOMIC__REMOTE_ADDR = 40;
@@ -126,6 +136,12 @@ final class Structs {
         int WR__UD__AH = 40;
         int WR__UD__REMOTE_QPN = 48;
         int WR__UD__REMOTE_QKEY = 52;
+        int BIND_MW__MW = 80;
+        int BIND_MW__RKEY = 88;
+        int BIND_MW__BIND_INFO__MR = 96;
+        int BIND_MW__BIND_INFO__ADDR = 104;
+        int BIND_MW__BIND_INFO__LENGTH = 112;
+        int BIND_MW__BIND_INFO__MW_ACCESS_FLAGS = 120;
     }
 
     interface IbvWc {
@@ -136,6 +152,7 @@ final class Structs {
         int VENDOR_ERR = 16;
         int BYTE_LEN = 20;
         int IMM_DATA = 24;
+        int INVALIDATED_RKEY = 24;
         int SRC_QP = 32;
         int WC_FLAGS = 36;
         int SLID = 42;

@@ -17,5 +17,7 @@ public enum Quirk {
     /** Its limit on a send queue counts blocks of 64 bytes and not requests, like mlx5's. */
     SEND_QUEUE_IN_BLOCKS,
     /** Its GID table lists each address for RoCE v1 and then for v2, like mlx5's. */
-    BOTH_ROCE_VERSIONS
+    BOTH_ROCE_VERSIONS,
+    /** It has no memory windows, like Soft-iWARP. */
+    NO_MEMORY_WINDOWS
 }

@@ -93,6 +93,11 @@ final class SimCompletionQueue implements CompletionQueue {
     }
 
     @Override
+    public long invalidatedKey(int index) {
+        return batch.get(index).invalidatedKey;
+    }
+
+    @Override
     public int sourceQueuePair(int index) {
         return batch.get(index).origin.queuePair;
     }
@@ -157,7 +162,7 @@ final class SimCompletionQueue implements CompletionQueue {
     }
 
     /** Adds a completion, which frees its queue's slots below that number when it is polled. */
-    void add(SimWorkQueue queue, long frees, long id, int status, int length, Origin origin) {
+    void add(SimWorkQueue queue, long frees, long id, int status, int length, Origin origin, long invalidatedKey) {
         if (entries.size() == size) {
             ruin();
         }
@@ -171,6 +176,7 @@ final class SimCompletionQueue implements CompletionQueue {
         entry.status = status;
         entry.length = length;
         entry.origin = origin;
+        entry.invalidatedKey = invalidatedKey;
         entries.add(entry);
         worthPolling = true;
         if (armed) {
@@ -206,6 +212,7 @@ final class SimCompletionQueue implements CompletionQueue {
         long id;
         int status;
         int length;
+        long invalidatedKey;
         Origin origin = Origin.NONE;
     }
 

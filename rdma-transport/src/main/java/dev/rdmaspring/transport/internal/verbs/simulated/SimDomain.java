@@ -8,6 +8,7 @@ import dev.rdmaspring.transport.internal.verbs.CompletionQueue;
 import dev.rdmaspring.transport.internal.verbs.CompletionStatus;
 import dev.rdmaspring.transport.internal.verbs.Errno;
 import dev.rdmaspring.transport.internal.verbs.MemoryRegion;
+import dev.rdmaspring.transport.internal.verbs.MemoryWindow;
 import dev.rdmaspring.transport.internal.verbs.Operation;
 import dev.rdmaspring.transport.internal.verbs.ProtectionDomain;
 import dev.rdmaspring.transport.internal.verbs.QueuePair;
@@ -39,7 +40,34 @@ final class SimDomain implements ProtectionDomain {
     public MemoryRegion register(ByteBuffer memory, Set<Access> access) {
         synchronized (network.lock) {
             host.enter("ibv_reg_mr", !closed && memory.isDirect() && memory.capacity() > 0);
-            return new Region(memory.duplicate().clear(), access);
+            return new Region(memory.duplicate().clear(), access, false).pin();
+        }
+    }
+
+    @Override
+    public MemoryRegion registerLocal(ByteBuffer memory) {
+        synchronized (network.lock) {
+            host.enter("ibv_reg_mr", !closed && memory.isDirect() && memory.capacity() > 0);
+            return new Region(memory.duplicate().clear(), Set.of(), true).pin();
+        }
+    }
+
+    @Override
+    public MemoryRegion unregistered(ByteBuffer memory) {
+        if (!memory.isDirect()) {
+            throw new IllegalArgumentException("A heap buffer has no address");
+        }
+        return new Region(memory.duplicate().clear(), Set.of(), false);
+    }
+
+    @Override
+    public MemoryWindow allocateWindow() {
+        synchronized (network.lock) {
+            if (device.has(Quirk.NO_MEMORY_WINDOWS)) {
+                throw new VerbsException("ibv_alloc_mw", Errno.EOPNOTSUPP);
+            }
+            host.enter("ibv_alloc_mw", !closed);
+            return new SimWindow(this);
         }
     }
 
@@ -53,7 +81,12 @@ final class SimDomain implements ProtectionDomain {
 
     @Override
     public QueuePair createQueuePair(
-            QpType type, CompletionQueue completions, int sendDepth, int receiveDepth, int inlineSize) {
+            QpType type,
+            CompletionQueue completions,
+            int sendDepth,
+            int receiveDepth,
+            int inlineSize,
+            int gatherEntries) {
         synchronized (network.lock) {
             if (type == QpType.UC && device.has(Quirk.NO_UC)) {
                 throw new VerbsException("ibv_create_qp", Errno.EOPNOTSUPP);
@@ -61,8 +94,9 @@ final class SimDomain implements ProtectionDomain {
             if (inlineSize > device.inlineLimit() && device.has(Quirk.STALE_ERRNO)) {
                 throw new VerbsException("ibv_create_qp", Errno.EAGAIN);
             }
-            int sendSlots =
-                    device.has(Quirk.SEND_QUEUE_IN_BLOCKS) ? sendDepth * blocksOfASend(type, inlineSize) : sendDepth;
+            int sendSlots = device.has(Quirk.SEND_QUEUE_IN_BLOCKS)
+                    ? sendDepth * blocksOfASend(type, inlineSize, gatherEntries)
+                    : sendDepth;
             host.enter(
                     "ibv_create_qp",
                     !closed
@@ -70,8 +104,12 @@ final class SimDomain implements ProtectionDomain {
                             && Math.min(sendDepth, receiveDepth) > 0
                             && Math.max(sendSlots, receiveDepth)
                                     <= device.limits().queueDepth()
+                            && gatherEntries > 0
+                            && gatherEntries
+                                    <= (type == QpType.RC ? device.limits().gatherEntries() : 1)
                             && inlineSize <= device.inlineLimit());
-            return new SimQueuePair(this, type, (SimCompletionQueue) completions, sendDepth, receiveDepth, inlineSize);
+            return new SimQueuePair(
+                    this, type, (SimCompletionQueue) completions, sendDepth, receiveDepth, inlineSize, gatherEntries);
         }
     }
 
@@ -88,18 +126,28 @@ final class SimDomain implements ProtectionDomain {
         }
     }
 
-    /** Room for the largest request of its type, and for one buffer entry or the inline bytes with their length. */
-    private static int blocksOfASend(QpType type, int inlineSize) {
-        return ((type == QpType.UD ? 64 : 192) + Math.max(16, inlineSize + 4) + 63) / 64;
+    /** Room for the largest request of its type, and for its scatter/gather entries or the inline bytes with their length. */
+    private static int blocksOfASend(QpType type, int inlineSize, int gatherEntries) {
+        return ((type == QpType.UD ? 64 : 192) + Math.max(16 * gatherEntries, inlineSize + 4) + 63) / 64;
     }
 
-    /** The memory that a work request names, or null if its key or its bounds are wrong. */
+    /** The memory of a work request's first entry, or null if the key or the bounds of any entry are wrong. */
     @Nullable
     ByteBuffer resolve(SimWorkRequest request) {
-        return request.region instanceof Region region
+        for (int i = 0; i < request.gathered; i++) {
+            SimWorkRequest.Entry entry = request.entry(i);
+            if (resolve(entry.region, entry.offset, entry.length) == null) {
+                return null;
+            }
+        }
+        return resolve(request.region, request.offset, request.length - request.gatheredBytes);
+    }
+
+    private @Nullable ByteBuffer resolve(@Nullable MemoryRegion named, int offset, int length) {
+        return named instanceof Region region
                         && region.isLiveIn(this)
-                        && request.offset >= 0
-                        && (long) request.offset + request.length <= region.memory.capacity()
+                        && offset >= 0
+                        && (long) offset + length <= region.memory.capacity()
                 ? region.memory
                 : null;
     }
@@ -119,7 +167,7 @@ final class SimDomain implements ProtectionDomain {
         }
         int at = (int) offset;
         if (right == Access.READ) {
-            local.put(request.offset, region.memory, at, request.length);
+            network.read(local, request.offset, region.memory, at, request.length);
         } else if (right == Access.WRITE) {
             region.memory.put(at, local, request.offset, request.length);
         } else if (at % Long.BYTES != 0 || request.length != Long.BYTES) {
@@ -169,21 +217,30 @@ final class SimDomain implements ProtectionDomain {
     /** Registered memory. Its key and address go to the next region once it closes, which is the worst that can happen. */
     final class Region implements MemoryRegion {
         final ByteBuffer memory;
+        final boolean bindable;
+        int boundWindows;
+
         private final long lockedBytes;
         private final Set<Access> access;
-        private final int key;
-        private boolean live = true;
+        private int key;
+        private boolean live;
 
-        Region(ByteBuffer memory, Set<Access> access) {
+        Region(ByteBuffer memory, Set<Access> access, boolean bindable) {
             this.memory = memory.order(ByteOrder.nativeOrder());
             this.access = access;
+            this.bindable = bindable;
             this.lockedBytes = (memory.capacity() + PAGE - 1L) & -PAGE;
+        }
+
+        private Region pin() {
             host.lockMemory(lockedBytes);
+            live = true;
             users++;
             network.count("memory region", 1);
             key = device.keys.nextClearBit(1);
             device.keys.set(key);
             device.regions.put(key, this);
+            return this;
         }
 
         @Override
@@ -203,6 +260,9 @@ final class SimDomain implements ProtectionDomain {
         @Override
         public void close() {
             synchronized (network.lock) {
+                if (boundWindows > 0) {
+                    throw new VerbsException("ibv_dereg_mr", Errno.EBUSY);
+                }
                 if (live) {
                     live = false;
                     host.lockMemory(-lockedBytes);

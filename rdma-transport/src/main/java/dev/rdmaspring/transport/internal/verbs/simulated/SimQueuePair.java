@@ -1,11 +1,15 @@
 package dev.rdmaspring.transport.internal.verbs.simulated;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.rdmaspring.transport.QpType;
 import dev.rdmaspring.transport.internal.verbs.AddressHandle;
 import dev.rdmaspring.transport.internal.verbs.AddressPath;
+import dev.rdmaspring.transport.internal.verbs.AsyncEvent;
 import dev.rdmaspring.transport.internal.verbs.CompletionStatus;
 import dev.rdmaspring.transport.internal.verbs.Errno;
 import dev.rdmaspring.transport.internal.verbs.MemoryRegion;
+import dev.rdmaspring.transport.internal.verbs.MemoryWindow;
 import dev.rdmaspring.transport.internal.verbs.Operation;
 import dev.rdmaspring.transport.internal.verbs.QueuePair;
 import dev.rdmaspring.transport.internal.verbs.VerbsException;
@@ -43,6 +47,7 @@ final class SimQueuePair implements QueuePair {
     int key;
 
     int partition;
+    int boundWindows;
 
     private final SimDomain domain;
     private final SimulatedNetwork network;
@@ -51,10 +56,15 @@ final class SimQueuePair implements QueuePair {
     private final SimWorkQueue receives;
     private final int number;
     private final int inlineSize;
+    private final int gatherEntries;
     private final ByteBuffer inlineCopies;
     private final SimulatedNetwork.Task task = new SimulatedNetwork.Task(this::progress);
     private State state = State.RESET;
     private @Nullable Path path;
+    /** Requests leave in order, so one that waits for the read depth holds back the rest. */
+    private long launched;
+
+    private int readsInFlight;
     private long delivered;
     private long retryAt;
     private int retries;
@@ -67,7 +77,9 @@ final class SimQueuePair implements QueuePair {
             SimCompletionQueue completions,
             int sendDepth,
             int receiveDepth,
-            int inlineSize) {
+            int inlineSize,
+            int gatherEntries) {
+        this.gatherEntries = gatherEntries;
         this.domain = domain;
         this.type = type;
         this.device = domain.device;
@@ -97,6 +109,31 @@ final class SimQueuePair implements QueuePair {
     @Override
     public void stageSend(long id, MemoryRegion region, int offset, int length, int flags) {
         sends.stage(id, region, offset, length, flags);
+    }
+
+    @Override
+    public void gather(MemoryRegion region, int offset, int length) {
+        if (length <= 0) {
+            throw new IllegalArgumentException("Some adapters read an entry of no bytes as one of 2 GiB");
+        }
+        sends.lastStaged().gather(region, offset, length);
+    }
+
+    @Override
+    public void withInvalidate(int remoteKey) {
+        SimWorkRequest send = sends.lastStaged();
+        send.invalidates = true;
+        send.key = remoteKey;
+    }
+
+    @Override
+    public void stageBind(
+            long id, MemoryWindow window, int newKey, MemoryRegion region, int offset, int length, int flags) {
+        sends.stage(id, region, offset, length, flags & SIGNALED);
+        SimWindow own = (SimWindow) window;
+        own.onStaged(newKey);
+        sends.lastStaged().window = own;
+        sends.lastStaged().key = newKey;
     }
 
     @Override
@@ -154,9 +191,8 @@ final class SimQueuePair implements QueuePair {
                     ? Errno.EINVAL
                     : device.host.takeFailure("ibv_post_send");
             long before = sends.posted;
-            long now = network.now();
             for (int i = 0; i < chain && errno == 0; i++) {
-                errno = addSend(sends.staged(i), now);
+                errno = addSend(sends.staged(i));
             }
             network.countCall((int) (sends.posted - before));
             if (state == State.ERR) {
@@ -212,7 +248,8 @@ final class SimQueuePair implements QueuePair {
     @Override
     public void close() {
         synchronized (network.lock) {
-            if (!groups.isEmpty()) {
+            // Soft-RoCE would wait for the windows instead.
+            if (!groups.isEmpty() || boundWindows > 0) {
                 throw new VerbsException("ibv_destroy_qp", Errno.EBUSY);
             }
             if (!closed) {
@@ -250,35 +287,61 @@ final class SimQueuePair implements QueuePair {
         sends.flush(completions);
     }
 
-    private int addSend(SimWorkRequest request, long now) {
+    private int addSend(SimWorkRequest request) {
         if (sends.isFull()) {
             return Errno.ENOMEM;
         }
+        if (request.window != null && request.window.isClosed()) {
+            throw new IllegalStateException("A window was deallocated before its bind request was posted");
+        }
+        boolean needsReliable = request.operation != null || request.window != null || request.invalidates;
         if ((type == QpType.UD) != (request.handle != null)
-                || (request.operation != null && (type != QpType.RC || request.has(INLINE)))) {
+                || (needsReliable && type != QpType.RC)
+                || (request.operation != null && (request.has(INLINE) || request.gathered > 0))
+                || request.gathered >= gatherEntries) {
             return Errno.EINVAL;
         }
         if (request.has(INLINE)) {
-            if (request.length > inlineSize || !(request.region instanceof SimDomain.Region region)) {
+            if (request.length > inlineSize) {
                 return Errno.EINVAL;
             }
-            inlineCopies.put(sends.indexOf(sends.posted) * inlineSize, region.memory, request.offset, request.length);
+            request.copyTo(inlineCopies, sends.indexOf(sends.posted) * inlineSize);
         }
-        sends.add(request).due = network.arrival(now);
+        sends.add(request);
         return 0;
+    }
+
+    /** Starts the requests that may leave. */
+    private void launch(long now) {
+        for (; state == State.RTS && launched < sends.posted; launched++) {
+            SimWorkRequest send = sends.at(launched);
+            if (send.window != null) {
+                send.bindFailed = !send.window.bind(this, domain, send);
+                send.due = now;
+            } else if (!send.awaitsResponse()) {
+                send.due = network.transmit(
+                        device, path == null ? null : path.peer.device, send.length, send.operation != null, now);
+            } else if (readsInFlight < Math.max(1, requireNonNull(path).readDepth)) {
+                readsInFlight++;
+                send.due = network.arrival(now);
+            } else {
+                return;
+            }
+        }
     }
 
     /** Delivers and acknowledges whatever is due, in order, and schedules the rest. */
     private void progress() {
         long now = network.now();
+        launch(now);
         if (type != QpType.RC) {
             sendUnreliably(now);
             return;
         }
-        while (state == State.RTS && path != null && sends.finished < sends.posted) {
+        while (state == State.RTS && path != null && sends.finished < launched) {
             SimWorkRequest oldest = sends.at(sends.finished);
             boolean acknowledge =
-                    sends.finished < delivered && (delivered == sends.posted || oldest.due <= sends.at(delivered).due);
+                    sends.finished < delivered && (delivered == launched || oldest.due <= sends.at(delivered).due);
             long due = Math.max(retryAt, acknowledge ? oldest.due : sends.at(delivered).due);
             if (due > now) {
                 network.schedule(task, due);
@@ -287,7 +350,8 @@ final class SimQueuePair implements QueuePair {
             if (!acknowledge) {
                 deliver(path, now);
             } else if (device.reaches(path.peer.device, 0)) {
-                succeed();
+                acknowledge();
+                launch(now);
             } else {
                 onLoss(path, now);
             }
@@ -315,7 +379,7 @@ final class SimQueuePair implements QueuePair {
             }
             if (state == State.RTS) {
                 delivered++;
-                succeed();
+                acknowledge();
             }
         }
     }
@@ -329,8 +393,14 @@ final class SimQueuePair implements QueuePair {
     }
 
     void receiveIfAble(ByteBuffer source, int offset, int length, SimCompletionQueue.Origin origin) {
-        if (state == State.RTS && receives.finished < receives.posted) {
-            int unused = receive(source, offset, length, origin);
+        if (state == State.RTS && hasReceive()) {
+            ByteBuffer target = receiveBuffer(length);
+            if (target == null) {
+                int unused = failReceive();
+            } else {
+                target.put(receives.at(receives.finished).offset, source, offset, length);
+                receives.complete(completions, CompletionStatus.SUCCESS, length, origin);
+            }
         }
     }
 
@@ -349,7 +419,13 @@ final class SimQueuePair implements QueuePair {
         ByteBuffer source = send.has(INLINE) ? inlineCopies : domain.resolve(send);
         SimQueuePair peer = way.peer;
         Path back = peer.path;
-        if (source == null) {
+        if (send.window != null) {
+            if (send.bindFailed) {
+                failDelivery(CompletionStatus.MW_BIND_ERR);
+            } else {
+                delivered++;
+            }
+        } else if (source == null) {
             failDelivery(CompletionStatus.LOC_PROT_ERR);
         } else if (back == null
                 || peer.state != State.RTS
@@ -358,7 +434,7 @@ final class SimQueuePair implements QueuePair {
         } else if (back.mtu != way.mtu && send.length > Math.min(back.mtu, way.mtu)) {
             peer.enterError();
             failDelivery(CompletionStatus.REM_INV_REQ_ERR);
-        } else if (send.operation == null && peer.receives.finished == peer.receives.posted) {
+        } else if (send.operation == null && !peer.hasReceive()) {
             network.countRnr();
             // The codes stand for 0.01 ms to 655 ms, and about double with every second step.
             retryAt = now + (10_000L << (back.minRnrTimer == 0 ? 16 : back.minRnrTimer / 2));
@@ -367,10 +443,10 @@ final class SimQueuePair implements QueuePair {
             }
         } else {
             int status = send.operation == null
-                    ? peer.receive(source, offsetOf(send), send.length, originOf(send))
+                    ? peer.receive(send, inlineCopies, offsetOf(send))
                     : send.operation != Operation.WRITE && way.readDepth == 0
                             ? CompletionStatus.REM_INV_REQ_ERR
-                            : peer.domain.serve(send, send.operation, source);
+                            : peer.serve(send, send.operation, source);
             if (status != CompletionStatus.SUCCESS) {
                 peer.enterError();
                 failDelivery(status);
@@ -378,32 +454,100 @@ final class SimQueuePair implements QueuePair {
             }
             delivered++;
             rnrRetries = 0;
-            send.due = network.arrival(now);
+            send.due = send.awaitsResponse()
+                    ? network.transmit(peer.device, device, send.length, true, now)
+                    : network.arrival(now);
         }
     }
 
-    /** Fills the oldest receive, and returns the status for the sender. */
-    private int receive(ByteBuffer source, int offset, int length, SimCompletionQueue.Origin origin) {
+    /** Starts on a peer's operation, and returns the status for the peer. A window's bytes move only when the response ends. */
+    private int serve(SimWorkRequest request, Operation operation, ByteBuffer local) {
+        if (!SimWindow.isWindowKey(request.key)) {
+            return domain.serve(request, operation, local);
+        }
+        SimWindow window = SimWindow.find(this, request.key);
+        return window != null && window.allows(request) ? CompletionStatus.SUCCESS : CompletionStatus.REM_ACCESS_ERR;
+    }
+
+    private boolean hasReceive() {
+        return receives.finished < receives.posted;
+    }
+
+    /** The memory of the oldest receive, or null if it cannot take that many bytes. */
+    private @Nullable ByteBuffer receiveBuffer(int length) {
         SimWorkRequest receive = receives.at(receives.finished);
-        ByteBuffer target = domain.resolve(receive);
-        if (target != null && length <= receive.length) {
-            target.put(receive.offset, source, offset, length);
-            receives.complete(completions, CompletionStatus.SUCCESS, length, origin);
-            return CompletionStatus.SUCCESS;
-        }
-        receives.complete(
-                completions, target == null ? CompletionStatus.LOC_PROT_ERR : CompletionStatus.LOC_LEN_ERR, 0);
-        enterError();
-        return target == null ? CompletionStatus.REM_OP_ERR : CompletionStatus.REM_INV_REQ_ERR;
+        return length <= receive.length ? domain.resolve(receive) : null;
     }
 
-    private void succeed() {
-        retries = 0;
-        if (sends.at(sends.finished).has(SIGNALED)) {
-            sends.complete(completions, CompletionStatus.SUCCESS, 0);
-        } else {
-            sends.finished++;
+    /** Fills the oldest receive from a peer's SEND, and returns the status for the peer. */
+    private int receive(SimWorkRequest send, ByteBuffer inline, int inlineOffset) {
+        ByteBuffer target = receiveBuffer(send.length);
+        if (target == null) {
+            return failReceive();
         }
+        SimWindow window = send.invalidates ? SimWindow.find(this, send.key) : null;
+        if (send.invalidates && window == null) {
+            device.raise(AsyncEvent.Type.QP_ACCESS_ERR, number, null);
+            return CompletionStatus.REM_INV_REQ_ERR;
+        }
+        int at = receives.at(receives.finished).offset;
+        if (send.has(INLINE)) {
+            target.put(at, inline, inlineOffset, send.length);
+        } else {
+            send.copyTo(target, at);
+        }
+        if (window == null) {
+            receives.complete(completions, CompletionStatus.SUCCESS, send.length, originOf(send));
+        } else {
+            window.invalidate();
+            receives.completeInvalidating(completions, send.length, send.key);
+        }
+        return CompletionStatus.SUCCESS;
+    }
+
+    /** Returns the status for the sender. */
+    private int failReceive() {
+        boolean badKey = domain.resolve(receives.at(receives.finished)) == null;
+        receives.complete(completions, badKey ? CompletionStatus.LOC_PROT_ERR : CompletionStatus.LOC_LEN_ERR, 0);
+        enterError();
+        return badKey ? CompletionStatus.REM_OP_ERR : CompletionStatus.REM_INV_REQ_ERR;
+    }
+
+    /** Ends the oldest request, which was delivered. */
+    private void acknowledge() {
+        SimWorkRequest send = sends.at(sends.finished);
+        retries = 0;
+        int status = CompletionStatus.SUCCESS;
+        if (send.awaitsResponse()) {
+            readsInFlight--;
+            status = SimWindow.isWindowKey(send.key) ? endWindowRead(send) : status;
+        }
+        if (status != CompletionStatus.SUCCESS) {
+            sends.complete(completions, status, 0);
+            enterError();
+        } else if (send.has(SIGNALED)) {
+            sends.complete(completions, status, 0);
+        } else {
+            sends.finish();
+        }
+    }
+
+    /** Both ends must have kept their memory for the whole time. */
+    private int endWindowRead(SimWorkRequest read) {
+        SimQueuePair peer = requireNonNull(path).peer;
+        SimWindow window = SimWindow.find(peer, read.key);
+        ByteBuffer local = domain.resolve(read);
+        if (window == null || !window.allows(read)) {
+            if (!peer.closed) {
+                peer.enterError();
+            }
+            return CompletionStatus.REM_ACCESS_ERR;
+        }
+        if (local == null) {
+            return CompletionStatus.LOC_PROT_ERR;
+        }
+        window.read(read, local);
+        return CompletionStatus.SUCCESS;
     }
 
     private void onLoss(Path way, long now) {
@@ -416,11 +560,13 @@ final class SimQueuePair implements QueuePair {
     }
 
     private void failDelivery(int status) {
-        while (sends.finished < delivered) {
-            succeed();
+        while (state == State.RTS && sends.finished < delivered) {
+            acknowledge();
         }
-        sends.complete(completions, status, 0);
-        enterError();
+        if (state == State.RTS) {
+            sends.complete(completions, status, 0);
+            enterError();
+        }
     }
 
     private void checkOpen() {

@@ -51,6 +51,7 @@ final class SimWorkQueue {
     SimWorkRequest add(SimWorkRequest request) {
         SimWorkRequest slot = at(posted++);
         slot.copy(request);
+        request.forgetMemory();
         return slot;
     }
 
@@ -68,8 +69,28 @@ final class SimWorkQueue {
     }
 
     void complete(SimCompletionQueue queue, int status, int length, SimCompletionQueue.Origin origin) {
-        long id = at(finished++).id;
-        queue.add(this, finished, id, status, length, origin);
+        SimWorkRequest request = finish();
+        queue.add(this, finished, request.id, status, length, origin, -1);
+    }
+
+    /** Ends the oldest receive, whose SEND has invalidated that key. */
+    void completeInvalidating(SimCompletionQueue queue, int length, int key) {
+        SimWorkRequest request = finish();
+        queue.add(
+                this,
+                finished,
+                request.id,
+                CompletionStatus.SUCCESS,
+                length,
+                SimCompletionQueue.Origin.NONE,
+                Integer.toUnsignedLong(key));
+    }
+
+    /** Ends the oldest request with no completion. */
+    SimWorkRequest finish() {
+        SimWorkRequest request = at(finished++);
+        request.forgetMemory();
+        return request;
     }
 
     void flush(SimCompletionQueue queue) {

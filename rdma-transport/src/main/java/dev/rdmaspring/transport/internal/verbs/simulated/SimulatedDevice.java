@@ -28,6 +28,11 @@ public final class SimulatedDevice implements Device {
 
     final Map<Integer, SimDomain.Region> regions = new HashMap<>();
     final BitSet keys = new BitSet();
+    /** By index. A slot is null while it is free. */
+    final List<@Nullable SimWindow> windows = new ArrayList<>();
+
+    final SimWire egress = new SimWire();
+    final SimWire ingress = new SimWire();
     /** One entry for each full member. */
     final List<InetAddress> groups = new ArrayList<>();
 
@@ -36,7 +41,9 @@ public final class SimulatedDevice implements Device {
     private final Object lock;
     private final String name;
     private volatile List<InetAddress> addresses;
-    private Limits limits = new Limits(1, 16_384, 32_767, true);
+    private int queueDepth = 16_384;
+    private int completionQueueSize = 32_767;
+    private int gatherEntries = 30;
     private int inlineLimit = 256;
     private volatile Family family = Family.INFINIBAND_OR_ROCE;
     private int mtu = 4096;
@@ -200,8 +207,16 @@ public final class SimulatedDevice implements Device {
     /** Sets what queues made from now on may ask for. */
     public void limit(int queueDepth, int completionQueueSize, int inlineSize) {
         synchronized (lock) {
-            limits = new Limits(1, queueDepth, completionQueueSize, true);
+            this.queueDepth = queueDepth;
+            this.completionQueueSize = completionQueueSize;
             inlineLimit = inlineSize;
+        }
+    }
+
+    /** Sets how many scatter/gather entries the sends of queue pairs made from now on may have. */
+    public void gatherEntries(int most) {
+        synchronized (lock) {
+            gatherEntries = most;
         }
     }
 
@@ -213,7 +228,8 @@ public final class SimulatedDevice implements Device {
     @Override
     public Limits limits() {
         synchronized (lock) {
-            return limits;
+            return new Limits(
+                    1, queueDepth, completionQueueSize, true, gatherEntries, !has(Quirk.NO_MEMORY_WINDOWS), true);
         }
     }
 

@@ -33,6 +33,7 @@ public final class SimulatedHost {
             "ibv_create_cq",
             "ibv_reg_mr",
             "ibv_create_qp",
+            "ibv_alloc_mw",
             "ibv_create_ah",
             "rdma_join_multicast",
             "ibv_modify_qp",

@@ -1,6 +1,7 @@
 package dev.rdmaspring.transport.internal.verbs.simulated;
 
 import java.net.InetAddress;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -14,6 +15,7 @@ import org.jspecify.annotations.Nullable;
 /** Hosts whose devices all hang on one switch. Thread-safe, and deterministic when driven by one thread. */
 public final class SimulatedNetwork {
     private static final long NEVER = Long.MAX_VALUE;
+    private static final int LEAST_FREE_TRANSFER = 64 << 10;
     private static final SimulatedNetwork SHARED = new SimulatedNetwork(0, System::nanoTime);
 
     final Object lock = new Object();
@@ -32,6 +34,8 @@ public final class SimulatedNetwork {
     private long leastDelay;
     private long mostDelay;
     private double lossRate;
+    private double nanosPerByte;
+    private boolean freeTransfers;
     private int lids;
     private long rnrEvents;
     private long sends;
@@ -80,6 +84,26 @@ public final class SimulatedNetwork {
         }
     }
 
+    /**
+     * Makes every port send, and apart from that receive, no more than this many bits of payload in a second. The time for that comes on
+     * top of the {@link #delay}. Zero, the default, is no limit.
+     */
+    public void bandwidth(long bitsPerSecond) {
+        if (bitsPerSecond < 0) {
+            throw new IllegalArgumentException("A bandwidth cannot be negative, unlike " + bitsPerSecond);
+        }
+        synchronized (lock) {
+            nanosPerByte = bitsPerSecond == 0 ? 0 : 8e9 / bitsPerSecond;
+        }
+    }
+
+    /** Makes READs of 64 KiB and more complete without moving their bytes, which on an adapter costs the processor nothing. */
+    public void freeTransfers(boolean free) {
+        synchronized (lock) {
+            freeTransfers = free;
+        }
+    }
+
     /** Loses this share of the packets of UC and UD queue pairs. A reliable connection would resend them unnoticed. */
     public void lose(double share) {
         if (!(share >= 0 && share <= 1)) {
@@ -103,7 +127,7 @@ public final class SimulatedNetwork {
         }
     }
 
-    /** How many SENDs have been posted. */
+    /** How many requests have been posted to send queues. */
     public long sends() {
         synchronized (lock) {
             return sends;
@@ -131,6 +155,23 @@ public final class SimulatedNetwork {
     /** When something that leaves at that time arrives. */
     long arrival(long departure) {
         return departure + (mostDelay == leastDelay ? leastDelay : random.nextLong(leastDelay, mostDelay + 1));
+    }
+
+    /** When bytes that are ready to leave now have arrived. A datagram names no receiver. */
+    long transmit(SimulatedDevice from, @Nullable SimulatedDevice to, int bytes, boolean bulk, long now) {
+        if (nanosPerByte == 0) {
+            return arrival(now);
+        }
+        double nanos = bytes * nanosPerByte;
+        long sent = from.egress.occupy(now, nanos, bulk);
+        return arrival(to == null ? sent : Math.max(sent, to.ingress.occupy(now, nanos, bulk)));
+    }
+
+    /** Moves the bytes of a READ. */
+    void read(ByteBuffer target, int at, ByteBuffer source, int offset, int length) {
+        if (!freeTransfers || length < LEAST_FREE_TRANSFER) {
+            target.put(at, source, offset, length);
+        }
     }
 
     /** Runs the task at that time, unless it is already to run sooner. */
