@@ -18,6 +18,12 @@ public interface EndpointCounters {
     /** The payload bytes of {@link #messagesReceived()}. */
     long bytesReceived();
 
+    /** The payload bytes that the engine has copied on their way out, counted each time. */
+    long bytesCopiedOut();
+
+    /** The payload bytes that the engine has copied on their way in, counted each time. */
+    long bytesCopiedIn();
+
     /** The connections that are up now on this provider. */
     int connections(Provider provider);
 

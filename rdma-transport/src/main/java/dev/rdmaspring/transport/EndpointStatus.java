@@ -18,6 +18,7 @@ import org.jspecify.annotations.Nullable;
  * @param lastFailure the latest fault, or null
  * @param conflicts a sentence for each instance id that several applications share, with their addresses, and one if
  *     {@code key-hash} clients list different servers
+ * @param shortages a sentence for each limit on memory that has slowed the transport's messages in the last minute
  */
 public record EndpointStatus(
         String name,
@@ -29,7 +30,8 @@ public record EndpointStatus(
         List<QueuePair> queuePairs,
         List<Group> groups,
         @Nullable RdmaFailure lastFailure,
-        List<String> conflicts) {
+        List<String> conflicts,
+        List<String> shortages) {
 
     /** The states of an endpoint. */
     public enum State {

@@ -71,6 +71,31 @@ public interface RdmaEndpoint extends AutoCloseable {
     <T extends @Nullable Object> CompletableFuture<T> send(
             RdmaCall call, ByteBuffer payload, Function<? super RdmaReply, ? extends T> decoder);
 
+    /**
+     * Pooled memory for a payload that is not copied. The caller closes it.
+     *
+     * @throws IllegalArgumentException if the size is negative or over {@code max-message-size}
+     * @throws RdmaException if direct memory is short
+     */
+    RdmaBuffer allocate(int size);
+
+    /**
+     * Sends a buffer, which from 64 KiB on is not copied. Leave its bytes alone until the callback is told; the handle may be closed at once.
+     *
+     * @throws IllegalStateException if the buffer is closed
+     */
+    void send(RdmaCall call, RdmaBuffer payload, RdmaCallback callback, long token);
+
+    /**
+     * As {@link #send(RdmaCall, RdmaBuffer, RdmaCallback, long)}, with a future. Once it has ended, even by its deadline or by a cancel, no
+     * adapter reads the buffer for it.
+     */
+    <T extends @Nullable Object> CompletableFuture<T> send(
+            RdmaCall call, RdmaBuffer payload, Function<? super RdmaReply, ? extends T> decoder);
+
+    /** A new writer, for a thread that makes its payloads in place. */
+    RdmaWriter writer();
+
     /** Adds an observer of its peers, which is called in order and may block. Senders of datagrams raise no events. */
     void observePeers(Consumer<PeerEvent> observer);
 

@@ -4,7 +4,7 @@ import java.nio.ByteBuffer;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** Finishes one message. The first call counts, and later ones do nothing. Bytes are copied before a call returns. */
+/** Finishes one message. The first call counts, and later ones do nothing. Arrays and byte buffers are copied before a call returns. */
 public interface RdmaResponder {
 
     /** Finishes with no value. */
@@ -12,6 +12,9 @@ public interface RdmaResponder {
 
     /** Finishes with the buffer's remaining bytes as the value, which is dropped if the sender wants none. */
     void reply(ByteBuffer value, Map<String, String> headers);
+
+    /** Finishes with a value that is not copied if it is large. The caller still closes its handle, and must not change the bytes. */
+    void reply(RdmaBuffer value, Map<String, String> headers);
 
     /** Finishes with a value, which is dropped if the sender wants none. */
     void reply(byte[] value, Map<String, String> headers);

@@ -6,7 +6,7 @@ import dev.rdmaspring.transport.QpType;
 import dev.rdmaspring.transport.RdmaCall;
 import dev.rdmaspring.transport.fuzz.Wire.Frame;
 import dev.rdmaspring.transport.internal.link.Link;
-import dev.rdmaspring.transport.internal.message.Headers;
+import dev.rdmaspring.transport.internal.wire.Headers;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;

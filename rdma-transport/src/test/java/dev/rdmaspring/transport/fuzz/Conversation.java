@@ -32,9 +32,19 @@ final class Conversation {
     private long nextMessage;
     private final long[] spent = new long[LANES];
     private final boolean lossy;
+    private final boolean features;
+    private final long[] replyCredit = new long[LANES + 1];
 
-    Conversation(boolean lossy) {
+    /** The numbers of each lane's latest message and reply. */
+    private final long[] messageNumbers = new long[LANES];
+
+    private final long[] replyNumbers = new long[LANES];
+
+    private final ArrayDeque<Frame> offers = new ArrayDeque<>();
+
+    Conversation(boolean lossy, boolean features) {
         this.lossy = lossy;
+        this.features = features;
     }
 
     void hearLossy(long number, Frame frame) {
@@ -80,7 +90,9 @@ final class Conversation {
     void hear(Frame frame) {
         switch (frame.type()) {
             case Wire.MESSAGE -> unanswered.get(frame.index() % LANES).add(received);
-            case Wire.GRANT -> credit[frame.index()] += frame.size();
+            case Wire.GRANT ->
+                (frame.index() < Wire.REPLIES ? credit : replyCredit)[frame.index() % Wire.REPLIES] += frame.size();
+            case Wire.OFFER -> offers.add(frame);
             case Wire.WANT -> wants.add(frame);
             default -> {}
         }
@@ -114,7 +126,18 @@ final class Conversation {
                 new Frame(
                         Wire.FAILED, 0, in.below(5), 0, in.below(5), 0, answered(lane, in), in.bytes(4 + in.below(8)));
             case 10, 11 -> wants.isEmpty() ? new Frame(Wire.GRANT, lane, in.size(1 << 20), 0) : granted(wants.remove());
-            case 12 -> new Frame(Wire.CANCEL, 0, 0, sent - 1 - in.below(8));
+            case 12 ->
+                offers.isEmpty()
+                        ? new Frame(Wire.CANCEL, 0, 0, sent - 1 - in.below(8))
+                        : new Frame(
+                                Wire.DECLINE,
+                                in.below(2),
+                                0,
+                                0,
+                                0,
+                                0,
+                                offers.remove().reference(),
+                                new byte[0]);
             case 13 -> new Frame(Wire.WANT, lane, in.size(Subject.MAX_SIZE), in.size(1 << 24));
             case 14 -> giveBack(lane, in);
             default -> rare(lane, in);
@@ -169,6 +192,7 @@ final class Conversation {
         byte[] name = lane == LANES - 1 ? in.bytes(in.below(4)) : new byte[0];
         long reference = (in.oneIn(8) ? in.below(4) : 30_000) | (long) in.below(2) << 32;
         messages[lane] = ByteBuffer.wrap(content);
+        messageNumbers[lane] = sent;
         return new Frame(
                 Wire.MESSAGE,
                 in.below(4),
@@ -177,19 +201,47 @@ final class Conversation {
                 headers.length,
                 name.length,
                 reference,
-                Wire.concat(name, chunk(messages, lane, in)));
+                Wire.concat(name, firstChunk(messages, lane, headers.length, in)));
     }
 
     private Frame reply(int lane, Input in) {
         byte[] headers = headers(in);
         byte[] content = Arrays.copyOf(headers, headers.length + in.size(Subject.MAX_SIZE));
+        int cost = content.length + Wire.MESSAGE_COST;
+        if (features && cost > replyCredit[lane] && !in.oneIn(16)) {
+            return new Frame(Wire.WANT, lane | Wire.REPLIES, cost, cost);
+        }
+        replyCredit[lane] -= cost;
         replies[lane] = ByteBuffer.wrap(content);
+        replyNumbers[lane] = sent;
         return new Frame(
-                Wire.REPLY, 0, lane, content.length, headers.length, 0, answered(lane, in), chunk(replies, lane, in));
+                Wire.REPLY,
+                0,
+                lane,
+                content.length,
+                headers.length,
+                0,
+                answered(lane, in),
+                firstChunk(replies, lane, headers.length, in));
     }
 
-    private static Frame more(int type, ByteBuffer[] underWay, int lane, Input in) {
-        return new Frame(type, lane, 0, 0).with(chunk(underWay, lane, in));
+    private Frame more(int type, ByteBuffer[] underWay, int lane, Input in) {
+        long number = !features ? 0 : (type == Wire.MESSAGE_MORE ? messageNumbers : replyNumbers)[lane];
+        if (features && underWay[lane].remaining() >= Wire.LARGE && !in.oneIn(4)) {
+            underWay[lane] = null;
+            return new Frame(Wire.OFFER, 0, 0, number).with(new byte[12]);
+        }
+        return new Frame(type, lane, 0, number).with(chunk(underWay, lane, in));
+    }
+
+    /** Only the headers, where the payload may be offered. */
+    private byte[] firstChunk(ByteBuffer[] underWay, int lane, int headers, Input in) {
+        if (!features || underWay[lane].remaining() - headers < Wire.LARGE) {
+            return chunk(underWay, lane, in);
+        }
+        byte[] chunk = new byte[headers];
+        underWay[lane].get(chunk);
+        return chunk;
     }
 
     private static byte[] chunk(ByteBuffer[] underWay, int lane, Input in) {

@@ -21,6 +21,10 @@ final class ScriptedPeer {
     private final InetSocketAddress address;
     private final boolean dials;
     private final boolean lossy;
+
+    /** The second peer has every feature, and the first has none, like the first release. */
+    private final boolean features;
+
     private final String secret;
     private byte[] sessionId = new byte[16];
     private byte[] ownHello;
@@ -39,7 +43,8 @@ final class ScriptedPeer {
         this.secret = secret;
         run = number << 8;
         lossy = subject.endpoint.settings().qpType() == QpType.UC;
-        conversation = new Conversation(lossy);
+        features = number > 0 && !lossy;
+        conversation = new Conversation(lossy, features);
     }
 
     /** Takes the next step of the handshake, or after it sends a packet. */
@@ -83,7 +88,7 @@ final class ScriptedPeer {
     }
 
     private void forgetSession() {
-        conversation = new Conversation(lossy);
+        conversation = new Conversation(lossy, features);
         acknowledged = 0;
         welcomed = false;
     }
@@ -103,7 +108,7 @@ final class ScriptedPeer {
         return Wire.concat(
                 field(1, Wire.number(1), in),
                 field(2, Wire.number(1), in),
-                field(3, Wire.number(0), in),
+                field(3, Wire.number(features ? 3 : 0), in),
                 field(4, Arrays.copyOf(Wire.number(run), 16), in),
                 field(5, Wire.text("peer" + (run >> 8)), in),
                 field(6, Wire.number(in.oneIn(8) ? 1000 : 1 << 20), in),
@@ -149,6 +154,7 @@ final class ScriptedPeer {
         if (established) {
             subject.reached.add(welcomed ? "resume" : "session");
             welcomed = true;
+            link.reads = in.oneIn(2);
             acknowledge();
             send(conversation.opening().stream()
                     .map(frame -> in.spoil(frame.bytes(), 4 * FAULT_ODDS))

@@ -3,8 +3,10 @@ package dev.rdmaspring.transport.fuzz;
 import dev.rdmaspring.transport.EndpointStatus;
 import dev.rdmaspring.transport.Provider;
 import dev.rdmaspring.transport.RdmaFailure;
+import dev.rdmaspring.transport.internal.buffer.Block;
 import dev.rdmaspring.transport.internal.link.Link;
 import dev.rdmaspring.transport.internal.link.LinkHandler;
+import dev.rdmaspring.transport.internal.link.Window;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
@@ -16,6 +18,11 @@ public class StubLink implements Link {
     public final ArrayDeque<byte[]> sent = new ArrayDeque<>();
     public LinkHandler handler;
     public boolean closed;
+
+    /** Whether it reads what the peer offers. A read moves no bytes, and ends before the next packet. */
+    boolean reads;
+
+    private final ArrayDeque<Long> running = new ArrayDeque<>();
     private final InetSocketAddress remote;
     private final Provider provider;
     private final ByteBuffer buffer;
@@ -29,6 +36,9 @@ public class StubLink implements Link {
 
     /** The buffer ends with the packet, so reading past it throws. */
     public void deliver(byte[] packet) {
+        while (!closed && !running.isEmpty()) {
+            handler.onRead(running.remove());
+        }
         if (!closed && packet.length > 0) {
             handler.onPacket(Wire.wrap(Wire.concat(new byte[3], packet)), 3, packet.length);
         }
@@ -59,6 +69,29 @@ public class StubLink implements Link {
         byte[] packet = new byte[buffer.position()];
         buffer.get(0, packet);
         sent.add(packet);
+    }
+
+    @Override
+    public Window expose(Block block, int offset, int length) {
+        return new Window() {
+            @Override
+            public long address() {
+                return 0x1000;
+            }
+
+            @Override
+            public int key() {
+                return 0x2a;
+            }
+
+            @Override
+            public void revoke() {}
+        };
+    }
+
+    @Override
+    public boolean read(Block into, int offset, int length, long address, int key, long token) {
+        return reads && running.add(token);
     }
 
     @Override

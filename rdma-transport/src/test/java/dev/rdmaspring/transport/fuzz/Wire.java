@@ -15,6 +15,8 @@ public final class Wire {
     static final int WELCOME = 3;
     static final int CLOSE = 4;
     static final int PING = 5;
+    static final int OFFER = 6;
+    static final int DECLINE = 7;
     static final int MESSAGE = 16;
     static final int MESSAGE_MORE = 17;
     static final int REPLY = 18;
@@ -30,6 +32,8 @@ public final class Wire {
     static final int UNRUN = 28;
     static final int DRAIN = 29;
     static final int TALLY = 30;
+    static final int REPLIES = 0x8000;
+    static final int LARGE = 65_536;
 
     private Wire() {}
 

@@ -3,16 +3,20 @@ package dev.rdmaspring.transport.simulation;
 import dev.rdmaspring.transport.Dispatch;
 import dev.rdmaspring.transport.LaneSettings;
 import dev.rdmaspring.transport.Outcome;
+import dev.rdmaspring.transport.RdmaBuffer;
 import dev.rdmaspring.transport.RdmaCall;
 import dev.rdmaspring.transport.RdmaCallback;
 import dev.rdmaspring.transport.RdmaDelivery;
+import dev.rdmaspring.transport.RdmaEndpoint;
 import dev.rdmaspring.transport.RdmaHandler;
 import dev.rdmaspring.transport.RdmaLane;
 import dev.rdmaspring.transport.RdmaReply;
 import dev.rdmaspring.transport.RdmaResponder;
 import dev.rdmaspring.transport.RdmaSendException;
+import dev.rdmaspring.transport.RdmaWriter;
 import dev.rdmaspring.transport.Reason;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -44,6 +48,13 @@ final class Ledger implements RdmaCallback {
         REFUSE
     }
 
+    /** How a payload is handed to the engine. */
+    enum Way {
+        BYTES,
+        BUFFER,
+        WRITER
+    }
+
     /** One message: first the plan, then the facts. */
     static final class Entry {
         Node from;
@@ -52,6 +63,11 @@ final class Ledger implements RdmaCallback {
         int replySize;
         Answer answer = Answer.REPLY;
         long deferNanos = -1;
+        Way way = Way.BYTES;
+        /** Whether its id is at the start of its payload, so that it can share its call with its neighbours. */
+        boolean sharesCall;
+
+        RdmaBuffer buffer;
         /** Whether it has only one peer to go to, so that it cannot fall behind by moving. */
         boolean ordered;
 
@@ -129,12 +145,29 @@ final class Ledger implements RdmaCallback {
         entries.add(entry);
         Map<String, String> headers = new HashMap<>(entry.call.headers());
         headers.put("id", Integer.toString(entry.id));
-        RdmaCall call = entry.call.withHeaders(headers);
-        if (!withFuture) {
-            entry.from.endpoint.send(call, noise(entry.id, entry.size), this, entry.id);
+        RdmaCall call = entry.sharesCall ? entry.call : entry.call.withHeaders(headers);
+        RdmaEndpoint endpoint = entry.from.endpoint;
+        ByteBuffer payload = payloadOf(entry);
+        if (entry.way == Way.WRITER) {
+            write(entry, call, payload);
             return;
         }
-        entry.future = entry.from.endpoint.send(call, noise(entry.id, entry.size), reply -> reply);
+        RdmaBuffer buffer = entry.way == Way.BUFFER ? endpoint.allocate(payload.remaining()) : null;
+        if (buffer != null) {
+            buffer.memory().put(payload);
+            entry.buffer = buffer;
+        }
+        if (!withFuture) {
+            if (buffer != null) {
+                endpoint.send(call, buffer, this, entry.id);
+            } else {
+                endpoint.send(call, payload, this, entry.id);
+            }
+            return;
+        }
+        entry.future = buffer != null
+                ? endpoint.send(call, buffer, reply -> reply)
+                : endpoint.send(call, payload, reply -> reply);
         entry.future.whenComplete((reply, error) -> {
             if (error == null) {
                 onSuccess(entry.id, reply);
@@ -148,17 +181,41 @@ final class Ledger implements RdmaCallback {
         });
     }
 
+    private void write(Entry entry, RdmaCall call, ByteBuffer payload) {
+        RdmaWriter writer = entry.from.endpoint.writer();
+        try {
+            writer.claim(call, payload.remaining()).put(payload);
+        } catch (RdmaSendException refused) {
+            onFailure(entry.id, refused);
+            return;
+        }
+        writer.commit(this, entry.id);
+    }
+
+    private static ByteBuffer payloadOf(Entry entry) {
+        ByteBuffer noise = noise(entry.id, entry.size);
+        return entry.sharesCall
+                ? ByteBuffer.allocate(Integer.BYTES + entry.size)
+                        .order(ByteOrder.LITTLE_ENDIAN)
+                        .putInt(entry.id)
+                        .put(noise)
+                        .flip()
+                : noise;
+    }
+
     private static ByteBuffer noise(int id, int size) {
         return ByteBuffer.wrap(NOISE, id & 255, size);
     }
 
     private void handle(Node node, RdmaDelivery delivery) {
-        Entry entry = entries.get(Integer.parseInt(delivery.headers().get("id")));
+        String id = delivery.headers().get("id");
+        Entry entry = entries.get(
+                id != null ? Integer.parseInt(id) : delivery.payload().getInt());
         note(entry, 1);
         entry.ranAt = node;
         expect(++entry.runs == 1, "ran twice", entry);
         expect(entry.failure == null || entry.failure.outcome() != Outcome.NOT_SENT, "ran after NOT_SENT", entry);
-        expect(delivery.payload().equals(noise(entry.id, entry.size)), "arrived damaged", entry);
+        expect(delivery.payload().equals(payloadOf(entry)), "arrived damaged", entry);
         expect(delivery.route().equals(entry.call.route()), "took another route", entry);
         expect(entry.call.peer() == null || entry.call.peer().equals(node.machine.name()), "went astray", entry);
         if (entry.ordered) {
@@ -193,7 +250,16 @@ final class Ledger implements RdmaCallback {
     private static void answer(Entry entry, RdmaResponder responder) {
         entry.answered = true;
         switch (entry.answer) {
-            case REPLY -> responder.reply(noise(~entry.id, entry.replySize), Map.of());
+            case REPLY -> {
+                if (entry.way != Way.BUFFER) {
+                    responder.reply(noise(~entry.id, entry.replySize), Map.of());
+                    break;
+                }
+                try (RdmaBuffer value = entry.ranAt.endpoint.allocate(entry.replySize)) {
+                    value.memory().put(noise(~entry.id, entry.replySize));
+                    responder.reply(value, Map.of());
+                }
+            }
             case NOTHING -> responder.complete();
             case REFUSE -> responder.fail(Reason.LISTENER, "E" + entry.id, "No.");
         }
@@ -227,6 +293,11 @@ final class Ledger implements RdmaCallback {
     private Entry end(long token) {
         Entry entry = entries.get((int) token);
         note(entry, 2);
+        if (entry.buffer != null) {
+            // The sender has its memory back, so a peer that still read it would get a damaged message.
+            entry.buffer.memory().put(new byte[entry.buffer.size()]);
+            entry.buffer.close();
+        }
         afterEnd.accept(entry);
         expect(++entry.ends == 1, "ended twice", entry);
         Duration timeout = Objects.requireNonNullElse(

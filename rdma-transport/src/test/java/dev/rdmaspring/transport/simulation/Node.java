@@ -16,6 +16,7 @@ import dev.rdmaspring.transport.internal.link.rdma.RdmaFabric;
 import dev.rdmaspring.transport.internal.loop.Loop;
 import dev.rdmaspring.transport.internal.loop.ManualLoop;
 import dev.rdmaspring.transport.internal.loop.Source;
+import dev.rdmaspring.transport.internal.wire.Hello;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -31,6 +32,7 @@ final class Node {
 
     boolean killed;
     boolean stopping;
+    boolean workersPaused;
 
     private final World world;
     private final ManualLoop loop;
@@ -47,6 +49,10 @@ final class Node {
 
     /** With this instance id, or with the default one if it is null. */
     Node(World world, Machine machine, EndpointSettings.Builder settings, String instanceId) {
+        this(world, machine, settings, instanceId, Hello.ALL_FEATURES);
+    }
+
+    Node(World world, Machine machine, EndpointSettings.Builder settings, String instanceId, long features) {
         this.world = world;
         this.machine = machine;
         loop = new ManualLoop(world::now, world.random.nextLong());
@@ -57,12 +63,13 @@ final class Node {
                         .instanceId(instanceId)
                         .build(),
                 new Platform(
-                        machine.name(),
-                        WatchedFabric::new,
-                        (name, polling) -> loop,
-                        workers::add,
-                        world.random.split(),
-                        world::resolve));
+                                machine.name(),
+                                WatchedFabric::new,
+                                (name, polling) -> loop,
+                                workers::add,
+                                world.random.split(),
+                                world::resolve)
+                        .withFeatures(features));
         endpoint = engine.endpoint(settings.build());
         world.nodes.add(this);
     }
@@ -106,7 +113,7 @@ final class Node {
         if (!isRunning()) {
             return 0;
         }
-        int work = loop.runOnce() + workers.size();
+        int work = loop.runOnce() + (workersPaused ? 0 : workers.size());
         if (work > 0
                 && endpoint.counters().connections(Provider.SIMULATED)
                                 + endpoint.counters().connections(Provider.SOCKET)
@@ -114,7 +121,7 @@ final class Node {
             hadSeveralPeersAt = world.now();
         }
         // Workers run in any order, and some only after further passes of the loop.
-        while (!workers.isEmpty() && world.random.nextInt(4) > 0) {
+        while (!workersPaused && !workers.isEmpty() && world.random.nextInt(4) > 0) {
             workers.remove(world.random.nextInt(workers.size())).run();
         }
         if (released && workers.isEmpty()) {

@@ -11,6 +11,7 @@ import dev.rdmaspring.transport.RdmaLane;
 import dev.rdmaspring.transport.RdmaPeer;
 import dev.rdmaspring.transport.internal.session.CreditAudit;
 import dev.rdmaspring.transport.internal.verbs.simulated.SimulatedDevice;
+import dev.rdmaspring.transport.internal.wire.Hello;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -123,7 +124,9 @@ final class RandomRun {
                         .connectTimeout(Duration.ofMillis(300))
                         .peerTimeout(Duration.ofMillis(300))
                         .requestTimeout(Duration.ofSeconds(weather == Weather.STORM ? 2 : 30))
-                        .resumeWindow(resumeWindow));
+                        .resumeWindow(resumeWindow),
+                machine.name(),
+                random.nextInt(6) == 0 ? 0 : Hello.ALL_FEATURES);
         current.put(machine, node);
         lanes.put(node, ledger.addLanes(node));
         world.runUntil("it has started", () -> tryStart(node));
@@ -185,11 +188,33 @@ final class RandomRun {
             entry.call = entry.call.withTimeout(Duration.ofNanos(span(200 * World.MILLIS)));
             entry.mustSucceed = false;
         }
-        entry.size = size();
-        entry.replySize = size();
-        entry.answer = random.nextInt(4) > 0 ? Ledger.Answer.REPLY : pick(List.of(Ledger.Answer.values()));
-        entry.deferNanos = random.nextInt(4) == 0 ? span(100 * World.MILLIS) : -1;
-        ledger.send(entry, random.nextInt(3) == 0);
+        if (entry.call.wantsReply() || random.nextInt(6) > 0) {
+            entry.size = size();
+            entry.replySize = size();
+            launch(entry, random.nextInt(4) > 0, random.nextInt(3) == 0);
+            return;
+        }
+        // A burst of one call, which the engine takes as ranges.
+        boolean plain = random.nextBoolean();
+        for (int i = random.nextInt(40); i >= 0; i--) {
+            Ledger.Entry next = new Ledger.Entry();
+            next.from = node;
+            next.call = entry.call;
+            next.mustSucceed = entry.mustSucceed;
+            next.ordered = entry.ordered;
+            next.mayStray = entry.mayStray;
+            next.sharesCall = true;
+            next.size = random.nextInt(random.nextInt(10) == 0 ? 3000 : 100);
+            launch(next, plain || random.nextInt(4) > 0, !plain && random.nextInt(3) == 0);
+        }
+    }
+
+    private void launch(Ledger.Entry entry, boolean plain, boolean withFuture) {
+        Node node = entry.from;
+        entry.way = entry.sharesCall && plain ? Ledger.Way.BYTES : pick(List.of(Ledger.Way.values()));
+        entry.answer = plain ? Ledger.Answer.REPLY : pick(List.of(Ledger.Answer.values()));
+        entry.deferNanos = random.nextInt(entry.sharesCall ? 20 : 4) == 0 ? span(100 * World.MILLIS) : -1;
+        ledger.send(entry, withFuture);
         if (entry.future != null && random.nextInt(3) == 0) {
             world.after(span(20 * World.MILLIS), () -> {
                 if (!node.killed) {

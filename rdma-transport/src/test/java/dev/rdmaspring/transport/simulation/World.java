@@ -154,6 +154,9 @@ final class World {
             assertThat(node.endpoint.counters().queuedBytes())
                     .as("budget of %s", node)
                     .isZero();
+            assertThat(node.engine.bufferBytesInUse())
+                    .as("pooled memory of %s", node)
+                    .isZero();
         }
         assertThat(network.rnrEvents()).as("receiver-not-ready events").isZero();
         assertThat(network.liveObjects()).isEmpty();

@@ -42,7 +42,13 @@ final class End {
     private final ArrayDeque<Runnable> workers = new ArrayDeque<>();
 
     /** Its first random value repeats that byte, its second the next byte, and so on. */
-    End(EndpointSettings settings, int firstRandom, Provider provider, Domain domain, LongSupplier clock) {
+    End(
+            EndpointSettings settings,
+            int firstRandom,
+            Provider provider,
+            Domain domain,
+            LongSupplier clock,
+            long features) {
         fabric = new StubFabric(Link.MIN_PACKET) {
             @Override
             public Provider provider() {
@@ -61,14 +67,15 @@ final class End {
                         .instanceId(settings.name())
                         .build(),
                 new Platform(
-                        "host",
-                        any -> fabric,
-                        (name, polling) -> loop,
-                        workers::add,
-                        new Counting(firstRandom),
-                        host -> {
-                            throw new UnknownHostException(host);
-                        }));
+                                "host",
+                                any -> fabric,
+                                (name, polling) -> loop,
+                                workers::add,
+                                new Counting(firstRandom),
+                                host -> {
+                                    throw new UnknownHostException(host);
+                                })
+                        .withFeatures(features));
         endpoint = engine.endpoint(settings);
     }
 

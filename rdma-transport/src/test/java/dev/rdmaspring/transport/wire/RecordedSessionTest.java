@@ -17,8 +17,9 @@ import dev.rdmaspring.transport.Reason;
 import dev.rdmaspring.transport.RecentFailure;
 import dev.rdmaspring.transport.fuzz.StubLink;
 import dev.rdmaspring.transport.fuzz.Wire;
-import dev.rdmaspring.transport.internal.message.Hashes;
 import dev.rdmaspring.transport.internal.session.CreditAudit;
+import dev.rdmaspring.transport.internal.wire.Hashes;
+import dev.rdmaspring.transport.internal.wire.Hello;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
@@ -208,6 +209,16 @@ class RecordedSessionTest {
         assertThat(answerOf(outcome)).isEqualTo("ok");
         tap.pass(4000);
         CreditAudit.assertBalanced(List.of(dialler.endpoint, listener.endpoint));
+    }
+
+    @Test
+    void features() {
+        tap.features = Hello.ALL_FEATURES;
+        start();
+        var outcome = send(REQUEST, "x".repeat(70_000));
+        reply("y".repeat(70_000), Map.of());
+        assertThat(listener.heard).containsExactly("request to a, 30000 ms left: " + "x".repeat(70_000));
+        assertThat(answerOf(outcome)).isEqualTo("y".repeat(70_000));
     }
 
     @Test

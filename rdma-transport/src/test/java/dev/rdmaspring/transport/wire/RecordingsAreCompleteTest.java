@@ -19,7 +19,7 @@ class RecordingsAreCompleteTest {
     /** A recording is named after its constant. The pattern is for the hex digits before the type. */
     @ParameterizedTest
     @CsvSource({
-        "session.Frame, session.txt, (.{16})?, ''",
+        "wire.Frame, session.txt, (.{16})?, ''",
         "plain.Envelope, datagram.txt, .{6}, VERSION",
         "region.Protocol, region.txt, '', ''",
         "link.rdma.LossyFlow, rdma-link.txt, .{24}, ''"

@@ -27,6 +27,9 @@ final class Tap implements AutoCloseable {
             .maxPending(16 << 20);
     final StubDomain domain = new StubDomain();
     Provider provider = Provider.SIMULATED;
+    /** None, as in the first release, unless a test sets some. */
+    long features;
+
     End dialler;
     End listener;
     /** While set, no new link opens. */
@@ -44,8 +47,8 @@ final class Tap implements AutoCloseable {
 
     /** Makes the two ends from the settings. */
     Tap create() {
-        dialler = new End(diallerSettings.build(), 0xd1, provider, domain, () -> now);
-        listener = new End(listenerSettings.build(), 0xa1, provider, domain, () -> now);
+        dialler = new End(diallerSettings.build(), 0xd1, provider, domain, () -> now, features);
+        listener = new End(listenerSettings.build(), 0xa1, provider, domain, () -> now, features);
         return this;
     }
 

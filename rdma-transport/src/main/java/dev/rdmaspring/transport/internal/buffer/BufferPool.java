@@ -226,7 +226,8 @@ public final class BufferPool {
         boolean wanted;
         boolean hasLosses;
 
-        @Nullable ByteBuffer revive() {
+        @Nullable
+        ByteBuffer revive() {
             for (WeakReference<ByteBuffer> weak = dropped.poll(); weak != null; weak = dropped.poll()) {
                 ByteBuffer memory = weak.get();
                 if (memory != null) {

@@ -41,8 +41,8 @@ public final class PooledBuffer implements RdmaBuffer {
         if (buffer instanceof PooledBuffer pooled) {
             return pooled;
         }
-        throw new IllegalArgumentException(
-                "A %s cannot be sent. Get an RdmaBuffer from allocate.".formatted(buffer.getClass().getName()));
+        throw new IllegalArgumentException("A %s cannot be sent. Get an RdmaBuffer from allocate."
+                .formatted(buffer.getClass().getName()));
     }
 
     /** Where its bytes start in its block. */
@@ -53,6 +53,14 @@ public final class PooledBuffer implements RdmaBuffer {
     /** Its block, with a new reference for the caller. */
     public Block retainBlock() {
         return reference.retain();
+    }
+
+    /** Closes it while somebody may still use a view, so that its memory is never reused. */
+    public void orphan() {
+        if (reference.state.get() >= 0) {
+            reference.block.markLost();
+        }
+        close();
     }
 
     @Override

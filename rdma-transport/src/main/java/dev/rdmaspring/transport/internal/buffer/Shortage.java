@@ -32,7 +32,8 @@ final class Shortage {
         return sign != null && clock.getAsLong() - sign.time < nanos;
     }
 
-    @Nullable String text() {
+    @Nullable
+    String text() {
         Sign sign = latest;
         return sign != null && wasNotedWithin(MEMORY_NANOS) ? sign.text : null;
     }

@@ -4,7 +4,7 @@ import dev.rdmaspring.transport.internal.loop.Loop;
 import dev.rdmaspring.transport.internal.loop.Timer;
 import dev.rdmaspring.transport.internal.message.Carrier;
 import dev.rdmaspring.transport.internal.message.Lane;
-import dev.rdmaspring.transport.internal.message.SendGate;
+import dev.rdmaspring.transport.internal.message.Publisher;
 import java.util.List;
 import java.util.function.BooleanSupplier;
 
@@ -22,11 +22,11 @@ record Drain(Loop loop, Carrier carrier, List<Lane> lanes, BooleanSupplier runGo
     }
 
     /** As {@link #awaitListeners}, and then for the endpoint's own messages. */
-    void awaitAll(SendGate gate, Runnable then) {
+    void awaitAll(Publisher publisher, Runnable then) {
         awaitListeners(() -> {
             if (runGoesOn.getAsBoolean()) {
                 // No listener needs to send any more, and a thread that kept on would never let the wait end.
-                gate.close("The endpoint is stopping.");
+                publisher.refuseWith("The endpoint is stopping.");
             }
             await(carrier::isDrained, then);
         });

@@ -8,15 +8,21 @@ import dev.rdmaspring.transport.EndpointStatus.State;
 import dev.rdmaspring.transport.LaneSettings;
 import dev.rdmaspring.transport.PeerEvent;
 import dev.rdmaspring.transport.Provider;
+import dev.rdmaspring.transport.RdmaBuffer;
 import dev.rdmaspring.transport.RdmaCall;
 import dev.rdmaspring.transport.RdmaCallback;
 import dev.rdmaspring.transport.RdmaEndpoint;
 import dev.rdmaspring.transport.RdmaException;
+import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.RdmaLane;
 import dev.rdmaspring.transport.RdmaPeer;
 import dev.rdmaspring.transport.RdmaRegions;
 import dev.rdmaspring.transport.RdmaReply;
+import dev.rdmaspring.transport.RdmaWriter;
 import dev.rdmaspring.transport.RecentFailure;
+import dev.rdmaspring.transport.internal.buffer.Block;
+import dev.rdmaspring.transport.internal.buffer.BufferPool;
+import dev.rdmaspring.transport.internal.buffer.PooledBuffer;
 import dev.rdmaspring.transport.internal.loop.RetryingExecutor;
 import dev.rdmaspring.transport.internal.loop.SharedLoop;
 import dev.rdmaspring.transport.internal.loop.Source;
@@ -28,8 +34,8 @@ import dev.rdmaspring.transport.internal.message.Intake;
 import dev.rdmaspring.transport.internal.message.Lane;
 import dev.rdmaspring.transport.internal.message.Outbox;
 import dev.rdmaspring.transport.internal.message.PeerEvents;
+import dev.rdmaspring.transport.internal.message.Publisher;
 import dev.rdmaspring.transport.internal.message.SendFuture;
-import dev.rdmaspring.transport.internal.message.SendGate;
 import dev.rdmaspring.transport.internal.region.Regions;
 import dev.rdmaspring.transport.internal.session.Environment;
 import dev.rdmaspring.transport.internal.session.Spread;
@@ -61,7 +67,8 @@ final class Endpoint implements RdmaEndpoint, Source {
     private final Outbox outbox;
     private final Intake intake;
     private final Completions completions;
-    private final SendGate gate;
+    private final BufferPool buffers;
+    private final Publisher publisher;
     private final Carriers carriers;
     private final PeerEvents events;
     private final Regions regions;
@@ -96,11 +103,12 @@ final class Endpoint implements RdmaEndpoint, Source {
         faults = new Faults(settings.name(), loop);
         workers = new RetryingExecutor(
                 platform.workers(), loop, refusal -> faults.warn(Executor.class, "No thread could be had.", refusal));
-        outbox = new Outbox(settings, loop, this, faults);
+        buffers = engine.buffers(loop);
+        outbox = new Outbox(settings, loop, this, faults, buffers);
         intake = new Intake(settings, loop, this, outbox, faults);
         completions = new Completions(loop, outbox, workers);
         events = new PeerEvents(settings.name(), workers, faults);
-        gate = new SendGate(outbox, faults);
+        publisher = outbox.publisher;
         IntFunction<String> instanceId = engine.identity.newInstanceId();
         Function<EndpointSettings, Environment> environments = run -> new Environment(
                 run,
@@ -116,9 +124,10 @@ final class Endpoint implements RdmaEndpoint, Source {
                 engine.identity::newRun,
                 platform.secrets(),
                 platform.resolver(),
-                workers);
+                workers,
+                platform.features());
         carriers = new Carriers(settings, stations, environments);
-        regions = new Regions(environments.apply(settings), carriers.current(), gate, completions, this::callOnLoop);
+        regions = new Regions(environments.apply(settings), carriers.current(), completions, this::callOnLoop);
         outbox.deliverTo(carriers.current());
         loop.execute(() -> loop.add(this));
     }
@@ -189,7 +198,7 @@ final class Endpoint implements RdmaEndpoint, Source {
             throw e;
         }
         onPulse();
-        gate.open();
+        publisher.refuseWith(null);
         phase = State.UP;
     }
 
@@ -215,25 +224,57 @@ final class Endpoint implements RdmaEndpoint, Source {
     }
 
     private void onPulse() {
-        intake.trimSpares();
+        buffers.trim();
         lastPulse = loop.now();
         loop.schedule(pulse, lastPulse + settings.peerTimeout().toNanos() / 4);
     }
 
     @Override
     public void send(RdmaCall call, ByteBuffer payload, RdmaCallback callback, long token) {
-        if (gate.admits(call, Objects.requireNonNull(callback, "callback"), token)) {
-            outbox.submit(call, null, payload, callback, token);
+        publisher.send(call, null, payload, Objects.requireNonNull(callback, "callback"), token);
+    }
+
+    @Override
+    public void send(RdmaCall call, RdmaBuffer payload, RdmaCallback callback, long token) {
+        publisher.send(call, payload, Objects.requireNonNull(callback, "callback"), token);
+    }
+
+    @Override
+    public <T extends @Nullable Object> CompletableFuture<T> send(
+            RdmaCall call, RdmaBuffer payload, Function<? super RdmaReply, ? extends T> decoder) {
+        SendFuture<T> future = new SendFuture<>(completions, call, decoder);
+        publisher.send(call, payload, future, 0);
+        return future;
+    }
+
+    @Override
+    public RdmaBuffer allocate(int size) {
+        if (size < 0 || size > settings.maxMessageSize()) {
+            throw new IllegalArgumentException(
+                    "A buffer of endpoint '%s' cannot have %d bytes. Its max-message-size is %d, which can be raised on both ends."
+                            .formatted(name(), size, settings.maxMessageSize()));
         }
+        Block block = buffers.takeDirect(size);
+        if (block == null) {
+            throw new RdmaException(new RdmaFailure(
+                    RdmaFailure.Stage.REGISTER_MEMORY,
+                    RdmaFailure.Cause.OUT_OF_RESOURCES,
+                    "Direct memory has no room for a buffer of %d bytes.".formatted(size),
+                    "Close buffers sooner, or raise -XX:MaxDirectMemorySize."));
+        }
+        return PooledBuffer.owned(block, 0, size);
+    }
+
+    @Override
+    public RdmaWriter writer() {
+        return publisher.writer();
     }
 
     @Override
     public <T extends @Nullable Object> CompletableFuture<T> send(
             RdmaCall call, byte[] payload, Function<? super RdmaReply, ? extends T> decoder) {
         SendFuture<T> future = new SendFuture<>(completions, call, decoder);
-        if (gate.admits(call, future, 0)) {
-            outbox.submit(call, payload, null, future, 0);
-        }
+        publisher.send(call, payload, null, future, 0);
         return future;
     }
 
@@ -294,7 +335,7 @@ final class Endpoint implements RdmaEndpoint, Source {
             Drain drain = new Drain(loop, carrier, lanes, goesOn, loop.now() + nanos);
             Runnable finish = () -> workers.execute(() -> drained.complete(null));
             if (ownMessagesToo) {
-                drain.awaitAll(gate, finish);
+                drain.awaitAll(publisher, finish);
             } else {
                 drain.awaitListeners(finish);
             }
@@ -316,7 +357,7 @@ final class Endpoint implements RdmaEndpoint, Source {
     @SuppressWarnings("FutureReturnValueIgnored")
     private void stopOnLoop(CompletableFuture<@Nullable Void> stopped) {
         try {
-            gate.close("The endpoint is stopped.");
+            publisher.refuseWith("The endpoint is stopped.");
             poll();
             InetSocketAddress bound = localAddress();
             lastPort = bound == null ? lastPort : bound.getPort();
@@ -382,8 +423,7 @@ final class Endpoint implements RdmaEndpoint, Source {
             loop.cancel(pulse);
             loop.remove(this);
             outbox.close();
-            // The outbox now refuses for itself.
-            gate.open();
+
             regions.close();
             carrier.close();
         } finally {
@@ -430,7 +470,8 @@ final class Endpoint implements RdmaEndpoint, Source {
                 carrier.queuePairs(),
                 carrier.groups(),
                 faults.last(),
-                carrier.conflicts());
+                carrier.conflicts(),
+                buffers.shortages());
     }
 
     @Override

@@ -12,7 +12,9 @@ import dev.rdmaspring.transport.RdmaFailure.Cause;
 import dev.rdmaspring.transport.RdmaFailure.Stage;
 import dev.rdmaspring.transport.RdmaTransport;
 import dev.rdmaspring.transport.TransportSettings;
+import dev.rdmaspring.transport.internal.buffer.BufferPool;
 import dev.rdmaspring.transport.internal.link.Fabric;
+import dev.rdmaspring.transport.internal.loop.Loop;
 import dev.rdmaspring.transport.internal.session.Spread;
 import java.util.ArrayList;
 import java.util.List;
@@ -35,6 +37,7 @@ public final class Engine implements RdmaTransport {
     private final List<Station> shared = new ArrayList<>();
     private final List<Station> stations = new ArrayList<>();
     private int placed;
+    private @Nullable BufferPool buffers;
     private @Nullable CompletableFuture<Void> stopped;
 
     /** Starts a transport on the given platform. */
@@ -112,6 +115,19 @@ public final class Engine implements RdmaTransport {
                 new Station(platform.loops().apply("rdma-loop-" + LOOP_NUMBERS.incrementAndGet(), polling), providers);
         stations.add(station);
         return station;
+    }
+
+    /** The pool, which is made with the first endpoint, on whose clock it runs. */
+    synchronized BufferPool buffers(Loop loop) {
+        if (buffers == null) {
+            buffers = new BufferPool(loop::readClock);
+        }
+        return buffers;
+    }
+
+    /** The pooled memory that is in use. */
+    public synchronized long bufferBytesInUse() {
+        return buffers == null ? 0 : buffers.usedBytes();
     }
 
     /** On the endpoint's loop. A loop of its own goes with it. */

@@ -1,6 +1,6 @@
 package dev.rdmaspring.transport.internal.engine;
 
-import dev.rdmaspring.transport.internal.session.Runs;
+import dev.rdmaspring.transport.internal.wire.Runs;
 import java.util.HexFormat;
 import java.util.function.IntFunction;
 import java.util.random.RandomGenerator;

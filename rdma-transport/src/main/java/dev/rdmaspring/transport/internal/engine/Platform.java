@@ -9,6 +9,7 @@ import dev.rdmaspring.transport.internal.loop.EventLoop;
 import dev.rdmaspring.transport.internal.loop.SharedLoop;
 import dev.rdmaspring.transport.internal.loop.Threads;
 import dev.rdmaspring.transport.internal.session.Environment;
+import dev.rdmaspring.transport.internal.wire.Hello;
 import java.net.InetAddress;
 import java.security.SecureRandom;
 import java.util.concurrent.Executor;
@@ -26,6 +27,7 @@ import java.util.random.RandomGenerator;
  * @param workers runs listeners and completions; shut down with the engine if it is a {@link Workers}
  * @param secrets where ids and nonces come from
  * @param resolver looks up host names
+ * @param features the features of the wire format that it may offer; a test plays an earlier release with fewer
  */
 public record Platform(
         String hostName,
@@ -33,7 +35,24 @@ public record Platform(
         BiFunction<String, Polling, SharedLoop> loops,
         Executor workers,
         RandomGenerator secrets,
-        Environment.Resolver resolver) {
+        Environment.Resolver resolver,
+        long features) {
+
+    /** With every feature. */
+    public Platform(
+            String hostName,
+            Function<Provider, Fabric> fabrics,
+            BiFunction<String, Polling, SharedLoop> loops,
+            Executor workers,
+            RandomGenerator secrets,
+            Environment.Resolver resolver) {
+        this(hostName, fabrics, loops, workers, secrets, resolver, Hello.ALL_FEATURES);
+    }
+
+    /** The same platform with other features. */
+    public Platform withFeatures(long other) {
+        return new Platform(hostName, fabrics, loops, workers, secrets, resolver, other);
+    }
 
     /** The real machine. */
     public static Platform of(TransportSettings settings) {
@@ -50,6 +69,6 @@ public record Platform(
 
     /** The same platform with other providers. */
     public Platform withFabrics(Function<Provider, Fabric> other) {
-        return new Platform(hostName, other, loops, workers, secrets, resolver);
+        return new Platform(hostName, other, loops, workers, secrets, resolver, features);
     }
 }

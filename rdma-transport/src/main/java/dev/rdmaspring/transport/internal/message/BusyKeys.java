@@ -1,5 +1,6 @@
 package dev.rdmaspring.transport.internal.message;
 
+import dev.rdmaspring.transport.internal.wire.Headers;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
@@ -47,7 +48,8 @@ final class BusyKeys {
             if (key.hash == message.keyHash) {
                 long text = KeyHeader.locate(message);
                 int start = KeyHeader.offset(text);
-                if (Arrays.equals(key.text, 0, key.length, message.data, start, start + KeyHeader.length(text))) {
+                if (Arrays.equals(
+                        key.text, 0, key.length, message.headerBytes, start, start + KeyHeader.length(text))) {
                     return key;
                 }
             }
@@ -75,7 +77,7 @@ final class BusyKeys {
         if (key.length > key.text.length) {
             key.text = new byte[Math.max(USUAL_TEXT, key.length)];
         }
-        System.arraycopy(message.data, KeyHeader.offset(text), key.text, 0, key.length);
+        System.arraycopy(message.headerBytes, KeyHeader.offset(text), key.text, 0, key.length);
         key.hash = message.keyHash;
         if (spare != null) {
             spare = key.next;

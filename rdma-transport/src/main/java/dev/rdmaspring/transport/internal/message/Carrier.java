@@ -30,6 +30,11 @@ public interface Carrier {
         return "a peer to connect.";
     }
 
+    /** Whether neighbouring one-way messages of this call all go the same way, so that it can take them as one range. */
+    default boolean takesRanges(RdmaCall call) {
+        return false;
+    }
+
     /** Offers a lane to peers. */
     void add(Lane lane);
 

@@ -10,6 +10,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicIntegerArray;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.LongAdder;
 import java.util.function.ToLongFunction;
 
 /** An endpoint's totals. The loop writes all but the failures, so the data path needs no atomic instruction. */
@@ -19,6 +20,9 @@ public final class Counters implements EndpointCounters {
     private final AtomicLong bytesSent = new AtomicLong();
     private final AtomicLong bytesReceived = new AtomicLong();
     private final AtomicLong messagesLost = new AtomicLong();
+    private final AtomicLong copiedOut = new AtomicLong();
+    private final AtomicLong copiedIn = new AtomicLong();
+    private final LongAdder copiedInElsewhere = new LongAdder();
     private final AtomicLong reconnects = new AtomicLong();
     private final AtomicIntegerArray connections = new AtomicIntegerArray(Provider.values().length);
     private final Map<Outcome, AtomicLong> failures = new EnumMap<>(Outcome.class);
@@ -37,9 +41,35 @@ public final class Counters implements EndpointCounters {
     public void onSent(Outbound message) {
         if (!message.counted) {
             message.counted = true;
-            add(messagesSent, 1);
+            add(messagesSent, message.count);
             add(bytesSent, message.payloadLength());
+            if (message.copied) {
+                add(copiedOut, message.payloadLength());
+            }
         }
+    }
+
+    public void onCopiedOut(long bytes) {
+        add(copiedOut, bytes);
+    }
+
+    void onCopiedIn(long bytes) {
+        add(copiedIn, bytes);
+    }
+
+    /** Any thread. */
+    void onCopiedInElsewhere(long bytes) {
+        copiedInElsewhere.add(bytes);
+    }
+
+    @Override
+    public long bytesCopiedOut() {
+        return sum(each -> each.copiedOut.get());
+    }
+
+    @Override
+    public long bytesCopiedIn() {
+        return sum(each -> each.copiedIn.get() + each.copiedInElsewhere.sum());
     }
 
     public void onReceived(Inbound message) {

@@ -1,7 +1,9 @@
 package dev.rdmaspring.transport.internal.message;
 
+import dev.rdmaspring.transport.RdmaBuffer;
 import dev.rdmaspring.transport.RdmaResponder;
 import dev.rdmaspring.transport.Reason;
+import dev.rdmaspring.transport.internal.buffer.PooledBuffer;
 import dev.rdmaspring.transport.internal.loop.Timer;
 import java.nio.ByteBuffer;
 import java.time.Duration;
@@ -94,6 +96,12 @@ final class Deferral extends Timer implements RdmaResponder {
     @Override
     public void reply(byte[] value, Map<String, String> headers) {
         finish(pending -> pending.setValue(value, null, value.length, headers));
+    }
+
+    @Override
+    public void reply(RdmaBuffer value, Map<String, String> headers) {
+        PooledBuffer buffer = PooledBuffer.of(value);
+        finish(pending -> pending.setValue(buffer, headers));
     }
 
     @Override

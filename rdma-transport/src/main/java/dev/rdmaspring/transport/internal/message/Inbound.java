@@ -1,15 +1,17 @@
 package dev.rdmaspring.transport.internal.message;
 
+import dev.rdmaspring.transport.RdmaBuffer;
 import dev.rdmaspring.transport.RdmaDelivery;
 import dev.rdmaspring.transport.RdmaPeer;
 import dev.rdmaspring.transport.RdmaReply;
 import dev.rdmaspring.transport.RdmaResponder;
 import dev.rdmaspring.transport.Reason;
+import dev.rdmaspring.transport.internal.buffer.Block;
+import dev.rdmaspring.transport.internal.buffer.PooledBuffer;
 import dev.rdmaspring.transport.internal.link.Text;
+import dev.rdmaspring.transport.internal.wire.Headers;
 import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import java.time.Duration;
-import java.util.Arrays;
 import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -18,6 +20,7 @@ import org.jspecify.annotations.Nullable;
 public final class Inbound extends Parcel implements RdmaDelivery, RdmaReply {
     private static final int MAX_ERROR_CODE = 128;
     private static final int MAX_ERROR_TEXT = 768;
+    private static final int USUAL_HEADERS = 128;
 
     /** Further off than any sender's deadline, and safe to add to a reading of the clock. */
     public static final long NO_DEADLINE_NANOS = Long.MAX_VALUE / 4;
@@ -33,8 +36,19 @@ public final class Inbound extends Parcel implements RdmaDelivery, RdmaReply {
         FAILED
     }
 
-    /** The bytes that have arrived so far. */
+    /** The bytes of content that have arrived so far. */
     public int filled;
+
+    /** Whether a link is reading its payload from the peer. */
+    public boolean reading;
+
+    /** Whether it has been taken from its intake, and not given back. */
+    public boolean inUse;
+
+    /** Its headers, at the start of this array. */
+    byte[] headerBytes = Headers.NONE;
+
+    final Content content;
 
     public String routeName = "";
     public boolean wantsReply;
@@ -43,6 +57,9 @@ public final class Inbound extends Parcel implements RdmaDelivery, RdmaReply {
     public long deadline;
     /** For a reply, the sequence number of its request. */
     public long request;
+
+    /** For a reply, the lane of the peer that it came from. */
+    public int lane;
 
     public @Nullable Route route;
     public @Nullable Inbox inbox;
@@ -75,16 +92,86 @@ public final class Inbound extends Parcel implements RdmaDelivery, RdmaReply {
     long handlerNanos;
 
     final Intake intake;
-    private @Nullable ByteBuffer view;
 
-    Inbound(int capacity, Intake intake) {
-        super(capacity);
+    Inbound(Intake intake) {
+        content = new Content(intake.outbox.buffers, intake.outbox.counters);
         this.intake = intake;
     }
 
     Inbox inbox() {
-        return Objects.requireNonNull(
-                inbox, "A delivery was used after its handler returned; call defer() to answer later");
+        if (inbox == null || !(inUse || retained)) {
+            throw new IllegalStateException(
+                    "A delivery was used after its handler returned. Call defer() to answer later.");
+        }
+        return inbox;
+    }
+
+    /** Takes a whole content that lies in a packet, and copies only its headers. Loop only. */
+    public void borrow(ByteBuffer packet, int offset, int contentLength, int ofHeaders) {
+        resize(contentLength, ofHeaders);
+        if (ofHeaders > 0) {
+            packet.get(offset, headerBytes, 0, ofHeaders);
+        }
+        content.borrow(packet, offset + ofHeaders, contentLength - ofHeaders);
+        filled = contentLength;
+    }
+
+    /** Copies a borrowed payload, because the message must outlive its packet. Loop only. */
+    public void keep() {
+        content.keep();
+    }
+
+    /** Makes room for a content that arrives in parts. Loop only. */
+    public void allocate(int contentLength, int ofHeaders) {
+        resize(contentLength, ofHeaders);
+        content.allocate(contentLength - ofHeaders);
+    }
+
+    private void resize(int contentLength, int ofHeaders) {
+        length = contentLength;
+        headersLength = ofHeaders;
+        if (ofHeaders > headerBytes.length) {
+            headerBytes = new byte[Math.max(USUAL_HEADERS, ofHeaders)];
+        }
+    }
+
+    /** Adds the next bytes of the content. Loop only. */
+    public void append(ByteBuffer source, int offset, int bytes) {
+        int ofHeaders = Math.max(0, Math.min(bytes, headersLength - filled));
+        if (ofHeaders > 0) {
+            source.get(offset, headerBytes, filled, ofHeaders);
+        }
+        if (bytes > ofHeaders) {
+            content.write(filled + ofHeaders - headersLength, source, offset + ofHeaders, bytes - ofHeaders);
+        }
+        filled += bytes;
+    }
+
+    public boolean isWhole() {
+        return filled == length;
+    }
+
+    public boolean hasValidHeaders() {
+        return headersLength == 0 || Headers.areValid(headerBytes, headersLength);
+    }
+
+    /** Where a large payload goes, or null. */
+    public @Nullable Block block() {
+        return content.block();
+    }
+
+    /** Names where it goes. The collector's barrier makes storing a reference dearer than reading it, and a stream repeats them. */
+    @SuppressWarnings("ReferenceEquality")
+    public void address(Route target, String name, Inbox through) {
+        if (route != target) {
+            route = target;
+        }
+        if (routeName != name) {
+            routeName = name;
+        }
+        if (inbox != through) {
+            inbox = through;
+        }
     }
 
     Route target() {
@@ -93,24 +180,22 @@ public final class Inbound extends Parcel implements RdmaDelivery, RdmaReply {
 
     @Override
     public ByteBuffer payload() {
-        if (view == null) {
-            view = ByteBuffer.wrap(data);
-        }
-        return view.order(ByteOrder.LITTLE_ENDIAN).limit(length).position(headersLength);
+        return content.view();
     }
 
     @Override
     public byte[] payloadBytes() {
-        if (headersLength == 0 && intake.isMadeToMeasure(this)) {
-            givenAway = true;
-            return data;
-        }
-        return Arrays.copyOfRange(data, headersLength, length);
+        return content.bytes();
+    }
+
+    @Override
+    public RdmaBuffer buffer() {
+        return content.buffer();
     }
 
     @Override
     public Map<String, String> headers() {
-        return Headers.decode(data, headersLength);
+        return Headers.decode(headerBytes, headersLength);
     }
 
     @Override
@@ -183,6 +268,7 @@ public final class Inbound extends Parcel implements RdmaDelivery, RdmaReply {
 
     private Deferral deferral() {
         if (deferral == null) {
+            content.keep();
             deferral = new Deferral(this);
         }
         return deferral;
@@ -221,6 +307,15 @@ public final class Inbound extends Parcel implements RdmaDelivery, RdmaReply {
     }
 
     @Override
+    public void reply(RdmaBuffer value, Map<String, String> headers) {
+        if (deferral != null) {
+            deferral.reply(value, headers);
+        } else {
+            setValue(PooledBuffer.of(value), headers);
+        }
+    }
+
+    @Override
     public void fail(Reason reason, @Nullable String errorCode, String message) {
         if (deferral != null) {
             deferral.fail(reason, errorCode, message);
@@ -240,24 +335,35 @@ public final class Inbound extends Parcel implements RdmaDelivery, RdmaReply {
         }
     }
 
-    void setValue(byte @Nullable [] array, @Nullable ByteBuffer buffer, int size, Map<String, String> headers) {
-        if (result != null || !wantsReply) {
-            setDone();
+    void setValue(PooledBuffer value, Map<String, String> headers) {
+        if (value.size() < Parcel.LARGE) {
+            setValue(null, value.memory(), value.size(), headers);
             return;
         }
-        int limit = inbox().replyLimit();
-        if (size > limit) {
-            setFailure(
-                    Reason.TOO_LARGE,
-                    null,
-                    "The listener ran, but its reply has %d bytes and the limit is %d. Raise max-message-size on both ends."
-                            .formatted(size, limit));
-            return;
-        }
+        Block block = value.retainBlock();
         try {
-            setAnswer(Result.VALUE, Headers.encode(headers), array, buffer, size);
-        } catch (IllegalArgumentException e) {
-            setFailure(Reason.TOO_LARGE, null, "The listener ran, but its reply cannot be sent. " + e.getMessage());
+            byte[] head = beginValue(value.size(), headers);
+            if (head != null) {
+                Outbound parcel = intake.outbox.take(head, Headers.NONE);
+                parcel.block = block.retain();
+                parcel.offset = value.offset();
+                parcel.length += value.size();
+                parcel.borrowed = true;
+                answer = parcel;
+                result = Result.VALUE;
+            }
+        } finally {
+            block.release();
+        }
+    }
+
+    void setValue(byte @Nullable [] array, @Nullable ByteBuffer buffer, int size, Map<String, String> headers) {
+        try {
+            byte[] head = beginValue(size, headers);
+            if (head != null) {
+                answer = intake.outbox.take(head, array, buffer, size);
+                result = Result.VALUE;
+            }
         } catch (RuntimeException | Error e) {
             setFailure(
                     Reason.LISTENER,
@@ -266,31 +372,47 @@ public final class Inbound extends Parcel implements RdmaDelivery, RdmaReply {
         }
     }
 
-    void setFailure(Reason why, @Nullable String errorCode, String message) {
-        if (result == null) {
-            reason = why;
-            byte[] text = Text.encode(message, MAX_ERROR_TEXT);
-            setAnswer(
-                    Result.FAILED,
-                    errorCode == null ? Headers.NONE : Text.encode(errorCode, MAX_ERROR_CODE),
-                    text,
+    /** Returns the encoded headers, or null if the message has finished without this value. */
+    private byte @Nullable [] beginValue(int size, Map<String, String> headers) {
+        if (result != null || !wantsReply) {
+            setDone();
+            return null;
+        }
+        int limit = inbox().replyLimit();
+        if (size > limit) {
+            setFailure(
+                    Reason.TOO_LARGE,
                     null,
-                    text.length);
+                    "The listener ran, but its reply has %d bytes and the limit is %d. Raise max-message-size on both ends."
+                            .formatted(size, limit));
+            return null;
+        }
+        try {
+            return Headers.encode(headers);
+        } catch (IllegalArgumentException e) {
+            setFailure(Reason.TOO_LARGE, null, "The listener ran, but its reply cannot be sent. " + e.getMessage());
+            return null;
         }
     }
 
-    private void setAnswer(Result kind, byte[] head, byte @Nullable [] array, @Nullable ByteBuffer buffer, int size) {
-        Outbound parcel = intake.outbox.take(head.length + size);
-        parcel.fill(head, array, buffer);
-        answer = parcel;
-        result = kind;
+    void setFailure(Reason why, @Nullable String errorCode, String message) {
+        if (result == null) {
+            reason = why;
+            answer = intake.outbox.take(
+                    errorCode == null ? Headers.NONE : Text.encode(errorCode, MAX_ERROR_CODE),
+                    Text.encode(message, MAX_ERROR_TEXT));
+            result = Result.FAILED;
+        }
     }
 
-    @Override
+    /** Forgets its message, except for where that went. */
     void clear() {
+        content.clear();
+        if (headerBytes.length > 4 * USUAL_HEADERS) {
+            headerBytes = Headers.NONE;
+        }
         filled = 0;
-        route = null;
-        inbox = null;
+        reading = false;
         result = null;
         answer = null;
         deferral = null;

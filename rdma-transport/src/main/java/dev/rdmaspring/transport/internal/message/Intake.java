@@ -3,17 +3,24 @@ package dev.rdmaspring.transport.internal.message;
 import dev.rdmaspring.transport.EndpointSettings;
 import dev.rdmaspring.transport.internal.loop.SharedLoop;
 import dev.rdmaspring.transport.internal.loop.Source;
+import java.util.ArrayDeque;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 
 /** What the lanes of one endpoint share: spare parcels, and the way back to the loop for finished messages. */
 public final class Intake {
+    private static final int MAX_SPARES = 8192;
+
     final EndpointSettings settings;
     final SharedLoop loop;
     final Outbox outbox;
     final Faults faults;
     final Source endpoint;
-    private final ParcelPool<Inbound> pool;
+    private final ArrayDeque<Inbound> spares = new ArrayDeque<>();
+
+    /** The one that was taken last. While messages finish at once, it serves them all. */
+    private Inbound latest;
+
     private final Mailbox<Inbound> finished = new Mailbox<>();
     private final Consumer<Inbound> collect = this::collect;
     // The budget learns of an answer only on the loop, which may get no processor while the handlers run on.
@@ -28,18 +35,33 @@ public final class Intake {
         this.outbox = outbox;
         this.faults = faults;
         this.mostPosted = settings.maxPending() / 16;
-        this.pool = new ParcelPool<>(settings.bufferSize(), capacity -> new Inbound(capacity, this));
+        latest = new Inbound(this);
     }
 
     /** An empty parcel. Loop only. */
-    public Inbound take(int length) {
-        return pool.take(length, true);
+    public Inbound take() {
+        if (latest.inUse || latest.retained) {
+            Inbound spare = spares.pollLast();
+            latest = spare != null ? spare : new Inbound(this);
+        }
+        latest.inUse = true;
+        return latest;
     }
 
     /** Loop only. */
     public void release(Inbound message) {
-        if (!message.retained) {
-            pool.give(message);
+        message.inUse = false;
+        if (message.retained || (message.deferral != null && message.result == Inbound.Result.DROPPED)) {
+            // Work that was cancelled may still be reading it.
+            message.retained = true;
+            message.content.orphan();
+            return;
+        }
+        message.clear();
+        if (!message.equals(latest) && spares.size() < MAX_SPARES) {
+            message.route = null;
+            message.inbox = null;
+            spares.add(message);
         }
     }
 
@@ -50,16 +72,6 @@ public final class Intake {
 
     public boolean hasFinished() {
         return !finished.isEmpty();
-    }
-
-    boolean isMadeToMeasure(Inbound message) {
-        return pool.isMadeToMeasure(message);
-    }
-
-    /** Frees the large spare parcels of both directions if none was needed since the last call. */
-    public void trimSpares() {
-        pool.trim();
-        outbox.trimSpares();
     }
 
     /** Any thread; the caller then wakes the loop. */

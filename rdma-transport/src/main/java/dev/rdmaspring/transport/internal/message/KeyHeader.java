@@ -1,6 +1,7 @@
 package dev.rdmaspring.transport.internal.message;
 
 import dev.rdmaspring.transport.RdmaCall;
+import dev.rdmaspring.transport.internal.wire.Headers;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 
@@ -16,7 +17,7 @@ final class KeyHeader {
 
     /** The text's offset in the high half, and its length in the low. */
     static long locate(Inbound message) {
-        byte[] data = message.data;
+        byte[] data = message.headerBytes;
         long found = 0;
         for (int at = 0; at < message.headersLength; ) {
             int value = at + PREFIX + (data[at] & 0xff);

@@ -90,6 +90,7 @@ public final class Lane implements RdmaLane, Errand, Runnable {
             runInline(message);
             return;
         }
+        message.keep();
         boolean first;
         synchronized (this) {
             queue.add(message);

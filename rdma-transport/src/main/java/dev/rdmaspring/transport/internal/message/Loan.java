@@ -28,7 +28,12 @@ public final class Loan implements RdmaCallback {
         this.away = away;
         this.original = message;
         this.onOver = onOver;
-        standIn = new Outbound(message, away::onDeadline);
+        standIn = away.take();
+        standIn.share(message);
+        standIn.length = message.length;
+        standIn.standsIn = true;
+        // A cancellation may come after it has ended, and must not find another message in it.
+        standIn.home = null;
         standIn.callback = this;
         message.loan = this;
         home.loop.cancel(message.deadlineTimer);
@@ -46,6 +51,8 @@ public final class Loan implements RdmaCallback {
         standIn.callback = null;
         standIn.holder = null;
         loan.away.loop.cancel(standIn.deadlineTimer);
+        standIn.revoke();
+        standIn.releaseBlock();
         return loan;
     }
 
@@ -74,7 +81,7 @@ public final class Loan implements RdmaCallback {
 
     @Override
     public void onSuccess(long token, RdmaReply reply) {
-        RdmaReply owned;
+        OwnedReply owned;
         try {
             owned = OwnedReply.of(reply);
         } catch (OutOfMemoryError e) {
@@ -84,6 +91,7 @@ public final class Loan implements RdmaCallback {
         home.loop.execute(() -> {
             finish();
             home.succeed(original, owned);
+            owned.release();
         });
     }
 

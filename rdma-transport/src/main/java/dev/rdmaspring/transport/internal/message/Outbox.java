@@ -2,318 +2,162 @@ package dev.rdmaspring.transport.internal.message;
 
 import dev.rdmaspring.transport.EndpointSettings;
 import dev.rdmaspring.transport.Outcome;
-import dev.rdmaspring.transport.QpType;
 import dev.rdmaspring.transport.RdmaCall;
 import dev.rdmaspring.transport.RdmaCallback;
 import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.RdmaReply;
 import dev.rdmaspring.transport.RdmaSendException;
 import dev.rdmaspring.transport.Reason;
+import dev.rdmaspring.transport.internal.buffer.BufferPool;
 import dev.rdmaspring.transport.internal.link.Text;
 import dev.rdmaspring.transport.internal.loop.SharedLoop;
 import dev.rdmaspring.transport.internal.loop.Source;
+import dev.rdmaspring.transport.internal.wire.Frame;
 import java.nio.ByteBuffer;
-import java.nio.charset.StandardCharsets;
-import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.Arrays;
 import java.util.Objects;
-import java.util.concurrent.TimeUnit;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.atomic.AtomicReference;
-import java.util.function.Consumer;
-import java.util.function.Function;
-import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
-/** Takes messages from any thread, bounds their memory, keeps their deadlines and ends each exactly once. */
+/** The loop's side of sending: takes messages from the log to the carrier, keeps their deadlines and ends each exactly once. Loop only, unless noted. */
 public final class Outbox {
     /** The result of a message that ended with no value. */
     public static final RdmaReply NO_VALUE = OwnedReply.NONE;
 
-    private static final int MAX_ROUTE = 255;
-    private static final long LONGEST_NANOS = Duration.ofDays(24).toNanos();
-
     public final Budget budget;
     public final Counters counters;
-    private final EndpointSettings settings;
+    public final Publisher publisher;
+
     final SharedLoop loop;
-    private final Source endpoint;
+    final BufferPool buffers;
+
+    /** The bytes of the replies that futures hold and whose decoders have not run. Any thread. */
+    final AtomicLong undeliveredBytes;
+
+    private final EndpointSettings settings;
     private final Faults faults;
-    private final ParcelPool<Outbound> pool;
-    private final Mailbox<Outbound> submitted = new Mailbox<>();
-    /** Those from the loop itself. They are older than any in the mailbox. */
-    private final ParcelQueue<Outbound> ownSubmitted = new ParcelQueue<>();
-    /** Emptied in each pass, and a message joins it once, while it is still charged. So the budget bounds it. */
-    private final AtomicReference<@Nullable Cancellation> cancelled = new AtomicReference<>();
+    private final OutboundPool pool;
+    private final LogReader reader;
+    private final LogResidents residents;
 
-    private final Consumer<Outbound> admit = this::admit;
+    /** A future joins it once, while its message is still charged. So the budget bounds it. */
+    private final Queue<SendFuture<?>> cancelled = new ConcurrentLinkedQueue<>();
+
     private final ArrayDeque<Runnable> chores = new ArrayDeque<>();
-    private final long defaultTimeout;
-    private Consumer<Outbound> carrier = message -> {};
-    private Function<Outbound, String> awaited = message -> "a peer to connect.";
-    private IntFunction<@Nullable String> keyOwner = keyHash -> null;
-    /** Spares a sender that reuses one call from encoding its headers again. A race only encodes twice. */
-    private Prepared lastPrepared;
-
+    private volatile @Nullable Carrier carrier;
     private long nextOrder;
-    private volatile boolean closed;
+    private boolean closed;
 
     /** An outbox whose loop finds its messages by polling the endpoint. */
-    public Outbox(EndpointSettings settings, SharedLoop loop, Source endpoint, Faults faults) {
-        this(settings, loop, endpoint, faults, new Budget(settings.maxPending()));
+    public Outbox(EndpointSettings settings, SharedLoop loop, Source endpoint, Faults faults, BufferPool buffers) {
+        this(settings, loop, endpoint, faults, buffers, new Budget(settings.maxPending()), new AtomicLong());
     }
 
-    private Outbox(EndpointSettings settings, SharedLoop loop, Source endpoint, Faults faults, Budget budget) {
+    private Outbox(
+            EndpointSettings settings,
+            SharedLoop loop,
+            Source endpoint,
+            Faults faults,
+            BufferPool buffers,
+            Budget budget,
+            AtomicLong undeliveredBytes) {
         this.settings = settings;
         this.loop = loop;
-        this.endpoint = endpoint;
         this.faults = faults;
+        this.buffers = buffers;
         this.budget = budget;
+        this.undeliveredBytes = undeliveredBytes;
         counters = new Counters(budget);
-        pool = new ParcelPool<>(settings.bufferSize(), capacity -> new Outbound(capacity, this::onDeadline));
-        defaultTimeout = settings.requestTimeout().toNanos();
-        lastPrepared = Prepared.PLAIN;
+        pool = new OutboundPool(buffers, message -> abandon(message, Reason.DEADLINE, "Its deadline passed. It was "));
+        residents = new LogResidents(buffers, counters);
+        SendLog log = new SendLog(buffers);
+        reader = new LogReader(log, this, loop);
+        publisher = new Publisher(this, settings, loop, endpoint, budget, log);
     }
 
     /** An outbox for another loop of the endpoint, with the same budget and totals. It has only answers and {@link Loan}s, and is not polled. */
     public Outbox branch(SharedLoop other, Source source) {
-        Outbox branch = new Outbox(settings, other, source, faults, budget);
+        Outbox branch = new Outbox(settings, other, source, faults, buffers, budget, undeliveredBytes);
         counters.include(branch.counters);
         return branch;
     }
 
     /** Names who takes the messages, before the first is sent. */
     public void deliverTo(Carrier target) {
-        carrier = target::carry;
-        keyOwner = target::ownerOfKey;
-        awaited = target::awaitedBy;
+        carrier = target;
     }
 
-    /** Sends the array, or else the buffer. Any thread. */
-    public void submit(
-            RdmaCall call, byte @Nullable [] array, @Nullable ByteBuffer buffer, RdmaCallback callback, long token) {
-        submit(call, array, buffer, callback, token, null, false);
+    private Carrier carrier() {
+        return Objects.requireNonNull(carrier);
     }
 
-    /** Sends a small message that admitted ones depend on, even if they have left it no room. Any thread. */
-    public void submitOverdrawn(RdmaCall call, ByteBuffer buffer, RdmaCallback callback) {
-        submit(call, null, buffer, callback, 0, null, true);
+    /** Any thread. */
+    @Nullable
+    String ownerOfKey(int keyHash) {
+        return carrier().ownerOfKey(keyHash);
     }
 
-    /** Starts a job on the loop. Any thread. */
-    public void submit(RdmaCall call, Job job, RdmaCallback callback) {
-        submit(call, Headers.NONE, null, callback, 0, job, false);
+    /** Any thread. */
+    public long undeliveredBytes() {
+        return undeliveredBytes.get();
     }
 
-    private void submit(
-            RdmaCall call,
-            byte @Nullable [] array,
-            @Nullable ByteBuffer buffer,
-            RdmaCallback callback,
-            long token,
-            @Nullable Job job,
-            boolean mayOverdraw) {
-        int size = array != null
-                ? array.length
-                : Objects.requireNonNull(buffer, "payload").remaining();
-        boolean onLoop = loop.isOnLoop();
-        long timeout = timeoutOf(call);
-        long deadline = (onLoop ? loop.now() : loop.readClock()) + timeout;
-        SendFuture<?> future = callback instanceof SendFuture<?> own ? own : null;
-        Outbound message;
-        boolean lone;
-        try {
-            Prepared prepared = prepare(call, size, timeout);
-            if (future != null && future.couldDeadlock()) {
-                throw refusal(
-                        call,
-                        Reason.BACK_PRESSURE,
-                        "It was sent by code that is chained on a future, while such code blocks all %d threads that complete futures. Chain with thenCompose instead of waiting, or give the code an executor."
-                                .formatted(Completions.MAX_RUNNERS));
-            }
-            int length = prepared.headers.length + size;
-            long charge = (long) pool.capacityFor(length)
-                    + Parcel.OVERHEAD
-                    + (job == null ? 0 : Math.min(job.weight(), settings.maxMessageSize()));
-            AtomicLong account = budget.accountOf(call.route(), destinationOf(call, prepared));
-            long others = onLoop && budget.tryReuse(account, charge) ? charge : budget.tryCharge(account, charge);
-            if (others < 0 && mayOverdraw) {
-                budget.overdraw(account, charge);
-            } else if (others < 0) {
-                awaitRoom(call, account, charge, onLoop || !call.mayBlock() ? 0 : timeout);
-            }
-            lone = others == 0;
-            try {
-                message = take(length, onLoop);
-                message.fill(prepared.headers, array, buffer);
-            } catch (OutOfMemoryError e) {
-                budget.refundNow(account, charge);
-                throw new RdmaSendException(
-                        Outcome.NOT_SENT,
-                        Reason.BACK_PRESSURE,
-                        sentence(
-                                call,
-                                "The heap has no room for a copy of its %d bytes. Raise the heap size, or lower max-pending."
-                                        .formatted(size)),
-                        e);
-            } catch (RuntimeException | Error e) {
-                budget.refundNow(account, charge);
-                throw e;
-            }
-            message.account = account;
-            message.charge = charge;
-            message.keyed = prepared.keyed;
-            message.keyHash = prepared.keyHash;
-        } catch (RdmaSendException refusal) {
-            tell(callback, token, refusal);
-            return;
-        }
-        message.call = call;
-        message.deadline = deadline;
-        message.submittedAt = deadline - timeout;
-        message.callback = callback;
-        message.job = job;
-        message.token = token;
-
-        if (future != null) {
-            future.track(message, lone);
-        }
-        if (onLoop && submitted.isEmpty()) {
-            ownSubmitted.addLast(message);
-            loop.wake();
-            return;
-        }
-        submitted.post(message);
-        if (closed) {
-            refuseSubmitted();
-        } else if (lone && !onLoop) {
-            // A lone message leaves at once. Any other waits for the loop, which packs it with its neighbours.
-            loop.pollNow(endpoint);
-            if (future == null) {
-                loop.attend();
-            }
-        } else {
-            loop.wake();
-        }
-    }
-
-    private @Nullable Object destinationOf(RdmaCall call, Prepared prepared) {
-        if (call.address() != null) {
-            return call.address();
-        }
-        return call.peer() == null && prepared.keyed ? keyOwner.apply(prepared.keyHash) : call.peer();
-    }
-
-    private long timeoutOf(RdmaCall call) {
-        Duration own = call.timeout();
-        return own == null ? defaultTimeout : Math.min(LONGEST_NANOS, TimeUnit.NANOSECONDS.convert(own));
-    }
-
-    private Prepared prepare(RdmaCall call, int size, long timeout) {
-        if (closed) {
-            throw closedException(call);
-        }
-        if (size > settings.maxMessageSize()) {
-            throw refusal(
-                    call,
-                    Reason.TOO_LARGE,
-                    "It has %d bytes, and max-message-size is %d. Raise that on both ends, or split the message."
-                            .formatted(size, settings.maxMessageSize()));
-        }
-        // A character takes three bytes at most, so most routes need no encoding.
-        if (call.route().length() > MAX_ROUTE / 3 && call.route().getBytes(StandardCharsets.UTF_8).length > MAX_ROUTE) {
-            throw refusal(call, Reason.TOO_LARGE, "The route is longer than 255 bytes. Shorten it.");
-        }
-        if (call.address() != null && settings.qpType() != QpType.UD) {
-            throw refusal(
-                    call,
-                    Reason.UNSUPPORTED,
-                    "Only qp-type ud sends to any address. List the address in connect, and choose the peer by its instance id.");
-        }
-        if (timeout <= 0) {
-            throw refusal(call, Reason.DEADLINE, "Its deadline had already passed. Give it a positive timeout.");
-        }
-        if (call.headers().isEmpty()) {
-            return Prepared.PLAIN;
-        }
-        Prepared prepared = lastPrepared;
-        if (!prepared.call.equals(call)) {
-            try {
-                prepared = Prepared.of(call);
-            } catch (IllegalArgumentException e) {
-                throw refusal(call, Reason.TOO_LARGE, String.valueOf(e.getMessage()));
-            }
-            lastPrepared = prepared;
-        }
-        return prepared;
-    }
-
-    private void awaitRoom(RdmaCall call, AtomicLong account, long charge, long timeout) {
-        long nanos = Math.min(timeout, settings.maxBlock().toNanos());
-        try {
-            if (nanos > 0) {
-                loop.attend();
-                if (budget.awaitCharge(account, charge, nanos)) {
-                    return;
-                }
-            }
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-            throw refusal(call, Reason.CANCELLED, "The thread was interrupted while it waited for room.");
-        }
-        if (closed) {
-            throw closedException(call);
-        }
-        String why = budget.isJammed()
-                ? "results that wait for a thread fill max-pending (%d bytes). Look for code chained on the futures that blocks."
-                : "earlier messages fill its share of max-pending (%d bytes). Send more slowly, speed up the listener, or raise max-pending or max-block.";
-        throw refusal(
-                call,
-                Reason.BACK_PRESSURE,
-                ("There was no room within %d ms: " + why).formatted(nanos / 1_000_000, settings.maxPending()));
-    }
-
-    /** An empty parcel with one reference, for a reply or control frame. Any thread. */
-    public Outbound take(int length) {
-        return take(length, loop.isOnLoop());
-    }
-
-    private Outbound take(int length, boolean onLoop) {
-        Outbound parcel = pool.take(length, onLoop);
-        parcel.references = 1;
+    /** A parcel with no content and one reference. Any thread. */
+    public Outbound take() {
+        Outbound parcel = pool.take(loop.isOnLoop());
+        parcel.length = 0;
         return parcel;
     }
 
-    void trimSpares() {
-        pool.trim();
+    /** A parcel with one reference, for a control frame or a failure. Any thread. */
+    public Outbound take(byte[] head, byte[] body) {
+        Outbound parcel = take(head, body, null, body.length);
+        parcel.copied = false;
+        return parcel;
     }
 
-    /** Drops one reference. Loop only. */
+    /** A parcel with a copy of the array, or else of the buffer's remaining bytes. Any thread. */
+    Outbound take(byte[] head, byte @Nullable [] array, @Nullable ByteBuffer buffer, int size) {
+        Outbound parcel = pool.take(size, loop.isOnLoop());
+        parcel.head = head;
+        parcel.headersLength = head.length;
+        parcel.length = head.length + size;
+        parcel.copied = true;
+        if (size > 0) {
+            Publisher.copy(array, buffer, size, parcel.memory(), 0);
+        }
+        return parcel;
+    }
+
+    /** Drops one reference. */
     public void release(Outbound parcel) {
-        if (--parcel.references == 0 && !parcel.standsIn) {
+        if (--parcel.references == 0) {
+            parcel.revoke();
             pool.give(parcel);
         }
     }
 
-    /** Hands the submitted messages to the carrier. Loop only. */
+    /** Copies the rest of one message's content to a packet's position, for a link that sends from its own memory. */
+    public void copy(Outbound parcel, int from, ByteBuffer packet) {
+        parcel.copyTo(packet, packet.position(), from, parcel.length - from);
+        packet.position(packet.position() + parcel.length - from);
+        counters.onCopiedOut(parcel.payloadLength());
+    }
+
+    /** Hands the committed messages to the carrier. */
     public int poll() {
         if (closed) {
             return 0;
         }
-        // Taken first, so that each of these messages has been admitted by the time it is withdrawn.
-        Cancellation next = cancelled.get() == null ? null : cancelled.getAndSet(null);
-        int work = 0;
-        // A message that fails at once may be sent again from its callback, and then waits for the next pass.
-        for (Outbound last = ownSubmitted.last(), message = null; message != last; work++) {
-            message = Objects.requireNonNull(ownSubmitted.first());
-            message.dequeue();
-            admit(message);
+        int work = reader.poll();
+        if (work > 0) {
+            residents.compact(reader.position());
         }
-        work += submitted.drain(ownSubmitted.isEmpty() ? admit : ownSubmitted::addLast);
-        for (; next != null; next = next.earlier, work++) {
-            if (next.callback.equals(next.message.callback)) {
-                onCancelled(next.message);
-            }
+        for (SendFuture<?> future = cancelled.poll(); future != null; future = cancelled.poll(), work++) {
+            withdraw(future);
         }
         for (int turns = chores.size(); turns > 0; turns--, work++) {
             chores.remove().run();
@@ -321,7 +165,7 @@ public final class Outbox {
         return work;
     }
 
-    /** Runs a chore after this pass's messages have been handed on, so that they can leave together. Loop only. */
+    /** Runs a chore after this pass's messages have been handed on, so that they can leave together. */
     public void later(Runnable chore) {
         chores.add(chore);
     }
@@ -330,37 +174,132 @@ public final class Outbox {
         return !chores.isEmpty();
     }
 
-    /** Frees the room of the messages that have ended. Loop only. */
+    /** Frees the room of the messages that have ended. */
     public void settle() {
         budget.publish();
     }
 
-    public boolean hasSubmitted() {
-        return !submitted.isEmpty() || !ownSubmitted.isEmpty();
+    boolean takesRanges(RdmaCall call) {
+        return !call.wantsReply() && carrier().takesRanges(call);
     }
 
-    private void admit(Outbound message) {
-        message.order = nextOrder++;
+    void admit(Outbound message) {
+        message.order = nextOrder;
+        nextOrder += message.count;
+        message.submittedAt = message.deadline - publisher.timeoutOf(message.call);
+        if (message.copied) {
+            counters.onCopiedOut(message.payloadLength());
+            message.copied = false;
+        }
+        if (message.segment >= 0) {
+            residents.add(message);
+        }
+        track(message);
         loop.schedule(message.deadlineTimer, message.deadline);
-        if (message.job == null) {
-            carrier.accept(message);
+        if (closed) {
+            fail(message, Outcome.NOT_SENT, Reason.CLOSED, "The endpoint is closed.", null, null);
+        } else if (message.job == null) {
+            carrier().carry(message);
         } else {
             message.job.start(message);
         }
     }
 
-    /** Ends a message that the carrier has let go of. Loop only. */
+    /** Tells its futures where they are. One that was cancelled before it got here is withdrawn later in this pass. */
+    private void track(Outbound message) {
+        RdmaCallback[] callbacks = message.callbacks;
+        for (int i = 0; i < (callbacks == null ? 1 : message.count); i++) {
+            if ((callbacks == null ? message.callback : callbacks[message.first + i]) instanceof SendFuture<?> future
+                    && future.track(message)) {
+                cancelled.add(future);
+            }
+        }
+    }
+
+    /** Cuts so many messages off the front of a range, and returns them. They stay where the range was, just before the rest. */
+    public Outbound splitOff(Outbound range, int count) {
+        Outbound part = pool.take(true);
+        part.share(range);
+        int end = range.offset;
+        for (int i = 0; i < count; i++) {
+            end += Frame.sizeAt(range.memory(), end - Frame.HEADER_SIZE) + Frame.HEADER_SIZE;
+        }
+        part.count = count;
+        part.length = end - range.offset - count * Frame.HEADER_SIZE;
+        part.framed = true;
+        part.charge = part.cost();
+        part.type = range.type;
+        part.index = range.index;
+        part.holder = range.holder;
+        part.sequence = range.sequence;
+        part.callback = range.callback;
+        part.token = range.token;
+        part.callbacks = range.callbacks;
+        part.tokens = range.tokens;
+        part.first = range.first;
+
+        range.offset = end;
+        range.count -= count;
+        range.length -= part.length;
+        range.charge -= part.charge;
+        range.order += count;
+        range.first += count;
+        if (range.callbacks != null && range.tokens != null) {
+            range.callback = range.callbacks[range.first];
+            range.token = range.tokens[range.first];
+        } else {
+            range.token += count;
+        }
+        if (range.sequence >= 0) {
+            part.sent = part.length;
+            range.sent = range.length;
+        }
+        if (range.queue != null) {
+            range.queue.addPart(part, range);
+        }
+        if (range.segment >= 0) {
+            residents.addPart(part, range);
+        }
+        if (part.callbacks != null) {
+            track(part);
+        }
+        loop.schedule(part.deadlineTimer, part.deadline);
+        if (part.holder != null) {
+            part.holder.onSplit(part, range);
+        }
+        return part;
+    }
+
+    /** Ends messages that the carrier has let go of. */
     public void succeed(Outbound message, RdmaReply reply) {
+        int count = message.count;
+        int first = message.first;
         long token = message.token;
+        RdmaCallback[] callbacks = message.callbacks;
+        long[] tokens = message.tokens;
         RdmaCallback callback = end(message, true);
+        if (callbacks != null && tokens != null) {
+            for (int i = first; i < first + count; i++) {
+                tellSuccess(callbacks[i], tokens[i], 1, reply);
+            }
+        } else {
+            tellSuccess(callback, token, count, reply);
+        }
+    }
+
+    private void tellSuccess(RdmaCallback callback, long token, int count, RdmaReply reply) {
         try {
-            callback.onSuccess(token, reply);
+            if (count == 1) {
+                callback.onSuccess(token, reply);
+            } else {
+                callback.onSuccessUpTo(token, token + count - 1, reply);
+            }
         } catch (Throwable e) {
             faults.warn(RdmaCallback.class, "A send callback threw.", e);
         }
     }
 
-    /** Ends a message that the carrier has let go of. Loop only. */
+    /** Ends messages that the carrier has let go of. */
     public void fail(
             Outbound message,
             Outcome outcome,
@@ -368,10 +307,28 @@ public final class Outbox {
             String why,
             @Nullable String code,
             @Nullable RdmaFailure failure) {
-        RdmaSendException error =
-                new RdmaSendException(outcome, reason, sentence(message.call, why), code, failure, null);
+        String text = sentence(message.call, why);
+        int count = message.count;
+        int first = message.first;
         long token = message.token;
-        tell(end(message, false), token, error);
+        RdmaCallback[] callbacks = message.callbacks;
+        long[] tokens = message.tokens;
+        RdmaCallback callback = end(message, false);
+        for (int i = 0; i < count; i++) {
+            RdmaSendException own = new RdmaSendException(outcome, reason, text, code, failure, null);
+            record(own);
+            if (callbacks != null && tokens != null) {
+                tellFailure(callbacks[first + i], tokens[first + i], own);
+            } else {
+                tellFailure(callback, token + i, own);
+            }
+        }
+    }
+
+    /** Ends one message with a failure that has been recorded. */
+    public void passOn(Outbound message, RdmaSendException error) {
+        long token = message.token;
+        tellFailure(end(message, false), token, error);
     }
 
     private RdmaCallback end(Outbound message, boolean succeeded) {
@@ -379,10 +336,16 @@ public final class Outbox {
         message.callback = null;
         message.holder = null;
         loop.cancel(message.deadlineTimer);
+        message.revoke();
+        if (message.segment >= 0) {
+            residents.remove(message);
+        }
+        // The replay log may keep the parcel, but it never sends an ended message again.
+        message.releaseBlock();
         if (message.job != null) {
             message.job.onEnded(succeeded);
         } else {
-            counters.sendTimes.add(loop.now() - message.submittedAt);
+            counters.sendTimes.add(loop.now() - message.submittedAt, message.count);
         }
         if (!message.standsIn) {
             budget.refund(Objects.requireNonNull(message.account), message.charge);
@@ -391,10 +354,25 @@ public final class Outbox {
         return callback;
     }
 
-    /** Ends a message with a failure that has been recorded. Loop only. */
-    public void passOn(Outbound message, RdmaSendException error) {
-        long token = message.token;
-        callBack(end(message, false), token, error);
+    /** Withdraws a future's message, unless it has ended. Any thread. */
+    void cancel(SendFuture<?> future) {
+        cancelled.add(future);
+        loop.wake();
+    }
+
+    private void withdraw(SendFuture<?> future) {
+        Outbound message = future.takeForWithdrawal();
+        if (message == null) {
+            return;
+        }
+        RdmaCallback[] callbacks = message.callbacks;
+        if (callbacks != null) {
+            int before = Arrays.asList(callbacks).indexOf(future) - message.first;
+            if (before > 0) {
+                splitOff(message, before);
+            }
+        }
+        onCancelled(message.count > 1 ? splitOff(message, 1) : message);
     }
 
     void onCancelled(Outbound message) {
@@ -405,26 +383,17 @@ public final class Outbox {
         }
     }
 
-    void onDeadline(Outbound message) {
-        abandon(message, Reason.DEADLINE, "Its deadline passed. It was ");
-    }
-
-    /** Withdraws the message if it still belongs to this callback. Any thread. */
-    void cancel(Outbound message, RdmaCallback callback) {
-        cancelled.updateAndGet(earlier -> new Cancellation(message, callback, earlier));
-        loop.wake();
-    }
-
     private void abandon(Outbound message, Reason reason, String why) {
         Outcome outcome = message.isHandedOver() ? Outcome.UNKNOWN : Outcome.NOT_SENT;
         Outbound.Holder holder = message.holder;
         if (holder == null) {
             message.dequeue();
+            Carrier current = carrier;
             fail(
                     message,
                     outcome,
                     reason == Reason.DEADLINE ? Reason.NO_PEER : reason,
-                    why + "waiting for " + awaited.apply(message),
+                    why + "waiting for " + (current == null ? "a peer to connect." : current.awaitedBy(message)),
                     null,
                     faults.last());
         } else {
@@ -434,32 +403,26 @@ public final class Outbox {
         }
     }
 
-    /** Refuses new messages and wakes blocked senders. The carrier ends those that it has. Loop only. */
+    /** Refuses new messages and wakes blocked senders. The carrier ends those that it has. */
     public void close() {
         closed = true;
-        budget.close();
-        for (Outbound message = ownSubmitted.first(); message != null; message = ownSubmitted.first()) {
-            message.dequeue();
-            refuse(message);
-        }
-        refuseSubmitted();
+        publisher.close();
+        reader.close();
+        dropSpares();
     }
 
-    /** Runs on any thread: a sender that raced with the close cannot count on the loop any more. */
-    private void refuseSubmitted() {
-        submitted.drain(this::refuse);
+    /** Returns the blocks of its spare parcels to the transport's pool, now and from now on. */
+    public void dropSpares() {
+        pool.close();
     }
 
-    private void refuse(Outbound message) {
-        budget.refundNow(Objects.requireNonNull(message.account), message.charge);
-        tell(Objects.requireNonNull(message.callback), message.token, closedException(message.call));
+    /** Any thread. */
+    RdmaSendException closedException(RdmaCall call) {
+        return notSent(call, Reason.CLOSED, "The endpoint is closed.");
     }
 
-    private RdmaSendException closedException(RdmaCall call) {
-        return refusal(call, Reason.CLOSED, "The endpoint is closed.");
-    }
-
-    private RdmaSendException refusal(RdmaCall call, Reason reason, String why) {
+    /** Any thread. */
+    RdmaSendException notSent(RdmaCall call, Reason reason, String why) {
         return new RdmaSendException(Outcome.NOT_SENT, reason, sentence(call, why), null);
     }
 
@@ -470,12 +433,13 @@ public final class Outbox {
                 Reason.BACK_PRESSURE,
                 sentence(
                         call,
-                        "The listener ran, but the heap has no room for its reply. Raise the heap size, or ask for smaller replies."),
+                        "The listener ran, but there is no memory for its reply. Raise -XX:MaxDirectMemorySize or the heap size, or ask for smaller replies."),
                 cause);
         record(failure);
         return failure;
     }
 
+    /** Any thread. */
     String sentence(RdmaCall call, String why) {
         return (call.route().equals(Route.REGIONS)
                         ? "An operation on a region"
@@ -483,12 +447,17 @@ public final class Outbox {
                 + " on endpoint '" + settings.name() + "' failed. " + why;
     }
 
-    private void tell(RdmaCallback callback, long token, RdmaSendException error) {
+    /** Tells a sender, on its own thread, that its message was not taken. */
+    void refuse(RdmaCallback callback, long token, RdmaSendException error) {
         record(error);
-        callBack(callback, token, error);
+        if (callback instanceof SendFuture<?> future) {
+            future.onRefused(error);
+        } else {
+            tellFailure(callback, token, error);
+        }
     }
 
-    private void callBack(RdmaCallback callback, long token, RdmaSendException error) {
+    private void tellFailure(RdmaCallback callback, long token, RdmaSendException error) {
         try {
             callback.onFailure(token, error);
         } catch (Throwable e) {
@@ -496,16 +465,11 @@ public final class Outbox {
         }
     }
 
-    /** Callers drop futures, so every failure is also counted and logged. */
+    /** Callers drop futures, so every failure is also counted and logged. Any thread. */
     void record(RdmaSendException error) {
         counters.onFailure(error.outcome());
         if (error.reason() != Reason.CANCELLED) {
             faults.warn(error.reason(), String.valueOf(error.getMessage()), null);
         }
     }
-
-    private record Cancellation(
-            Outbound message,
-            RdmaCallback callback,
-            @Nullable Cancellation earlier) {}
 }

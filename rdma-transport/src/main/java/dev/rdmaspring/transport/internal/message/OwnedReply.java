@@ -1,24 +1,47 @@
 package dev.rdmaspring.transport.internal.message;
 
+import dev.rdmaspring.transport.RdmaBuffer;
 import dev.rdmaspring.transport.RdmaReply;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Map;
 
-/** A reply that outlives the buffer it arrived in. */
+/** A reply that outlives the packet it arrived in. A large one holds its block until it is released. For one thread at a time. */
 final class OwnedReply implements RdmaReply {
-    static final OwnedReply NONE = new OwnedReply(new byte[0], Map.of());
+    static final OwnedReply NONE = new OwnedReply(new Content(null, null).own(new byte[0]), Map.of());
 
-    private final byte[] payload;
+    private final Content content;
     private final Map<String, String> headers;
 
-    private OwnedReply(byte[] payload, Map<String, String> headers) {
-        this.payload = payload;
+    private OwnedReply(Content content, Map<String, String> headers) {
+        this.content = content;
         this.headers = headers;
     }
 
     static OwnedReply of(RdmaReply borrowed) {
-        return borrowed.hasValue() ? new OwnedReply(borrowed.payloadBytes(), borrowed.headers()) : NONE;
+        if (!borrowed.hasValue()) {
+            return NONE;
+        }
+        Content content = borrowed instanceof OwnedReply other ? other.content : ((Inbound) borrowed).content;
+        Map<String, String> headers = borrowed.headers();
+        return new OwnedReply(content.share(), headers);
+    }
+
+    int size() {
+        return content.size();
+    }
+
+    /** Makes it valid for good, for a decoder that keeps it. */
+    void moveToHeap() {
+        if (hasValue()) {
+            content.own(content.bytes());
+        }
+    }
+
+    void release() {
+        if (hasValue()) {
+            content.release();
+        }
     }
 
     @Override
@@ -28,12 +51,17 @@ final class OwnedReply implements RdmaReply {
 
     @Override
     public ByteBuffer payload() {
-        return ByteBuffer.wrap(payload).order(ByteOrder.LITTLE_ENDIAN);
+        return hasValue() ? content.view() : ByteBuffer.allocate(0).order(ByteOrder.LITTLE_ENDIAN);
     }
 
     @Override
     public byte[] payloadBytes() {
-        return payload;
+        return content.bytes();
+    }
+
+    @Override
+    public RdmaBuffer buffer() {
+        return content.buffer();
     }
 
     @Override

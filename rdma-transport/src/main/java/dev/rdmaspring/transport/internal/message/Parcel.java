@@ -2,15 +2,21 @@ package dev.rdmaspring.transport.internal.message;
 
 import org.jspecify.annotations.Nullable;
 
-/** A message's bytes, headers first, with the links that let it be queued and looked up without allocating. */
+/** A message's sizes, with the links that let it be queued and looked up without allocating. */
 public abstract class Parcel {
     /** Roughly what a message costs in memory beyond its bytes. Part of the wire format, since credit is spent on it. */
     public static final int OVERHEAD = 256;
 
-    public final byte[] data;
-    /** The bytes in use, headers included. */
+    /** From this size on a payload has a block to itself, and can go by rendezvous. */
+    public static final int LARGE = 64 << 10;
+
+    /** How many messages it stands for. Only an {@link Outbound} can be a range of several. */
+    public int count = 1;
+
+    /** The bytes of their content, headers included. */
     public int length;
 
+    /** The bytes of each one's headers. */
     public int headersLength;
     /** The number of its first frame, or -1 until it has one. */
     public long sequence = -1;
@@ -27,22 +33,14 @@ public abstract class Parcel {
     @Nullable
     Parcel nextInBucket;
 
-    boolean takenOnLoop;
-
-    /** Whether the application has its array, so that it must never be reused. */
-    boolean givenAway;
-
-    Parcel(int capacity) {
-        this(new byte[capacity]);
-    }
-
-    Parcel(byte[] data) {
-        this.data = data;
+    /** What it takes of its receiver's credit. */
+    public final int cost() {
+        return length + count * OVERHEAD;
     }
 
     /** The bytes without the headers. */
     public final int payloadLength() {
-        return length - headersLength;
+        return length - count * headersLength;
     }
 
     public final boolean isQueued() {
@@ -57,7 +55,4 @@ public abstract class Parcel {
         queue.remove(this);
         return true;
     }
-
-    /** Drops its references before it is reused. */
-    abstract void clear();
 }

@@ -5,7 +5,7 @@ import java.util.Comparator;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Finds parcels by sequence number. The numbers are consecutive, so their low bits hash perfectly. Loop only. */
+/** Finds parcels by sequence number. The numbers are nearly consecutive, so they need little hashing. Loop only. */
 @SuppressWarnings("unchecked")
 public final class ParcelMap<T extends Parcel> {
     private @Nullable Parcel[] buckets = new Parcel[16];
@@ -70,6 +70,6 @@ public final class ParcelMap<T extends Parcel> {
     }
 
     private int indexOf(long sequence) {
-        return (int) sequence & (buckets.length - 1);
+        return (int) (sequence ^ sequence >>> 7) & (buckets.length - 1);
     }
 }

@@ -20,6 +20,10 @@ public final class ParcelQueue<T extends Parcel> {
         return cost;
     }
 
+    public boolean contains(Parcel parcel) {
+        return parcel.queue == this;
+    }
+
     public @Nullable T first() {
         return (T) head;
     }
@@ -40,6 +44,12 @@ public final class ParcelQueue<T extends Parcel> {
         insert(parcel, null, head);
     }
 
+    /** Queues a part that was cut off the front of a queued parcel, whose cost the queue has counted already. */
+    void addPart(Parcel part, Parcel rest) {
+        insert(part, rest.before, rest);
+        cost -= part.cost();
+    }
+
     /** Takes out the parcels that match, in order. */
     public void moveTo(List<? super T> taken, Predicate<? super T> filter) {
         for (T parcel = first(); parcel != null; ) {
@@ -54,14 +64,14 @@ public final class ParcelQueue<T extends Parcel> {
 
     private void insert(Parcel parcel, @Nullable Parcel before, @Nullable Parcel after) {
         parcel.queue = this;
-        cost += parcel.length + Parcel.OVERHEAD;
+        cost += parcel.cost();
         join(before, parcel);
         join(parcel, after);
     }
 
     void remove(Parcel parcel) {
         join(parcel.before, parcel.after);
-        cost -= parcel.length + Parcel.OVERHEAD;
+        cost -= parcel.cost();
         parcel.queue = null;
         parcel.before = null;
         parcel.after = null;

@@ -1,6 +1,8 @@
 package dev.rdmaspring.transport.internal.message;
 
 import dev.rdmaspring.transport.RdmaCall;
+import dev.rdmaspring.transport.internal.wire.Hashes;
+import dev.rdmaspring.transport.internal.wire.Headers;
 
 /** What a call's headers come to on the wire. */
 final class Prepared {

@@ -60,7 +60,7 @@ public final class Route {
             long nanos = message.deferral == null
                     ? message.handlerNanos
                     : Math.max(message.handlerNanos, message.intake.loop.now() - message.startedAt);
-            timesOn(message.intake).add(nanos);
+            timesOn(message.intake).add(nanos, 1);
         }
         if (onOneLoop) {
             finished.setRelease(finished.getPlain() + 1);

@@ -23,6 +23,8 @@ import org.jspecify.annotations.Nullable;
 public final class SendFuture<T extends @Nullable Object> extends LoopFuture<T>
         implements RdmaCallback, BooleanSupplier {
     private static final int LONGEST_DETAIL = 768;
+    private static final long WITHDRAWAL_NANOS = 1_000_000_000;
+    private static final long WITHDRAWAL_POLL_NANOS = 20_000;
     private static final VarHandle JOINER = handle("joiner", Thread.class);
     private static final VarHandle WITHDRAWN = handle("withdrawn", boolean.class);
     private static final VarHandle DELIVERED = handle("delivered", boolean.class);
@@ -30,9 +32,14 @@ public final class SendFuture<T extends @Nullable Object> extends LoopFuture<T>
     private final Completions completions;
     private final Function<? super RdmaReply, ? extends T> decoder;
     private final RdmaCall call;
+    // The loop's.
     private @Nullable Outbound message;
+    private boolean cancelledEarly;
+
     private boolean lone;
+    private boolean borrowed;
     private volatile boolean chained;
+    private volatile boolean cancelling;
     private volatile @Nullable Object settled;
     private volatile @Nullable Thread joiner;
 
@@ -63,16 +70,40 @@ public final class SendFuture<T extends @Nullable Object> extends LoopFuture<T>
         return completions.isExhaustedBy(Thread.currentThread());
     }
 
-    void track(Outbound message, boolean lone) {
-        this.message = message;
-        this.lone = lone;
+    void onSubmitting(boolean isLone, boolean isBorrowed) {
+        lone = isLone;
+        borrowed = isBorrowed;
+    }
+
+    /** Refused within the call to send, so nothing is chained yet. */
+    void onRefused(RdmaSendException failure) {
+        super.completeExceptionally(failure);
+    }
+
+    /** Notes the parcel that has its message, and returns whether a withdrawal was waiting for that. Loop only. */
+    boolean track(Outbound parcel) {
+        message = parcel;
+        boolean due = cancelledEarly;
+        cancelledEarly = false;
+        return due;
+    }
+
+    /** The parcel that has its message, or null if that has ended or is still in the log. Loop only. */
+    @Nullable
+    Outbound takeForWithdrawal() {
+        cancelledEarly = message == null;
+        return message;
     }
 
     @Override
     public void onSuccess(long token, RdmaReply reply) {
         Object result;
         try {
-            result = OwnedReply.of(reply);
+            OwnedReply owned = OwnedReply.of(reply);
+            if (owned.size() > Parcel.OVERHEAD) {
+                completions.outbox.undeliveredBytes.addAndGet(owned.size());
+            }
+            result = owned;
         } catch (OutOfMemoryError e) {
             result = completions.outbox.noRoomForReply(call, e);
         }
@@ -81,12 +112,7 @@ public final class SendFuture<T extends @Nullable Object> extends LoopFuture<T>
 
     @Override
     public void onFailure(long token, RdmaSendException failure) {
-        if (message == null) {
-            // Refused within the call to send, so nothing is chained yet.
-            super.completeExceptionally(failure);
-        } else {
-            settle(failure);
-        }
+        settle(failure);
     }
 
     private void settle(Object result) {
@@ -102,9 +128,7 @@ public final class SendFuture<T extends @Nullable Object> extends LoopFuture<T>
 
     /** Roughly the memory that its result holds. A failure has a text and a stack trace. */
     long weight() {
-        return settled instanceof OwnedReply reply
-                ? (long) Parcel.OVERHEAD + reply.payloadBytes().length
-                : 8 * Parcel.OVERHEAD;
+        return settled instanceof OwnedReply reply ? (long) Parcel.OVERHEAD + reply.size() : 8 * Parcel.OVERHEAD;
     }
 
     /** Completes the future, which runs the code chained on it. Never on the loop. */
@@ -114,12 +138,15 @@ public final class SendFuture<T extends @Nullable Object> extends LoopFuture<T>
             return;
         }
         if (result instanceof RdmaSendException failure) {
+            if (borrowed && cancelling && failure.reason() == Reason.CANCELLED) {
+                super.cancel(false);
+            }
             super.completeExceptionally(failure);
             return;
         }
         T value;
         try {
-            value = decoder.apply((RdmaReply) result);
+            value = decode((OwnedReply) result);
         } catch (Throwable e) {
             Outbox outbox = completions.outbox;
             String detail = describe(e);
@@ -133,6 +160,21 @@ public final class SendFuture<T extends @Nullable Object> extends LoopFuture<T>
             return;
         }
         super.complete(value);
+    }
+
+    private T decode(OwnedReply reply) {
+        try {
+            T value = decoder.apply(reply);
+            if (value == reply) {
+                reply.moveToHeap();
+            }
+            return value;
+        } finally {
+            reply.release();
+            if (reply.size() > Parcel.OVERHEAD) {
+                completions.outbox.undeliveredBytes.addAndGet(-reply.size());
+            }
+        }
     }
 
     private static String describe(Throwable failure) {
@@ -197,9 +239,29 @@ public final class SendFuture<T extends @Nullable Object> extends LoopFuture<T>
 
     @Override
     public boolean cancel(boolean mayInterruptIfRunning) {
+        if (borrowed && !isDone()) {
+            return cancelOnceWithdrawn();
+        }
         boolean cancelled = super.cancel(mayInterruptIfRunning);
         giveUp();
         return cancelled;
+    }
+
+    /** An adapter may read the application's buffer until the loop has withdrawn the message, so the future must not end sooner. */
+    private boolean cancelOnceWithdrawn() {
+        cancelling = true;
+        giveUp();
+        if (!loop.isOnLoop()) {
+            loop.attend();
+            long start = System.nanoTime();
+            while (settled == null && System.nanoTime() - start < WITHDRAWAL_NANOS) {
+                LockSupport.parkNanos(this, WITHDRAWAL_POLL_NANOS);
+            }
+            if (settled != null) {
+                return super.cancel(false);
+            }
+        }
+        return false;
     }
 
     @Override
@@ -218,9 +280,8 @@ public final class SendFuture<T extends @Nullable Object> extends LoopFuture<T>
 
     private void giveUp() {
         LockSupport.unpark(joiner);
-        Outbound pending = message;
-        if (pending != null && settled == null && WITHDRAWN.compareAndSet(this, false, true)) {
-            completions.outbox.cancel(pending, this);
+        if (settled == null && WITHDRAWN.compareAndSet(this, false, true)) {
+            completions.outbox.cancel(this);
         }
     }
 }

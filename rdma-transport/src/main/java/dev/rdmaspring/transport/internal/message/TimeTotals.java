@@ -10,10 +10,10 @@ final class TimeTotals {
     private double total;
 
     /** A negative time counts as none: a loop's clock can be a pass behind another thread's. */
-    void add(long nanos) {
-        total += (double) Math.max(0, nanos);
+    void add(long nanos, int times) {
+        total += (double) Math.max(0, nanos) * times;
         totalBits.setOpaque(Double.doubleToRawLongBits(total));
-        count.setRelease(count.getPlain() + 1);
+        count.setRelease(count.getPlain() + times);
     }
 
     Timing read() {

@@ -8,10 +8,10 @@ import dev.rdmaspring.transport.RdmaFailure.Cause;
 import dev.rdmaspring.transport.Reason;
 import dev.rdmaspring.transport.internal.link.DatagramPort;
 import dev.rdmaspring.transport.internal.link.Text;
-import dev.rdmaspring.transport.internal.message.Headers;
 import dev.rdmaspring.transport.internal.message.Outbound;
 import dev.rdmaspring.transport.internal.message.Outbox;
 import dev.rdmaspring.transport.internal.message.ParcelQueue;
+import dev.rdmaspring.transport.internal.wire.Headers;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.util.List;
@@ -84,11 +84,11 @@ final class Addressee implements Outbound.Holder {
             parcel.dequeue();
             RdmaFailure refusal;
             if (carrier.isRaw()) {
-                out.put(parcel.data, parcel.headersLength, parcel.payloadLength());
+                outbox.copy(parcel, parcel.headersLength, out);
                 refusal = way.commit(Immediates.of(parcel));
             } else {
                 envelopeOf(parcel, route).write(out);
-                out.put(route).put(parcel.data, 0, parcel.length);
+                outbox.copy(parcel, 0, out.put(route));
                 refusal = way.commit(Immediates.NONE);
             }
             if (refusal == null || parcel.isAnswer()) {

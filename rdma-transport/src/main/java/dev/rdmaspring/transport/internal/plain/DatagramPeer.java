@@ -7,6 +7,7 @@ import dev.rdmaspring.transport.internal.link.DatagramPort;
 import dev.rdmaspring.transport.internal.link.Text;
 import dev.rdmaspring.transport.internal.message.Inbound;
 import dev.rdmaspring.transport.internal.message.Outbound;
+import dev.rdmaspring.transport.internal.wire.Headers;
 import java.net.InetSocketAddress;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -66,7 +67,7 @@ final class DatagramPeer extends Correspondent {
             }
         } else if (answer == null) {
             if (message.wantsReply && message.result == Inbound.Result.DONE) {
-                send(environment.outbox().take(0), Envelope.DONE, 0, message.request);
+                send(environment.outbox().take(), Envelope.DONE, 0, message.request);
             }
         } else if (message.result == Inbound.Result.VALUE && Envelope.SIZE + answer.length <= back.way.maxSize()) {
             send(answer, Envelope.REPLY, 0, message.request);
@@ -88,9 +89,7 @@ final class DatagramPeer extends Correspondent {
     }
 
     void fail(long request, Reason reason, String why) {
-        byte[] text = Text.encode(why, MAX_TEXT);
-        Outbound answer = environment.outbox().take(text.length);
-        System.arraycopy(text, 0, answer.data, 0, text.length);
+        Outbound answer = environment.outbox().take(Headers.NONE, Text.encode(why, MAX_TEXT));
         send(answer, Envelope.FAILED, Envelope.REASONS.indexOf(reason) + 1, request);
     }
 

@@ -2,7 +2,7 @@ package dev.rdmaspring.transport.internal.plain;
 
 import dev.rdmaspring.transport.RdmaCall;
 import dev.rdmaspring.transport.Reason;
-import dev.rdmaspring.transport.internal.message.Headers;
+import dev.rdmaspring.transport.internal.wire.Headers;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;

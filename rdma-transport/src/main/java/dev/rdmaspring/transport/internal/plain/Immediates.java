@@ -1,8 +1,8 @@
 package dev.rdmaspring.transport.internal.plain;
 
 import dev.rdmaspring.transport.RdmaCall;
-import dev.rdmaspring.transport.internal.message.Headers;
 import dev.rdmaspring.transport.internal.message.Outbound;
+import dev.rdmaspring.transport.internal.wire.Headers;
 import java.util.Map;
 
 /** The header that stands for a raw message's immediate data. */
@@ -17,7 +17,10 @@ final class Immediates {
 
     /** Throws {@link NumberFormatException} unless it is absent or fits 32 bits, signed or not. */
     static long of(Outbound parcel) {
-        String text = Headers.decode(parcel.data, parcel.headersLength).get(RdmaCall.IMMEDIATE_HEADER);
+        if (parcel.headersLength == 0) {
+            return NONE;
+        }
+        String text = parcel.headers().get(RdmaCall.IMMEDIATE_HEADER);
         if (text == null) {
             return NONE;
         }

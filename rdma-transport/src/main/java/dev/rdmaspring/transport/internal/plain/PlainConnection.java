@@ -149,7 +149,7 @@ public final class PlainConnection implements LinkHandler, Outbound.Holder {
         if (packet == null) {
             return false;
         }
-        packet.put(parcel.data, parcel.headersLength, parcel.payloadLength());
+        outbox.copy(parcel, parcel.headersLength, packet);
         link().commit(Immediates.of(parcel));
         outbox.counters.onSent(parcel);
         return true;

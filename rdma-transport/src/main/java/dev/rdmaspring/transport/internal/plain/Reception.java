@@ -53,11 +53,13 @@ final class Reception {
     /** Copies a payload behind its own headers and those that the receiver adds. */
     Inbound copy(byte[] headers, byte[] added, ByteBuffer buffer, int offset, int length) {
         int headersLength = headers.length + added.length;
-        Inbound message = environment.intake().take(headersLength + length);
-        System.arraycopy(headers, 0, message.data, 0, headers.length);
-        System.arraycopy(added, 0, message.data, headers.length, added.length);
-        buffer.get(offset, message.data, headersLength, length);
-        message.headersLength = headersLength;
+        Inbound message = environment.intake().take();
+        message.allocate(headersLength + length, headersLength);
+        if (headersLength > 0) {
+            message.append(ByteBuffer.wrap(headers), 0, headers.length);
+            message.append(ByteBuffer.wrap(added), 0, added.length);
+        }
+        message.append(buffer, offset, length);
         return message;
     }
 

@@ -135,7 +135,7 @@ final class MessageTransfers {
                 }
                 message.sequence = 0;
                 message.sent = message.length;
-                outbox.submitOverdrawn(call, request, chunk);
+                outbox.publisher.sendOverdrawn(call, request, chunk);
             } catch (OutOfMemoryError e) {
                 if (chunk != null) {
                     unanswered--;

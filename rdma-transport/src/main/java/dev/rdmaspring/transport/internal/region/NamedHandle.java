@@ -101,7 +101,7 @@ final class NamedHandle extends Handle implements PlainConnection.Owner, Outboun
                 opening = true;
                 ByteBuffer open =
                         Protocol.buffer(1 + Long.BYTES).put(Protocol.OPEN).putLong(id);
-                environment.outbox().submitOverdrawn(call, open.flip(), this);
+                environment.outbox().publisher.sendOverdrawn(call, open.flip(), this);
             }
         } catch (OutOfMemoryError e) {
             giveUp(Reason.BACK_PRESSURE, Protocol.OUT_OF_HEAP, null);

@@ -29,7 +29,6 @@ import dev.rdmaspring.transport.internal.message.Job;
 import dev.rdmaspring.transport.internal.message.Lane;
 import dev.rdmaspring.transport.internal.message.Route;
 import dev.rdmaspring.transport.internal.message.SendFuture;
-import dev.rdmaspring.transport.internal.message.SendGate;
 import dev.rdmaspring.transport.internal.plain.PlainConnection;
 import dev.rdmaspring.transport.internal.plain.RawConnections;
 import dev.rdmaspring.transport.internal.session.Environment;
@@ -60,7 +59,7 @@ public final class Regions implements RdmaRegions {
     final Set<NamedHandle> inUse = new LinkedHashSet<>();
 
     private volatile Carrier carrier;
-    private final SendGate gate;
+
     private final RegionService service;
     private final Map<String, LocalRegion> offered = new ConcurrentHashMap<>();
     private @Nullable Domain outgoing;
@@ -71,15 +70,10 @@ public final class Regions implements RdmaRegions {
      *
      * @param onLoop runs a task on the loop and waits for it
      */
-    public Regions(
-            Environment environment,
-            Carrier carrier,
-            SendGate gate,
-            Completions completions,
-            Consumer<Runnable> onLoop) {
+    public Regions(Environment environment, Carrier carrier, Completions completions, Consumer<Runnable> onLoop) {
         this.environment = environment;
         this.carrier = carrier;
-        this.gate = gate;
+
         this.completions = completions;
         this.onLoop = onLoop;
         slabs = new SlabRegistrations(environment.loop(), this::unpin);
@@ -247,17 +241,13 @@ public final class Regions implements RdmaRegions {
     private <T extends @Nullable Object> CompletableFuture<T> request(
             RdmaCall call, ByteBuffer payload, Function<RdmaReply, T> decoder) {
         SendFuture<T> future = new SendFuture<>(completions, call, decoder);
-        if (gate.admits(call, future, 0)) {
-            environment.outbox().submit(call, null, payload, future, 0);
-        }
+        environment.outbox().publisher.send(call, null, payload, future, 0);
         return future;
     }
 
     <T extends @Nullable Object> CompletableFuture<T> submit(RdmaCall call, Job job, Supplier<T> result) {
         SendFuture<T> future = new SendFuture<>(completions, call, reply -> result.get());
-        if (gate.admits(call, future, 0)) {
-            environment.outbox().submit(call, job, future);
-        }
+        environment.outbox().publisher.send(call, job, future);
         return future;
     }
 

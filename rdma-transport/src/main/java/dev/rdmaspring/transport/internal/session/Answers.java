@@ -6,12 +6,15 @@ import dev.rdmaspring.transport.internal.message.Outbound;
 import dev.rdmaspring.transport.internal.message.Outbox;
 import dev.rdmaspring.transport.internal.message.Parcel;
 import dev.rdmaspring.transport.internal.message.ParcelQueue;
+import dev.rdmaspring.transport.internal.wire.Frame;
+import dev.rdmaspring.transport.internal.wire.Headers;
+import dev.rdmaspring.transport.internal.wire.Reasons;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
 
-/** A session's replies, outcomes and control frames, which wait for no credit, from now until they are acknowledged. */
-final class Answers {
+/** A session's replies, outcomes and control frames, from now until they are acknowledged. */
+final class Answers implements ReceiveWindow.Grants {
     // A peer can use only the grants that it has read, so few are ever unacknowledged: a window's doublings and
     // quarters.
     private static final int GRANTS_IN_FLIGHT = 512;
@@ -23,13 +26,12 @@ final class Answers {
     private final Sender sender;
     private final Outbox outbox;
     private final long budget;
-    private final List<Outlet> replyOutlets = new ArrayList<>();
+    final List<Outlet> replyOutlets = new ArrayList<>();
     private long bytes;
     private long published;
     private int controlFrames;
     private int outcomes;
     private int grants;
-    private int lanes;
 
     Answers(Sender sender, Environment environment) {
         this.sender = sender;
@@ -38,15 +40,21 @@ final class Answers {
     }
 
     void control(byte type, int index, int size, long reference) {
-        enqueue(outbox.take(0), type, index, size, reference);
+        enqueue(outbox.take(), type, index, size, reference);
     }
 
     void route(int id, int lane, String name) {
-        byte[] encoded = name.getBytes(StandardCharsets.UTF_8);
-        Outbound frame = outbox.take(encoded.length);
-        System.arraycopy(encoded, 0, frame.data, 0, encoded.length);
-        enqueue(frame, Frame.ROUTE, id, lane, 0);
-        lanes = Math.max(lanes, lane + 1);
+        enqueue(outbox.take(Headers.NONE, name.getBytes(StandardCharsets.UTF_8)), Frame.ROUTE, id, lane, 0);
+    }
+
+    /** Each lane's replies queue apart, so that a huge one holds up no other lane's. */
+    void openLane() {
+        replyOutlets.add(new Outlet(sender, replyOutlets.size(), true));
+    }
+
+    @Override
+    public void grant(int index, int granted, int keptWhenIdle) {
+        control(Frame.GRANT, index, granted, keptWhenIdle);
     }
 
     /** Says DONE or UNRUN of one message, in the same frame as its neighbours where it can. */
@@ -74,11 +82,7 @@ final class Answers {
         sender.session.markDirty();
     }
 
-    /** Each lane's replies queue apart, so that a huge one holds up no other lane's. */
     void reply(Outbound value, int lane, long sequence) {
-        while (replyOutlets.size() <= lane) {
-            replyOutlets.add(new Outlet(sender, replyOutlets.size(), false));
-        }
         Outlet outlet = replyOutlets.get(lane);
         charge(value, Frame.REPLY, lane, sequence);
         outlet.queue.addLast(value);
@@ -91,12 +95,19 @@ final class Answers {
         parcel.reference = reference;
         outcomes += isOutcome(type) ? 1 : 0;
         grants += type == Frame.GRANT ? 1 : 0;
-        bytes += parcel.data.length + Parcel.OVERHEAD;
+        bytes += parcel.footprint();
     }
 
     /** One of the parcel's frames is leaving the log, which still holds its reference. */
     void onAcknowledged(Outbound parcel) {
-        if (parcel.type != Frame.MESSAGE && !parcel.isQueued() && parcel.references() == 2) {
+        if (parcel.type != Frame.MESSAGE) {
+            retireIfDelivered(parcel, 2);
+        }
+    }
+
+    /** Frees a parcel that has only so many references left, unless some of it has yet to reach the peer. */
+    void retireIfDelivered(Outbound parcel, int references) {
+        if (!parcel.isQueued() && parcel.exposure == null && parcel.references() == references) {
             retire(parcel);
         }
     }
@@ -105,7 +116,7 @@ final class Answers {
         outcomes -= isOutcome(parcel.type) ? 1 : 0;
         grants -= parcel.type == Frame.GRANT ? 1 : 0;
         controlFrames -= parcel.type == Frame.REPLY ? 0 : 1;
-        bytes -= parcel.data.length + Parcel.OVERHEAD;
+        bytes -= parcel.footprint();
         outbox.release(parcel);
     }
 
@@ -139,7 +150,11 @@ final class Answers {
 
     /** Whether the peer causes more frames than its credit explains, and acknowledges none. */
     boolean isFlooded() {
-        return grants > GRANTS_IN_FLIGHT + GRANTS_PER_LANE * lanes
+        return grants
+                        > GRANTS_IN_FLIGHT
+                                + GRANTS_PER_LANE
+                                        * (replyOutlets.size()
+                                                + sender.outlets().size())
                 || controlFrames > 4L * Frame.MAX_ROUTES + budget / Parcel.OVERHEAD;
     }
 

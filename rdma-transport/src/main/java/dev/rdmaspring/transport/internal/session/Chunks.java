@@ -1,7 +1,10 @@
 package dev.rdmaspring.transport.internal.session;
 
-import dev.rdmaspring.transport.internal.message.Headers;
 import dev.rdmaspring.transport.internal.message.Inbound;
+import dev.rdmaspring.transport.internal.wire.Frame;
+import dev.rdmaspring.transport.internal.wire.Headers;
+import dev.rdmaspring.transport.internal.wire.Violation;
+import java.nio.ByteOrder;
 
 /** Puts a message or reply together from its frames, checking each length first. */
 final class Chunks {
@@ -16,18 +19,33 @@ final class Chunks {
         Violation.unless(frame.nameLength <= Math.min(Frame.MAX_NAME, frame.length), "a route's name is too long");
     }
 
-    /** Adds a frame's bytes, and returns whether that was the last. */
-    static boolean append(Inbound parcel, Frame frame, int skip) {
-        int count = frame.length - skip;
-        Violation.unless(count <= parcel.length - parcel.filled, "a message is longer than it said");
-        frame.buffer.get(frame.body + skip, parcel.data, parcel.filled, count);
-        parcel.filled += count;
-        if (parcel.filled < parcel.length) {
-            return false;
+    /** Takes a first frame, after so many bytes of name. A whole content is borrowed from the packet. */
+    static void begin(Inbound parcel, Frame frame, int skip) {
+        if (frame.length - skip == frame.size) {
+            parcel.borrow(frame.buffer, frame.body + skip, frame.size, frame.headersLength);
+            checkHeaders(parcel);
+        } else {
+            parcel.allocate(frame.size, frame.headersLength);
+            append(parcel, frame, skip);
         }
-        Violation.unless(
-                parcel.headersLength == 0 || Headers.areValid(parcel.data, parcel.headersLength),
-                "a message's headers are malformed or too many");
-        return true;
+    }
+
+    /** Adds a frame's bytes. */
+    static void append(Inbound parcel, Frame frame, int skip) {
+        int count = frame.length - skip;
+        Violation.unless(count <= parcel.length - parcel.filled && !parcel.reading, "a message is longer than it said");
+        parcel.append(frame.buffer, frame.body + skip, count);
+        if (parcel.isWhole()) {
+            checkHeaders(parcel);
+        }
+    }
+
+    static void checkHeaders(Inbound parcel) {
+        Violation.unless(parcel.hasValidHeaders(), "a message's headers are malformed or too many");
+    }
+
+    /** Undoes what a handler or callback did to the packet, which it was given as its view of the payload. */
+    static void restore(Frame frame) {
+        frame.buffer.clear().order(ByteOrder.LITTLE_ENDIAN);
     }
 }

@@ -7,7 +7,12 @@ import dev.rdmaspring.transport.RdmaFailure.Stage;
 import dev.rdmaspring.transport.internal.link.Link;
 import dev.rdmaspring.transport.internal.link.LinkHandler;
 import dev.rdmaspring.transport.internal.link.Text;
+import dev.rdmaspring.transport.internal.link.Window;
 import dev.rdmaspring.transport.internal.loop.Timer;
+import dev.rdmaspring.transport.internal.wire.Fields;
+import dev.rdmaspring.transport.internal.wire.Frame;
+import dev.rdmaspring.transport.internal.wire.Hello;
+import dev.rdmaspring.transport.internal.wire.Violation;
 import java.nio.ByteBuffer;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -84,17 +89,42 @@ abstract class Connection implements LinkHandler {
                     onHandshake(frame);
                 }
             }
-        } catch (Violation e) {
+        } catch (RuntimeException | Error e) {
+            onFault(e);
+        }
+    }
+
+    @Override
+    public final void onRead(long token) {
+        try {
+            if (session != null) {
+                session.onRead(token);
+            }
+        } catch (RuntimeException | Error e) {
+            onFault(e);
+        }
+    }
+
+    @Override
+    public final void onReleased(Window window) {
+        if (session != null) {
+            session.onReleased(window);
+        }
+    }
+
+    private void onFault(Throwable fault) {
+        if (fault instanceof Violation) {
             reject(
                     Cause.PROTOCOL_VIOLATION,
-                    "broke the wire format: " + e.getMessage() + ".",
+                    "broke the wire format: " + fault.getMessage() + ".",
                     "Check that the peer is an RDMA endpoint of this library, or follows its wire format.");
-        } catch (RuntimeException | Error e) {
-            environment.faults().warn(Connection.class, "A packet could not be handled.", e);
+        } else {
+            environment.faults().warn(Connection.class, "A packet could not be handled.", fault);
             reject(
                     Cause.INTERNAL,
-                    "sent a packet that could not be handled: " + e.getClass().getName() + ".",
-                    e instanceof OutOfMemoryError
+                    "sent a packet that could not be handled: "
+                            + fault.getClass().getName() + ".",
+                    fault instanceof OutOfMemoryError
                             ? "Raise the heap size, or lower max-pending."
                             : "Report this as a bug, with the log.");
         }
@@ -212,7 +242,7 @@ abstract class Connection implements LinkHandler {
 
     /** Sends a frame of the handshake, and returns false if that ended the connection. */
     final boolean send(byte type, int flags, long reference, Fields fields) {
-        if (Frame.sendAlone(link(), 0, type, flags, 0, reference, fields.toBytes())) {
+        if (Packets.sendAlone(link(), 0, type, flags, 0, reference, fields.toBytes())) {
             return true;
         }
         abandon(new RdmaFailure(

@@ -3,6 +3,7 @@ package dev.rdmaspring.transport.internal.session;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.LongSupplier;
 
 /**
  * Lends an endpoint's receiving memory to its peers as lane credit. No lane and no peer may hold more than is left
@@ -15,7 +16,7 @@ final class CreditPool {
 
     /** What one lane holds over all peers, and the peers that wait for more, in order of asking. */
     static final class Share {
-        final ArrayDeque<Inlet> waiting = new ArrayDeque<>();
+        final ArrayDeque<ReceiveWindow> waiting = new ArrayDeque<>();
         long committed;
     }
 
@@ -25,11 +26,13 @@ final class CreditPool {
     long committed;
 
     long unspent;
-    int inlets;
-    private long replyBytes;
+    int windows;
+    private final LongSupplier heldElsewhere;
     private boolean changed;
 
-    CreditPool(long limit) {
+    /** Memory that is held elsewhere counts against the limit too. */
+    CreditPool(long limit, LongSupplier heldElsewhere) {
+        this.heldElsewhere = heldElsewhere;
         this.limit = limit;
     }
 
@@ -41,7 +44,7 @@ final class CreditPool {
     }
 
     long free() {
-        return limit - committed - replyBytes;
+        return limit - committed - heldElsewhere.getAsLong();
     }
 
     /** The window that a peer starts with. It shrinks as peers multiply. */
@@ -51,7 +54,7 @@ final class CreditPool {
 
     /** The credit that an idle peer may keep. It has no floor, or a crowd of them would leave no room for a large message. */
     int idleCredit() {
-        return (int) Math.min(MAX_BASE, limit / 64 / Math.max(1, inlets));
+        return (int) Math.min(MAX_BASE, limit / 64 / Math.max(1, windows));
     }
 
     int maxWindow() {
@@ -68,17 +71,17 @@ final class CreditPool {
         return unspent + bytes <= limit / 8;
     }
 
-    /** Makes room for a reply that arrives in chunks. Replies have no credit, so they may crowd out new grants. */
-    boolean reserveReply(int bytes) {
-        if (replyBytes + bytes > limit) {
+    /** Makes room for a reply from a peer whose release sends those without credit. */
+    boolean reserve(int bytes) {
+        if (committed + bytes > limit) {
             return false;
         }
-        replyBytes += bytes;
+        committed += bytes;
         return true;
     }
 
-    void releaseReply(int bytes) {
-        replyBytes -= bytes;
+    void release(int bytes) {
+        committed -= bytes;
         changed = true;
     }
 
@@ -86,23 +89,27 @@ final class CreditPool {
         changed = true;
     }
 
-    /** Grants what the waiting peers need, as far as it goes. */
-    void serve() {
+    /** Grants what the waiting peers need, as far as it goes. Returns whether some wait for memory that is held elsewhere. */
+    boolean serve() {
         if (!changed) {
-            return;
+            return false;
         }
         changed = false;
+        boolean anyElsewhere = heldElsewhere.getAsLong() > 0;
+        boolean anyWaiting = false;
         for (int i = 0; i < shares.size(); i++) {
-            ArrayDeque<Inlet> waiting = shares.get(i).waiting;
+            ArrayDeque<ReceiveWindow> waiting = shares.get(i).waiting;
             boolean laneFull = false;
             for (int turns = waiting.size(); turns > 0; turns--) {
-                Inlet inlet = waiting.remove();
+                ReceiveWindow window = waiting.remove();
                 // Once the lane has no room for one, those behind it wait too; or small messages would starve it.
-                if (laneFull || !inlet.tryGrantNeed()) {
-                    laneFull = laneFull || inlet.waitsForLane();
-                    waiting.add(inlet);
+                if (laneFull || !window.tryGrantNeed()) {
+                    laneFull = laneFull || window.waitsForLane();
+                    waiting.add(window);
+                    anyWaiting = true;
                 }
             }
         }
+        return anyWaiting && anyElsewhere;
     }
 }

@@ -3,6 +3,10 @@ package dev.rdmaspring.transport.internal.session;
 import dev.rdmaspring.transport.Balance;
 import dev.rdmaspring.transport.EndpointSettings;
 import dev.rdmaspring.transport.RdmaFailure;
+import dev.rdmaspring.transport.internal.wire.Fields;
+import dev.rdmaspring.transport.internal.wire.Frame;
+import dev.rdmaspring.transport.internal.wire.Hello;
+import dev.rdmaspring.transport.internal.wire.Violation;
 import java.util.HexFormat;
 import org.jspecify.annotations.Nullable;
 

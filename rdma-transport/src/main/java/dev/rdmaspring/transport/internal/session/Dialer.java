@@ -7,6 +7,7 @@ import dev.rdmaspring.transport.internal.link.Link;
 import dev.rdmaspring.transport.internal.link.LinkProvider;
 import dev.rdmaspring.transport.internal.loop.Loop;
 import dev.rdmaspring.transport.internal.loop.Timer;
+import dev.rdmaspring.transport.internal.wire.Hello;
 import java.net.InetSocketAddress;
 import org.jspecify.annotations.Nullable;
 

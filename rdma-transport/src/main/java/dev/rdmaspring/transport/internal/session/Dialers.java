@@ -4,6 +4,7 @@ import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.RdmaFailure.Cause;
 import dev.rdmaspring.transport.RdmaFailure.Stage;
 import dev.rdmaspring.transport.internal.link.Link;
+import dev.rdmaspring.transport.internal.wire.Hello;
 import java.net.InetSocketAddress;
 import java.util.HashMap;
 import java.util.LinkedHashMap;

@@ -27,6 +27,7 @@ import org.jspecify.annotations.Nullable;
  * @param runs gives the id of a new run
  * @param secrets where ids and nonces come from
  * @param resolver looks up a host name; it may block, so it runs on the workers
+ * @param features the features of the wire format that it may offer
  */
 public record Environment(
         EndpointSettings settings,
@@ -42,7 +43,8 @@ public record Environment(
         Supplier<String> runs,
         RandomGenerator secrets,
         Resolver resolver,
-        Executor workers) {
+        Executor workers,
+        long features) {
 
     boolean dials() {
         return !settings.connect().isEmpty() || settings.peerSource() != null;
@@ -75,6 +77,7 @@ public record Environment(
                 runs,
                 secrets,
                 resolver,
-                workers);
+                workers,
+                features);
     }
 }

@@ -4,6 +4,7 @@ import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.RdmaFailure.Cause;
 import dev.rdmaspring.transport.internal.link.Link;
 import dev.rdmaspring.transport.internal.link.Text;
+import dev.rdmaspring.transport.internal.wire.Frame;
 import java.util.Arrays;
 
 /** The reasons that a CLOSE frame can give. */
@@ -48,7 +49,7 @@ enum Goodbye {
 
     /** Says goodbye if the link has room, and closes it. */
     void say(Link link, long ack, String detail) {
-        Frame.sendAlone(link, ack, Frame.CLOSE, 0, code, 0, Text.encode(detail, MAX_TEXT));
+        Packets.sendAlone(link, ack, Frame.CLOSE, 0, code, 0, Text.encode(detail, MAX_TEXT));
         link.close();
     }
 

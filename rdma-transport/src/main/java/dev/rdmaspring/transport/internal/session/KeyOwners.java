@@ -1,6 +1,6 @@
 package dev.rdmaspring.transport.internal.session;
 
-import dev.rdmaspring.transport.internal.message.Hashes;
+import dev.rdmaspring.transport.internal.wire.Hashes;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.stream.Stream;

@@ -7,6 +7,7 @@ import dev.rdmaspring.transport.Reason;
 import dev.rdmaspring.transport.internal.link.Link;
 import dev.rdmaspring.transport.internal.message.Outbound;
 import dev.rdmaspring.transport.internal.message.Outbox;
+import dev.rdmaspring.transport.internal.wire.Frame;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 
@@ -87,8 +88,10 @@ final class LossyPacker {
             message.sequence = next++;
             message.sent = message.length;
             outlet.spent += Outlet.costOf(message.length);
-            int body = sender.packer.beginMessage(packet, at, outlet, message, name, message.length);
-            packet.put(body, message.data, 0, message.length);
+            outlet.spend(message);
+            int body = sender.packer.writeHeader(packet, at, message, name, message.length);
+            message.copyTo(packet, body, 0, message.length);
+            outbox.counters.onCopiedOut(message.payloadLength());
             at = body + message.length;
             outbox.counters.onSent(message);
             if (message.call.wantsReply()) {

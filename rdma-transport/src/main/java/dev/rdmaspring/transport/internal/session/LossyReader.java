@@ -1,6 +1,8 @@
 package dev.rdmaspring.transport.internal.session;
 
 import dev.rdmaspring.transport.internal.message.Counters;
+import dev.rdmaspring.transport.internal.wire.Frame;
+import dev.rdmaspring.transport.internal.wire.Violation;
 import java.nio.ByteBuffer;
 
 /** Takes the messages of a {@code uc} session, and counts those that never came. */
@@ -37,7 +39,7 @@ final class LossyReader {
     void onTally(Frame tally) {
         int ahead = (tally.size - (int) expected) << 1 >> 1;
         skip(Math.max(0, ahead));
-        receiver.inlet(tally.index).onTally(tally.reference);
+        receiver.inlet(tally.index).window.onTally(tally.reference);
     }
 
     private void skip(long count) {

@@ -2,7 +2,7 @@ package dev.rdmaspring.transport.internal.session;
 
 import dev.rdmaspring.transport.EndpointSettings;
 import dev.rdmaspring.transport.internal.link.Text;
-import dev.rdmaspring.transport.internal.message.Hashes;
+import dev.rdmaspring.transport.internal.wire.Hashes;
 import java.net.Inet4Address;
 import java.net.InetSocketAddress;
 import java.util.HashMap;

@@ -4,12 +4,13 @@ import dev.rdmaspring.transport.internal.message.Inbound;
 import dev.rdmaspring.transport.internal.message.Outbound;
 import dev.rdmaspring.transport.internal.message.Parcel;
 import dev.rdmaspring.transport.internal.message.ParcelQueue;
+import dev.rdmaspring.transport.internal.wire.Frame;
 import org.jspecify.annotations.Nullable;
 
-/** The queue into one of the peer's lanes, with its credit; or the queue of one of our lanes' replies, with none. */
+/** The queue into one of the peer's lanes, or of one of our lanes' replies, with its credit. */
 final class Outlet implements Outbound.Holder {
     final int lane;
-    final boolean needsCredit;
+    final boolean carriesReplies;
     final ParcelQueue<Outbound> queue = new ParcelQueue<>();
     private final Sender sender;
 
@@ -26,30 +27,54 @@ final class Outlet implements Outbound.Holder {
 
     boolean inRotation;
     boolean grantedLately;
-    /** The reply from this lane whose chunks are arriving. */
+    /** The credit for this lane's replies, unless the peer's release sends them without. */
+    @Nullable
+    ReceiveWindow replyWindow;
+
+    /** The latest reply from this lane whose chunks are arriving. */
     @Nullable
     Inbound partialReply;
 
-    Outlet(Sender sender, int lane, boolean needsCredit) {
+    Outlet(Sender sender, int lane, boolean carriesReplies) {
         this.sender = sender;
         this.lane = lane;
-        this.needsCredit = needsCredit;
+        this.carriesReplies = carriesReplies;
+        credit = needsCredit() ? 0 : Long.MAX_VALUE / 2;
+    }
+
+    boolean needsCredit() {
+        return !carriesReplies || sender.session.hasReplyCredit();
+    }
+
+    /** What frames about its credit name it by. */
+    int index() {
+        return carriesReplies ? lane | Frame.REPLIES : lane;
     }
 
     static int costOf(int length) {
         return length + Parcel.OVERHEAD;
     }
 
+    void spend(Outbound parcel) {
+        credit -= parcel.cost();
+        wanted = 0;
+    }
+
     /** The parcel that may go now, or null. */
     @Nullable
     Outbound sendable() {
         Outbound head = queue.first();
-        return head != null && (!needsCredit || head.sequence >= 0 || credit >= costOf(head.length)) ? head : null;
+        return head != null && (head.sequence >= 0 || credit >= costOf(head.firstLength())) ? head : null;
     }
 
     @Override
     public void withdraw(Outbound message) {
         sender.withdraw(this, message);
+    }
+
+    @Override
+    public void onSplit(Outbound part, Outbound rest) {
+        sender.onSplit(this, part, rest);
     }
 
     @Override

@@ -2,8 +2,10 @@ package dev.rdmaspring.transport.internal.session;
 
 import dev.rdmaspring.transport.PeerEvent;
 import dev.rdmaspring.transport.RdmaPeer;
-import dev.rdmaspring.transport.internal.message.Hashes;
 import dev.rdmaspring.transport.internal.message.PeerEvents;
+import dev.rdmaspring.transport.internal.wire.Hashes;
+import dev.rdmaspring.transport.internal.wire.Hello;
+import dev.rdmaspring.transport.internal.wire.Runs;
 import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.Objects;

@@ -2,6 +2,8 @@ package dev.rdmaspring.transport.internal.session;
 
 import dev.rdmaspring.transport.internal.link.Text;
 import dev.rdmaspring.transport.internal.message.Route;
+import dev.rdmaspring.transport.internal.wire.Frame;
+import dev.rdmaspring.transport.internal.wire.Violation;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Collectors;

@@ -1,5 +1,6 @@
 package dev.rdmaspring.transport.internal.session;
 
+import dev.rdmaspring.transport.internal.wire.Fields;
 import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;

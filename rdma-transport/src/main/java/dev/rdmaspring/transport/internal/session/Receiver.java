@@ -2,17 +2,19 @@ package dev.rdmaspring.transport.internal.session;
 
 import dev.rdmaspring.transport.QpType;
 import dev.rdmaspring.transport.Reason;
-import dev.rdmaspring.transport.internal.message.Headers;
 import dev.rdmaspring.transport.internal.message.Inbound;
 import dev.rdmaspring.transport.internal.message.Intake;
 import dev.rdmaspring.transport.internal.message.Lane;
 import dev.rdmaspring.transport.internal.message.Outbound;
-import dev.rdmaspring.transport.internal.message.Parcel;
 import dev.rdmaspring.transport.internal.message.ParcelMap;
 import dev.rdmaspring.transport.internal.message.Route;
+import dev.rdmaspring.transport.internal.wire.Frame;
+import dev.rdmaspring.transport.internal.wire.Headers;
+import dev.rdmaspring.transport.internal.wire.Violation;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
@@ -21,8 +23,6 @@ final class Receiver {
     final Session session;
     final Answers answers;
     final Intake intake;
-    /** This peer's part of the credit pool, over all lanes. */
-    long committed;
 
     volatile boolean heldBack;
 
@@ -32,6 +32,7 @@ final class Receiver {
     private final List<Route> routes = new ArrayList<>();
     private final List<Inlet> inletOfRoute = new ArrayList<>();
     private final ParcelMap<Inbound> unfinished = new ParcelMap<>();
+    private final ReceiveWindow.Account account = new ReceiveWindow.Account();
     private final boolean lossy;
     private boolean draining;
     private boolean closed;
@@ -49,14 +50,15 @@ final class Receiver {
         if (draining || lane.routes().isEmpty()) {
             return;
         }
-        Inlet inlet = new Inlet(this, lane, inlets.size(), pool);
+        Inlet inlet = new Inlet(this, lane, inlets.size(), pool, account);
         inlets.add(inlet);
+        answers.openLane();
         for (Route route : lane.routes()) {
             answers.route(routes.size(), inlet.id, route.name());
             routes.add(route);
             inletOfRoute.add(inlet);
         }
-        inlet.topUp();
+        inlet.window.topUp();
     }
 
     Inlet inlet(int lane) {
@@ -73,44 +75,71 @@ final class Receiver {
         Chunks.checkSizes(frame, session.maxMessageSize);
         Route route = routes.get(frame.index);
         Inlet inlet = inletOfRoute.get(frame.index);
-        Violation.unless(inlet.partial == null, "a message began inside another of its lane");
-        Inbound message = allocate(inlet, frame.size, sequence);
-        inlet.skipping = message == null;
-        if (message == null) {
-            return;
-        }
+        Violation.unless(
+                session.hasRendezvous() || inlet.arriving.isEmpty(), "a message began inside another of its lane");
+        inlet.window.spend(Outlet.costOf(frame.size));
+        Inbound message = intake.take();
         message.sequence = sequence;
-        message.headersLength = frame.headersLength;
-        message.route = route;
-        message.routeName =
-                frame.nameLength > 0 && route.name().isEmpty() ? frame.text(0, frame.nameLength) : route.name();
-        message.inbox = inlet;
+        message.length = frame.size;
+        inlet.skipping = false;
+        try {
+            Chunks.begin(message, frame, frame.nameLength);
+        } catch (OutOfMemoryError e) {
+            refuse(inlet, message);
+            return;
+        } catch (Violation e) {
+            discard(inlet, message);
+            throw e;
+        }
+        message.address(
+                route,
+                frame.nameLength > 0 && route.name().isEmpty() ? frame.text(0, frame.nameLength) : route.name(),
+                inlet);
         message.wantsReply = (frame.flags & Frame.WANTS_REPLY) != 0;
         message.keyed = (frame.flags & Frame.KEYED) != 0;
         message.keyHash = (int) (frame.reference >> 32);
         message.deadline = environment.loop().now() + (frame.reference & 0xffffffffL) * 1_000_000;
-        unfinished.put(message);
-        inlet.partial = message;
-        append(inlet, message, frame, frame.nameLength);
+        if (message.isWhole() && inlet.arriving.isEmpty()) {
+            try {
+                deliver(inlet, message);
+            } finally {
+                Chunks.restore(frame);
+                // Most messages of an inline lane have finished by now, and are never looked up.
+                if (message.inUse) {
+                    unfinished.put(message);
+                }
+            }
+        } else {
+            unfinished.put(message);
+            inlet.arriving.addLast(message);
+            message.keep();
+        }
     }
 
-    /** Null if the heap has no room, in which case the sender is told. */
-    private @Nullable Inbound allocate(Inlet inlet, int size, long sequence) {
-        inlet.spend(Outlet.costOf(size));
-        try {
-            return intake.take(size);
-        } catch (OutOfMemoryError e) {
-            inlet.free(Outlet.costOf(size));
-            String why =
-                    "The heap has no room for a message of %d bytes. Raise the receiver's heap size, or lower its max-message-size."
-                            .formatted(size);
-            environment.faults().warn(OutOfMemoryError.class, why, null);
-            byte[] text = why.getBytes(StandardCharsets.UTF_8);
-            Outbound failure = environment.outbox().take(text.length);
-            System.arraycopy(text, 0, failure.data, 0, text.length);
-            answers.failure(failure, Reason.TOO_LARGE, sequence);
-            return null;
+    private void deliver(Inlet inlet, Inbound message) {
+        environment.outbox().counters.onReceived(message);
+        inlet.lane.offer(message);
+    }
+
+    private void deliverArrived(Inlet inlet) {
+        for (Inbound first = inlet.arriving.first(); first != null && first.isWhole(); first = inlet.arriving.first()) {
+            first.dequeue();
+            deliver(inlet, first);
         }
+    }
+
+    /** Fails a message for which there is no memory, and nothing else. */
+    private void refuse(Inlet inlet, Inbound message) {
+        String why =
+                "There is no memory for a message of %d bytes. Raise the receiver's -XX:MaxDirectMemorySize, or lower its max-message-size."
+                        .formatted(message.length);
+        environment.faults().warn(OutOfMemoryError.class, why, null);
+        answers.failure(
+                environment.outbox().take(Headers.NONE, why.getBytes(StandardCharsets.UTF_8)),
+                Reason.TOO_LARGE,
+                message.sequence);
+        inlet.skipping = true;
+        discard(inlet, message);
     }
 
     void onMore(Frame frame) {
@@ -118,27 +147,25 @@ final class Receiver {
             return;
         }
         Inlet inlet = inlet(frame.index);
-        Inbound message = inlet.partial;
+        // A chunk that names its message may find it cancelled, or read whole over an earlier link.
+        Inbound message = session.hasRendezvous() ? incomplete(frame.reference) : inlet.arriving.first();
         if (message == null) {
-            Violation.unless(inlet.skipping, "a chunk continues no message");
+            Violation.unless(session.hasRendezvous() || inlet.skipping, "a chunk continues no message");
         } else {
-            append(inlet, message, frame, 0);
+            Chunks.append(message, frame, 0);
+            onProgress(message);
         }
     }
 
-    private void append(Inlet inlet, Inbound message, Frame frame, int skip) {
-        if (Chunks.append(message, frame, skip)) {
-            inlet.partial = null;
-            environment.outbox().counters.onReceived(message);
-            inlet.lane.offer(message);
-        }
+    /** The message with this number, if it lacks some of its content. */
+    @Nullable
+    Inbound incomplete(long sequence) {
+        Inbound message = unfinished.get(sequence);
+        return message == null || message.isWhole() ? null : message;
     }
 
-    void onWant(Frame frame) {
-        Violation.unless(
-                frame.size <= (long) session.maxMessageSize + Headers.MAX_BYTES + Parcel.OVERHEAD,
-                "it asked for more credit than any message needs");
-        inlet(frame.index).onWant(frame.size, frame.reference);
+    void onProgress(Inbound message) {
+        deliverArrived((Inlet) Objects.requireNonNull(message.inbox));
     }
 
     void onCancel(long sequence) {
@@ -146,9 +173,10 @@ final class Receiver {
         if (message == null || !(message.inbox instanceof Inlet inlet)) {
             return;
         }
-        if (message.equals(inlet.partial)) {
-            inlet.partial = null;
+        if (inlet.arriving.contains(message)) {
+            message.dequeue();
             discard(inlet, message);
+            deliverArrived(inlet);
         } else if (inlet.lane.remove(message)) {
             discard(inlet, message);
         } else {
@@ -187,7 +215,8 @@ final class Receiver {
 
     private void discard(Inlet inlet, Inbound message) {
         unfinished.remove(message.sequence);
-        inlet.free(Outlet.costOf(message.length));
+        inlet.window.free(message.cost());
+        inlet.window.topUp();
         intake.release(message);
     }
 
@@ -198,7 +227,7 @@ final class Receiver {
 
     void setAway(boolean away) {
         if (!draining) {
-            inlets.forEach(inlet -> inlet.setAway(away));
+            inlets.forEach(inlet -> inlet.window.setAway(away, inlet.arriving.cost()));
         }
     }
 
@@ -222,12 +251,9 @@ final class Receiver {
     private void stopIntake(LongConsumer onUnrun) {
         draining = true;
         for (Inlet inlet : inlets) {
-            inlet.close();
+            inlet.window.close();
             List<Inbound> unrun = inlet.lane.removeAll(inlet);
-            if (inlet.partial != null) {
-                unrun.add(inlet.partial);
-                inlet.partial = null;
-            }
+            inlet.arriving.moveTo(unrun, message -> true);
             for (Inbound message : unrun) {
                 onUnrun.accept(message.sequence);
                 countDropped(message.wantsReply);

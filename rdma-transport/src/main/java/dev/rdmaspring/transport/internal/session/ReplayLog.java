@@ -2,7 +2,6 @@ package dev.rdmaspring.transport.internal.session;
 
 import dev.rdmaspring.transport.internal.message.Outbound;
 import dev.rdmaspring.transport.internal.message.Outbox;
-import java.util.Arrays;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -27,17 +26,32 @@ final class ReplayLog {
         this.outbox = outbox;
     }
 
-    /** Returns the frame's sequence number. */
+    /** Returns the frame's sequence number. A range takes one for each message, and is filed under the first. */
     long append(Outbound parcel, @Nullable Outlet outlet, int offset) {
-        if (next - acknowledged == offsets.length) {
+        int frames = offset == FIRST ? parcel.count : 1;
+        while (next - acknowledged + frames > offsets.length) {
             grow();
         }
-        int slot = slotOf(next);
         parcel.retain();
+        file(next, parcel, outlet, offset);
+        next += frames;
+        return next - frames;
+    }
+
+    private void file(long sequence, @Nullable Outbound parcel, @Nullable Outlet outlet, int offset) {
+        int slot = slotOf(sequence);
         parcels[slot] = parcel;
         outlets[slot] = outlet;
         offsets[slot] = offset;
-        return next++;
+    }
+
+    /** Files both parts of a range that was split, if it has the range. */
+    void onSplit(Outbound part, Outbound rest, Outlet outlet) {
+        if (part.sequence >= acknowledged && part.sequence < next && rest.equals(parcels[slotOf(part.sequence)])) {
+            part.retain();
+            file(part.sequence, part, outlet, FIRST);
+            file(rest.sequence, rest, outlet, FIRST);
+        }
     }
 
     boolean isEmpty() {
@@ -75,7 +89,7 @@ final class ReplayLog {
 
     /** Frees a partly sent message for another peer. Its frames stay as those of a cancelled one, for their credit. */
     void disown(Outbound message) {
-        Outbound standIn = outbox.take(0);
+        Outbound standIn = outbox.take();
         standIn.type = message.type;
         standIn.length = message.length;
         standIn.sequence = message.sequence;
@@ -103,17 +117,16 @@ final class ReplayLog {
         return (int) sequence & (offsets.length - 1);
     }
 
-    /** Doubling by repetition puts each entry in both of the slots that its number could now map to. */
     private void grow() {
-        int size = offsets.length;
-        parcels = Arrays.copyOf(parcels, 2 * size);
-        outlets = Arrays.copyOf(outlets, 2 * size);
-        offsets = Arrays.copyOf(offsets, 2 * size);
-        System.arraycopy(parcels, 0, parcels, size, size);
-        System.arraycopy(outlets, 0, outlets, size, size);
-        System.arraycopy(offsets, 0, offsets, size, size);
-        for (long sequence = next; sequence < next + size; sequence++) {
-            parcels[slotOf(sequence)] = null;
+        @Nullable Outbound[] oldParcels = parcels;
+        @Nullable Outlet[] oldOutlets = outlets;
+        int[] oldOffsets = offsets;
+        parcels = new Outbound[2 * oldOffsets.length];
+        outlets = new Outlet[parcels.length];
+        offsets = new int[parcels.length];
+        for (long sequence = acknowledged; sequence < next; sequence++) {
+            int slot = (int) sequence & (oldOffsets.length - 1);
+            file(sequence, oldParcels[slot], oldOutlets[slot], oldOffsets[slot]);
         }
     }
 }

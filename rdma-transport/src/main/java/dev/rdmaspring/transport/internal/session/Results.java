@@ -8,7 +8,12 @@ import dev.rdmaspring.transport.internal.message.Inbound;
 import dev.rdmaspring.transport.internal.message.Intake;
 import dev.rdmaspring.transport.internal.message.Outbound;
 import dev.rdmaspring.transport.internal.message.Outbox;
-import java.util.Objects;
+import dev.rdmaspring.transport.internal.message.ParcelMap;
+import dev.rdmaspring.transport.internal.wire.Frame;
+import dev.rdmaspring.transport.internal.wire.Reasons;
+import dev.rdmaspring.transport.internal.wire.Violation;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** Ends our messages from the peer's replies and outcomes. */
 final class Results {
@@ -16,27 +21,42 @@ final class Results {
     private final Outbox outbox;
     private final Intake intake;
     private final CreditPool pool;
+    private final Consumer<Outbound> succeed;
+    private final ReceiveWindow.Account account = new ReceiveWindow.Account();
+
+    /** The replies that are not whole yet, by the number of their first frame. */
+    private final ParcelMap<Inbound> arriving = new ParcelMap<>();
 
     Results(Sender sender, Environment environment, CreditPool pool) {
         this.sender = sender;
         this.outbox = environment.outbox();
         this.intake = environment.intake();
         this.pool = pool;
+        succeed = message -> outbox.succeed(message, Outbox.NO_VALUE);
+    }
+
+    /** Gives a lane that the peer has announced its credit for replies. */
+    void open(Outlet outlet) {
+        if (outlet.replyWindow == null && sender.session.hasReplyCredit()) {
+            outlet.replyWindow = new ReceiveWindow(outlet.lane | Frame.REPLIES, pool, account, sender.answers, () -> 0);
+            outlet.replyWindow.topUp();
+        }
+    }
+
+    ReceiveWindow window(int lane) {
+        ReceiveWindow window = sender.outlet(lane).replyWindow;
+        if (window == null) {
+            throw new Violation("a frame names a lane that was not announced");
+        }
+        return window;
     }
 
     void onDone(Frame frame) {
-        for (int i = 0, count = rangeOf(frame); i < count; i++) {
-            Outbound message = sender.takeAnswered(frame.reference + i);
-            if (message != null) {
-                outbox.succeed(message, Outbox.NO_VALUE);
-            }
-        }
+        sender.takeAnswered(frame.reference, rangeOf(frame), succeed);
     }
 
     void onUnrun(Frame frame) {
-        for (int i = 0, count = rangeOf(frame); i < count; i++) {
-            sender.onUnrun(frame.reference + i);
-        }
+        sender.takeAnswered(frame.reference, rangeOf(frame), sender::onUnrun);
     }
 
     private static int rangeOf(Frame frame) {
@@ -62,68 +82,132 @@ final class Results {
         }
     }
 
-    void onReply(Frame frame) {
+    void onReply(Frame frame, long sequence) {
         Chunks.checkSizes(frame, sender.session.maxMessageSize);
         Outlet outlet = sender.outlet(frame.index);
-        Violation.unless(outlet.partialReply == null, "a reply began inside another of its lane");
+        Violation.unless(
+                sender.session.hasRendezvous() || outlet.partialReply == null,
+                "a reply began inside another of its lane");
         Outbound awaited = sender.awaiting.get(frame.reference);
-        if (awaited == null) {
+        Violation.unless(
+                awaited == null || outlet.equals(awaited.holder), "a reply came in another lane than its message");
+        int cost = Outlet.costOf(frame.size);
+        if (outlet.replyWindow != null) {
+            outlet.replyWindow.spend(cost);
+        } else if (!pool.reserve(cost)) {
+            refuse(frame.reference);
             return;
         }
-        Violation.unless(outlet.equals(awaited.holder), "a reply came in another lane than its message");
-        if (!pool.reserveReply(frame.size)) {
-            Outbound request = Objects.requireNonNull(sender.takeAnswered(frame.reference));
+        Inbound reply = intake.take();
+        reply.length = frame.size;
+        reply.sequence = sequence;
+        reply.request = frame.reference;
+        reply.lane = outlet.lane;
+        try {
+            if (awaited != null) {
+                Chunks.begin(reply, frame, 0);
+                if (!reply.isWhole()) {
+                    arriving.put(reply);
+                    outlet.partialReply = reply;
+                    return;
+                }
+                deliver(reply);
+                Chunks.restore(frame);
+            }
+        } catch (OutOfMemoryError e) {
+            Outbound request = sender.takeAnswered(frame.reference);
+            if (request != null) {
+                outbox.passOn(request, outbox.noRoomForReply(request.call, e));
+            }
+        } catch (Violation e) {
+            discard(reply);
+            throw e;
+        }
+        discard(reply);
+    }
+
+    private void refuse(long sequence) {
+        Outbound request = sender.takeAnswered(sequence);
+        if (request != null) {
             outbox.fail(
                     request,
                     Outcome.UNKNOWN,
                     Reason.BACK_PRESSURE,
-                    "The listener ran, but other replies that are arriving fill max-pending. Raise that, or ask for fewer large replies at once.",
+                    "The listener ran, but other replies that are arriving fill max-pending. Raise that, or upgrade the peer.",
                     null,
                     null);
-            return;
         }
-        Inbound reply;
-        try {
-            reply = intake.take(frame.size);
-        } catch (OutOfMemoryError e) {
-            pool.releaseReply(frame.size);
-            sender.takeAnswered(frame.reference);
-            outbox.passOn(awaited, outbox.noRoomForReply(awaited.call, e));
-            return;
-        }
-        reply.headersLength = frame.headersLength;
-        reply.request = frame.reference;
-        outlet.partialReply = reply;
-        append(outlet, frame);
-    }
-
-    void onMore(Frame frame) {
-        append(sender.outlet(frame.index), frame);
     }
 
     /** With no reply under way, the chunk belongs to one that nobody waits for. */
-    private void append(Outlet outlet, Frame frame) {
-        Inbound reply = outlet.partialReply;
-        if (reply != null && Chunks.append(reply, frame, 0)) {
-            outbox.counters.onReceived(reply);
-            Outbound request = sender.takeAnswered(reply.request);
-            if (request != null) {
-                outbox.succeed(request, reply);
-            }
-            dropReply(outlet);
+    void onMore(Frame frame) {
+        Outlet outlet = sender.outlet(frame.index);
+        Inbound reply = sender.session.hasRendezvous() ? arriving.get(frame.reference) : outlet.partialReply;
+        if (reply != null) {
+            Chunks.append(reply, frame, 0);
+            onProgress(reply);
         }
     }
 
-    private void dropReply(Outlet outlet) {
-        Inbound reply = outlet.partialReply;
-        if (reply != null) {
+    /** The reply with this number, if it lacks some of its content. */
+    @Nullable
+    Inbound incomplete(long sequence) {
+        return arriving.get(sequence);
+    }
+
+    void onProgress(Inbound reply) {
+        if (reply.isWhole()) {
+            arriving.remove(reply.sequence);
+            deliver(reply);
+            discard(reply);
+        }
+    }
+
+    private void deliver(Inbound reply) {
+        outbox.counters.onReceived(reply);
+        Outbound request = sender.takeAnswered(reply.request);
+        if (request != null) {
+            outbox.succeed(request, reply);
+        }
+    }
+
+    private void discard(Inbound reply) {
+        Outlet outlet = sender.outlet(reply.lane);
+        if (reply.equals(outlet.partialReply)) {
             outlet.partialReply = null;
-            pool.releaseReply(reply.length);
-            intake.release(reply);
+        }
+        ReceiveWindow window = outlet.replyWindow;
+        if (window == null) {
+            pool.release(reply.cost());
+        } else {
+            window.free(reply.cost());
+            // Otherwise the grant goes with the next request, and needs no packet of its own.
+            if (!sender.awaiting.isEmpty()) {
+                window.topUp();
+            }
+        }
+        intake.release(reply);
+    }
+
+    void setAway(boolean away) {
+        long[] costs = new long[sender.outlets().size()];
+        arriving.values().forEach(reply -> costs[reply.lane] += reply.cost());
+        for (Outlet outlet : sender.outlets()) {
+            if (outlet.replyWindow != null) {
+                outlet.replyWindow.setAway(away, costs[outlet.lane]);
+            }
         }
     }
 
     void close() {
-        sender.outlets().forEach(this::dropReply);
+        for (Outlet outlet : sender.outlets()) {
+            if (outlet.replyWindow != null) {
+                outlet.replyWindow.close();
+            }
+        }
+        for (Inbound reply : arriving.values()) {
+            arriving.remove(reply.sequence);
+            discard(reply);
+        }
     }
 }

@@ -10,10 +10,13 @@ import dev.rdmaspring.transport.internal.message.Outbound;
 import dev.rdmaspring.transport.internal.message.Outbox;
 import dev.rdmaspring.transport.internal.message.ParcelMap;
 import dev.rdmaspring.transport.internal.message.ParcelQueue;
+import dev.rdmaspring.transport.internal.wire.Frame;
+import dev.rdmaspring.transport.internal.wire.Violation;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The sending half of a session: queues messages by lane, keeps them until their outcome, and takes them back. */
@@ -25,6 +28,7 @@ final class Sender {
 
     final Packer packer;
     final Answers answers;
+    final Offers offers = new Offers(this);
     /** Null except on {@code uc}. */
     final @Nullable LossyPacker lossy;
 
@@ -35,6 +39,9 @@ final class Sender {
     private final ParcelQueue<Outbound> unrun = new ParcelQueue<>();
 
     private final ReplayLog.Visitor onAcknowledged;
+
+    /** The most messages that a range has had, which is how far back the one that covers a number may start. */
+    int longestRange = 1;
 
     Sender(Session session, Environment environment) {
         this.session = session;
@@ -50,6 +57,12 @@ final class Sender {
     void send(Outbound message) {
         String route = message.call.route();
         PeerRoutes.Target target = routes.find(route);
+        // A range travels as it lies, with no room for a name, and no room for doubt about any one size.
+        while (target != null
+                && message.count > 1
+                && (target.catchAll() || message.payloadLength() > session.maxMessageSize)) {
+            send(outbox.splitOff(message, 1));
+        }
         if (target == null) {
             refuse(
                     message,
@@ -78,6 +91,9 @@ final class Sender {
             message.holder = outlet;
 
             outlet.queue.addLast(message);
+            if (outlet.replyWindow != null) {
+                outlet.replyWindow.topUp();
+            }
             packer.review(outlet);
         }
     }
@@ -89,7 +105,7 @@ final class Sender {
     /** The outlet for one of the peer's lanes, which the peer numbers in order. */
     Outlet openOutlet(int lane) {
         if (lane == outlets.size()) {
-            outlets.add(new Outlet(this, lane, true));
+            outlets.add(new Outlet(this, lane, false));
         }
         return outlet(lane);
     }
@@ -103,8 +119,15 @@ final class Sender {
         return outlets;
     }
 
-    void onGrant(int lane, int bytes, long keep) {
-        Outlet outlet = outlet(lane);
+    private Outlet outletByIndex(int index) {
+        int lane = index & ~Frame.REPLIES;
+        return index != lane && session.hasReplyCredit() && lane < answers.replyOutlets.size()
+                ? answers.replyOutlets.get(lane)
+                : outlet(index);
+    }
+
+    void onGrant(int index, int bytes, long keep) {
+        Outlet outlet = outletByIndex(index);
         outlet.credit += bytes;
         outlet.grantedLately = true;
         outlet.keep = Math.max(0, keep);
@@ -117,9 +140,16 @@ final class Sender {
      * That includes a lane that waits for more: two of those could each hold what the other needs.
      */
     void returnIdleCredit() {
-        for (Outlet outlet : outlets) {
+        returnIdleCredit(outlets);
+        if (session.hasReplyCredit()) {
+            returnIdleCredit(answers.replyOutlets);
+        }
+    }
+
+    private void returnIdleCredit(List<Outlet> some) {
+        for (Outlet outlet : some) {
             if (!outlet.grantedLately && outlet.sendable() == null && outlet.credit > outlet.keep) {
-                answers.control(Frame.RETURN, outlet.lane, (int) (outlet.credit - outlet.keep), 0);
+                answers.control(Frame.RETURN, outlet.index(), (int) (outlet.credit - outlet.keep), 0);
                 outlet.credit = outlet.keep;
                 outlet.wanted = 0;
                 packer.review(outlet);
@@ -131,25 +161,73 @@ final class Sender {
     /** The message with this number, now ours to end; or null if its sender has stopped waiting. */
     @Nullable
     Outbound takeAnswered(long sequence) {
-        Outbound message = awaiting.remove(sequence);
-        if (message != null && message.dequeue() && message.holder instanceof Outlet outlet) {
+        Outbound range = startingAt(sequence);
+        return range == null ? null : take(range, 1);
+    }
+
+    /** Hands on those of so many messages whose senders still wait, a range at a time. */
+    void takeAnswered(long first, int count, Consumer<Outbound> taker) {
+        for (int i = 0; i < count; ) {
+            Outbound range = i == 0 ? startingAt(first) : awaiting.get(first + i);
+            if (range == null) {
+                i++;
+            } else {
+                Outbound taken = take(range, count - i);
+                i += taken.count;
+                taker.accept(taken);
+            }
+        }
+    }
+
+    private @Nullable Outbound covering(long sequence) {
+        for (int back = 0; back < longestRange && !awaiting.isEmpty(); back++) {
+            Outbound range = awaiting.get(sequence - back);
+            if (range != null) {
+                return range.count > back ? range : null;
+            }
+        }
+        return null;
+    }
+
+    private @Nullable Outbound startingAt(long sequence) {
+        Outbound range = covering(sequence);
+        if (range != null && range.sequence != sequence) {
+            outbox.splitOff(range, (int) (sequence - range.sequence));
+        }
+        return range;
+    }
+
+    private Outbound take(Outbound range, int most) {
+        Outbound message = range.count > most ? outbox.splitOff(range, most) : range;
+        awaiting.remove(message.sequence);
+        if (message.dequeue() && message.holder instanceof Outlet outlet) {
             packer.review(outlet);
         }
         return message;
     }
 
-    void onUnrun(long sequence) {
-        Outbound message = takeAnswered(sequence);
-        if (message != null) {
-            unnumber(message);
-            unrun.addLast(message);
+    void onSplit(Outlet outlet, Outbound part, Outbound rest) {
+        if (part.sequence >= 0) {
+            awaiting.remove(part.sequence);
+            rest.sequence += part.count;
+            awaiting.put(part);
+            awaiting.put(rest);
+            log.onSplit(part, rest, outlet);
         }
+    }
+
+    /** Keeps a message that has been taken, and that the peer will never run. */
+    void onUnrun(Outbound message) {
+        unnumber(message);
+        unrun.addLast(message);
     }
 
     void withdraw(Outlet outlet, Outbound message) {
         if (message.sequence >= 0) {
             awaiting.remove(message.sequence);
-            answers.control(Frame.CANCEL, 0, 0, message.sequence);
+            for (int i = 0; i < message.count; i++) {
+                answers.control(Frame.CANCEL, 0, 0, message.sequence + i);
+            }
         }
         if (message.dequeue()) {
             packer.review(outlet);
@@ -170,7 +248,9 @@ final class Sender {
     }
 
     boolean canResumeAt(long count) {
-        return log.covers(count);
+        // A range travels in one packet, which arrives whole or not at all.
+        Outbound range = lossy == null ? covering(count) : null;
+        return log.covers(count) && (range == null || range.sequence == count);
     }
 
     void acknowledge(long count) {
@@ -189,10 +269,10 @@ final class Sender {
         log.forget(this::wasGivenBack);
         log.rewind(this::requeue);
         answers.dropStale(count);
-        for (Outlet outlet : outlets) {
+        Stream.concat(outlets.stream(), answers.replyOutlets.stream()).forEach(outlet -> {
             outlet.wanted = 0;
             packer.review(outlet);
-        }
+        });
     }
 
     private void requeue(Outbound parcel, @Nullable Outlet outlet, int offset) {
@@ -201,8 +281,8 @@ final class Sender {
             return;
         }
         boolean first = offset == ReplayLog.FIRST;
-        if (outlet.needsCredit) {
-            outlet.credit += first ? Outlet.costOf(parcel.length) : 0;
+        outlet.credit += first ? parcel.cost() : 0;
+        if (!outlet.carriesReplies) {
             if (parcel.hasEnded()) {
                 return;
             }
@@ -217,9 +297,6 @@ final class Sender {
         }
         parcel.dequeue();
         outlet.queue.addFirst(parcel);
-        if (!outlet.needsCredit) {
-            packer.review(outlet);
-        }
     }
 
     /** Gives up the messages that were never numbered, or are numbered from this point, or are only partly sent. */
@@ -227,7 +304,7 @@ final class Sender {
         List<Outbound> taken = new ArrayList<>();
         for (Outbound message : awaiting.values()) {
             if (message.sequence >= from || (partlySent && !message.isHandedOver())) {
-                onUnrun(message.sequence);
+                onUnrun(take(message, message.count));
             }
         }
         unrun.moveTo(taken, message -> true);
@@ -242,14 +319,16 @@ final class Sender {
     /** Gives up the messages that match and that the peer cannot have whole, cancelling any that it has in part. */
     void surrender(List<Outbound> taken, Predicate<Outbound> filter) {
         for (Outlet outlet : outlets) {
-            Outbound head = outlet.queue.first();
-            if (head != null && head.sequence >= 0 && filter.test(head)) {
-                withdraw(outlet, head);
-                log.disown(head);
-                unnumber(head);
-                taken.add(head);
+            List<Outbound> matching = new ArrayList<>();
+            outlet.queue.moveTo(matching, message -> !message.isHandedOver() && filter.test(message));
+            for (Outbound message : matching) {
+                if (message.sequence >= 0) {
+                    withdraw(outlet, message);
+                    log.disown(message);
+                    unnumber(message);
+                }
             }
-            outlet.queue.moveTo(taken, filter);
+            taken.addAll(matching);
             packer.review(outlet);
         }
     }
@@ -261,6 +340,8 @@ final class Sender {
     private static void unnumber(Outbound parcel) {
         parcel.sequence = -1;
         parcel.sent = 0;
+        parcel.offered = false;
+        parcel.pushed = false;
     }
 
     /** Fails what the peer may have run, after {@link #takeBack} has rescued the rest, and frees everything. */
@@ -270,6 +351,7 @@ final class Sender {
         Reason reason = session.isEndpointClosed() ? Reason.CLOSED : Reason.PEER_LOST;
         for (Outbound message : awaiting.values()) {
             awaiting.remove(message.sequence);
+            message.dequeue();
             outbox.fail(
                     message,
                     Outcome.UNKNOWN,

@@ -6,10 +6,15 @@ import dev.rdmaspring.transport.RdmaFailure.Cause;
 import dev.rdmaspring.transport.RdmaFailure.Stage;
 import dev.rdmaspring.transport.internal.link.Link;
 import dev.rdmaspring.transport.internal.link.Text;
+import dev.rdmaspring.transport.internal.link.Window;
 import dev.rdmaspring.transport.internal.loop.Timer;
 import dev.rdmaspring.transport.internal.message.Inbox;
 import dev.rdmaspring.transport.internal.message.Outbound;
 import dev.rdmaspring.transport.internal.message.Parcel;
+import dev.rdmaspring.transport.internal.wire.Frame;
+import dev.rdmaspring.transport.internal.wire.Headers;
+import dev.rdmaspring.transport.internal.wire.Hello;
+import dev.rdmaspring.transport.internal.wire.Violation;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.util.List;
@@ -30,6 +35,7 @@ final class Session {
     final int maxMessageSize;
     final Sender sender;
     final Receiver receiver;
+    final Reads reads;
     /** Counts the joins, so that a late one cannot displace a newer. */
     long epoch;
 
@@ -40,6 +46,7 @@ final class Session {
     private final Sessions sessions;
     private final Hello hello;
     private final boolean dialled;
+    private final long features;
     private final Environment environment;
     private final Results results;
     private final @Nullable LossyReader lossy;
@@ -73,12 +80,14 @@ final class Session {
         this.hello = hello;
         openedAt = environment.loop().now();
         this.dialled = dialled;
+        features = hello.features() & environment.features();
         maxMessageSize = Math.min(hello.maxMessageSize(), LossyPacker.maxMessageSize(environment.settings()));
         status = statusOf(link, false);
         sender = new Sender(this, environment);
         receiver = new Receiver(this, sender.answers, environment, sessions.credit);
         lossy = sender.lossy == null ? null : new LossyReader(receiver, environment.outbox().counters);
-        results = new Results(sender, environment, sessions.credit);
+        results = new Results(sender, environment, sessions.replyCredit);
+        reads = new Reads(receiver, results, 2 * environment.settings().maxPending());
         startResumeWindow(environment.settings().connectTimeout().toNanos());
     }
 
@@ -90,6 +99,7 @@ final class Session {
         connection = established;
         status = statusOf(established.link(), true);
         receiver.setAway(false);
+        results.setAway(false);
         heartbeat.onHeard();
         environment.loop().cancel(resumeWindow);
         environment.loop().cancel(grace);
@@ -121,6 +131,10 @@ final class Session {
                 received++;
                 unacknowledged += frame.length + Parcel.OVERHEAD;
                 onNumberedFrame();
+            } else if (frame.type == Frame.OFFER && hasRendezvous() && current != null) {
+                reads.onOffer(frame, current.link());
+            } else if (frame.type == Frame.DECLINE && hasRendezvous()) {
+                sender.offers.onDeclined(frame.reference, (frame.flags & Frame.NOT_NEEDED) == 0);
             } else if (frame.type == Frame.PING) {
                 mustSend = true;
             } else {
@@ -133,7 +147,7 @@ final class Session {
 
     private void onNumberedFrame() {
         switch (frame.type) {
-            case Frame.REPLY -> results.onReply(frame);
+            case Frame.REPLY -> results.onReply(frame, received - 1);
             case Frame.REPLY_MORE -> results.onMore(frame);
             case Frame.DONE -> results.onDone(frame);
             case Frame.FAILED -> results.onFailed(frame);
@@ -146,11 +160,18 @@ final class Session {
                 lossy.onTally(frame);
             }
             case Frame.GRANT -> sender.onGrant(frame.index, frame.size, frame.reference);
-            case Frame.WANT -> receiver.onWant(frame);
-            case Frame.RETURN -> receiver.inlet(frame.index).onReturn(frame.size);
+            case Frame.WANT -> {
+                Violation.unless(
+                        frame.size <= (long) maxMessageSize + Headers.MAX_BYTES + Parcel.OVERHEAD,
+                        "it asked for more credit than any message needs");
+                window(frame.index).onWant(frame.size, frame.reference);
+            }
+            case Frame.RETURN -> window(frame.index).onReturn(frame.size);
             case Frame.ROUTE -> {
                 Violation.unless(frame.length <= Frame.MAX_NAME, "a route's name is too long");
-                sender.routes.add(frame.text(0, frame.length), frame.index, sender.openOutlet(frame.size));
+                Outlet outlet = sender.openOutlet(frame.size);
+                sender.routes.add(frame.text(0, frame.length), frame.index, outlet);
+                results.open(outlet);
             }
 
             case Frame.READY -> {
@@ -166,6 +187,30 @@ final class Session {
             }
             default -> throw new Violation("a frame has an unknown type");
         }
+    }
+
+    private ReceiveWindow window(int index) {
+        return (index & Frame.REPLIES) == 0 ? receiver.inlet(index).window : results.window(index & ~Frame.REPLIES);
+    }
+
+    void onRead(long sequence) {
+        heartbeat.onHeard();
+        markDirty();
+        reads.onRead(sequence);
+    }
+
+    void onReleased(Window window) {
+        markDirty();
+        sender.offers.onReleased(window);
+    }
+
+    /** Whether large payloads may be read by their receiver. Chunks then name their message, since several may be incomplete. */
+    boolean hasRendezvous() {
+        return (features & Hello.RENDEZVOUS) != 0;
+    }
+
+    boolean hasReplyCredit() {
+        return (features & Hello.REPLY_CREDIT) != 0;
     }
 
     private void onGoodbye(long peerReceived) {
@@ -306,6 +351,7 @@ final class Session {
     void dropLink() {
         if (detach()) {
             receiver.setAway(true);
+            results.setAway(true);
             peer.publishState(environment.events(), environment.loop().now());
             startResumeWindow(redialNanos());
             environment.loop().schedule(grace, environment.loop().now() + GRACE_NANOS);
@@ -346,6 +392,8 @@ final class Session {
         status = statusOf(connection.link(), false);
         connection.close();
         connection = null;
+        sender.offers.onLinkLost();
+        reads.onLinkLost();
         environment.outbox().counters.addConnections(status.provider(), -1);
         return true;
     }

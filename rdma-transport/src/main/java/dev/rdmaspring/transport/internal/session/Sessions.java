@@ -1,7 +1,10 @@
 package dev.rdmaspring.transport.internal.session;
 
+import dev.rdmaspring.transport.Balance;
+import dev.rdmaspring.transport.EndpointSettings;
 import dev.rdmaspring.transport.EndpointStatus;
 import dev.rdmaspring.transport.Provider;
+import dev.rdmaspring.transport.QpType;
 import dev.rdmaspring.transport.RdmaCall;
 import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.RdmaFailure.Cause;
@@ -10,9 +13,11 @@ import dev.rdmaspring.transport.RdmaPeer;
 import dev.rdmaspring.transport.internal.link.Link;
 import dev.rdmaspring.transport.internal.loop.Timer;
 import dev.rdmaspring.transport.internal.message.Carrier;
-import dev.rdmaspring.transport.internal.message.Hashes;
 import dev.rdmaspring.transport.internal.message.Lane;
 import dev.rdmaspring.transport.internal.message.Outbound;
+import dev.rdmaspring.transport.internal.wire.Frame;
+import dev.rdmaspring.transport.internal.wire.Hashes;
+import dev.rdmaspring.transport.internal.wire.Hello;
 import java.net.InetSocketAddress;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -29,9 +34,14 @@ import org.jspecify.annotations.Nullable;
 /** The carrier of a reliable endpoint: all its sessions, and the ways in which they come about. */
 public final class Sessions implements Carrier {
     private static final int TICKS_PER_STATUS = 4;
+    private static final long RESULTS_POLL_NANOS = 1_000_000;
 
     final Environment environment;
     final CreditPool credit;
+
+    /** Apart from that for messages, since a listener that holds those may be waiting for a reply. */
+    final CreditPool replyCredit;
+
     final Router router;
     final Dialers dialers;
     final Door door;
@@ -45,6 +55,9 @@ public final class Sessions implements Carrier {
     private final List<Lane> lanes = new ArrayList<>();
     private final List<Session> all = new CopyOnWriteArrayList<>();
     private final ArrayDeque<Session> dirty = new ArrayDeque<>();
+    /** Looks again for room that other threads have made by taking their results. */
+    private final Timer resultsTaken;
+
     private final Timer tick = Timer.of(this::onTick);
     private volatile List<Binding> bindings = List.of();
     private String instanceId = "";
@@ -61,7 +74,12 @@ public final class Sessions implements Carrier {
     Sessions(Environment environment, @Nullable Shard shard, long receivingMemory) {
         this.shard = shard;
         this.environment = environment;
-        credit = new CreditPool(receivingMemory);
+        credit = new CreditPool(receivingMemory, () -> 0);
+        replyCredit = new CreditPool(receivingMemory, environment.outbox()::undeliveredBytes);
+        resultsTaken = Timer.of(() -> {
+            replyCredit.markChanged();
+            environment.loop().wake();
+        });
         dialers = new Dialers(this);
         peers = shard == null ? new Peers(environment.faults()) : shard.spread.peers;
 
@@ -115,7 +133,12 @@ public final class Sessions implements Carrier {
 
     Hello hello(Link link, long keyOwners) {
         return Hello.of(
-                run, instanceId, LossyPacker.maxMessageSize(environment.settings()), link.localAddress(), keyOwners);
+                environment.features(),
+                run,
+                instanceId,
+                LossyPacker.maxMessageSize(environment.settings()),
+                link.localAddress(),
+                keyOwners);
     }
 
     int affinity() {
@@ -242,6 +265,12 @@ public final class Sessions implements Carrier {
     }
 
     @Override
+    public boolean takesRanges(RdmaCall call) {
+        EndpointSettings settings = environment.settings();
+        return settings.qpType() == QpType.RC && (call.peer() != null || settings.balance() == Balance.FAILOVER);
+    }
+
+    @Override
     public void add(Lane lane) {
         lanes.add(lane);
         all.forEach(session -> session.receiver.announce(lane));
@@ -250,6 +279,9 @@ public final class Sessions implements Carrier {
     @Override
     public int flush() {
         credit.serve();
+        if (replyCredit.serve() && !resultsTaken.isScheduled()) {
+            environment.loop().schedule(resultsTaken, environment.loop().now() + RESULTS_POLL_NANOS);
+        }
         int work = 0;
         for (int turns = dirty.size(); turns > 0; turns--) {
             Session session = dirty.remove();
@@ -305,6 +337,7 @@ public final class Sessions implements Carrier {
     public void close() {
         closed = true;
         environment.loop().cancel(tick);
+        environment.loop().cancel(resultsTaken);
         dialers.close();
         bindings.forEach(Binding::close);
         door.close();

@@ -60,7 +60,7 @@ final class Shard implements Source, LinkListener.Gate {
     }
 
     private void onPulse() {
-        intake.trimSpares();
+
         lastPulse = loop.now();
         loop.schedule(pulse, lastPulse + environment.settings().peerTimeout().toNanos() / 4);
     }
@@ -148,6 +148,7 @@ final class Shard implements Source, LinkListener.Gate {
         loop.cancel(pulse);
         loop.remove(this);
         sessions.close();
+        outbox.dropSpares();
         collectLateResults();
     }
 

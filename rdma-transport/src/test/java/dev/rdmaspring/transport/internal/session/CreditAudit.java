@@ -6,6 +6,7 @@ import dev.rdmaspring.transport.RdmaEndpoint;
 import dev.rdmaspring.transport.RdmaPeer;
 import java.lang.reflect.Field;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** Reads the credit accounts, which no public interface shows, so that a simulation finds a leak of one byte. */
 public final class CreditAudit {
@@ -16,39 +17,38 @@ public final class CreditAudit {
         long lent = 0;
         long held = 0;
         for (RdmaEndpoint endpoint : endpoints) {
-            CreditPool pool = poolOf(endpoint);
-            assertThat(endpoint.settings().maxPending() - pool.free())
-                    .as("receiving memory in use at %s", endpoint.name())
-                    .isEqualTo(pool.unspent);
-            lent += pool.unspent;
+            for (CreditPool pool : poolsOf(endpoint)) {
+                assertThat(pool.committed)
+                        .as("receiving memory in use at %s", endpoint.name())
+                        .isEqualTo(pool.unspent);
+                lent += pool.unspent;
+            }
             for (RdmaPeer peer : endpoint.peers()) {
-                held += ((Peer) peer)
-                        .outgoing().sender.outlets().stream()
-                                .mapToLong(outlet -> outlet.credit)
-                                .sum();
+                Sender sender = ((Peer) peer).outgoing().sender;
+                held += Stream.concat(sender.outlets().stream(), sender.answers.replyOutlets.stream())
+                        .filter(Outlet::needsCredit)
+                        .mapToLong(outlet -> outlet.credit)
+                        .sum();
             }
         }
         assertThat(held).as("credit held").isEqualTo(lent);
     }
 
-    /** At any time, credit and arriving replies must each fit {@code max-pending}. */
+    /** At any time, the memory for messages and that for replies must each fit {@code max-pending}. */
     public static void assertWithinLimit(RdmaEndpoint endpoint) {
-        CreditPool pool = poolOf(endpoint);
         long limit = endpoint.settings().maxPending();
-        long replies = limit - pool.committed - pool.free();
-        if (pool.unspent < 0
-                || pool.unspent > pool.committed
-                || pool.committed > limit
-                || replies < 0
-                || replies > limit) {
-            throw new AssertionError("Of %d bytes, %d are lent, %d of those unspent, and %d hold replies"
-                    .formatted(limit, pool.committed, pool.unspent, replies));
+        for (CreditPool pool : poolsOf(endpoint)) {
+            if (pool.unspent < 0 || pool.unspent > pool.committed || pool.committed > limit) {
+                throw new AssertionError("Of %d bytes, %d are lent, and %d of those unspent"
+                        .formatted(limit, pool.committed, pool.unspent));
+            }
         }
     }
 
-    private static CreditPool poolOf(RdmaEndpoint endpoint) {
+    private static List<CreditPool> poolsOf(RdmaEndpoint endpoint) {
         try {
-            return ((Sessions) field(field(endpoint, "carriers"), "current")).credit;
+            Sessions sessions = (Sessions) field(field(endpoint, "carriers"), "current");
+            return List.of(sessions.credit, sessions.replyCredit);
         } catch (ReflectiveOperationException e) {
             throw new LinkageError("The endpoint's carrier has moved", e);
         }

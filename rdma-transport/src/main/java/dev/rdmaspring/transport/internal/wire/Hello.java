@@ -1,4 +1,4 @@
-package dev.rdmaspring.transport.internal.session;
+package dev.rdmaspring.transport.internal.wire;
 
 import dev.rdmaspring.transport.internal.link.Text;
 import java.net.InetSocketAddress;
@@ -13,7 +13,7 @@ import java.util.random.RandomGenerator;
  * @param address the sender's own idea of its address, which differs from what we see behind a NAT
  * @param keyOwners from a {@code key-hash} dialler with a fixed list, that list's fingerprint; otherwise 0
  */
-record Hello(
+public record Hello(
         long oldestVersion,
         long newestVersion,
         long features,
@@ -22,8 +22,16 @@ record Hello(
         int maxMessageSize,
         String address,
         long keyOwners) {
-    static final int VERSION = 1;
-    static final int ID_SIZE = 16;
+    public static final int VERSION = 1;
+    public static final int ID_SIZE = 16;
+
+    /** The feature bit for large payloads that their receiver reads, and for chunks that name their message. */
+    public static final long RENDEZVOUS = 1;
+
+    /** The feature bit for replies that need credit. */
+    public static final long REPLY_CREDIT = 2;
+
+    public static final long ALL_FEATURES = RENDEZVOUS | REPLY_CREDIT;
 
     private static final int OLDEST_VERSION = 1;
     private static final int NEWEST_VERSION = 2;
@@ -34,17 +42,23 @@ record Hello(
     private static final int ADDRESS = 7;
     private static final int KEY_OWNERS = 10;
 
-    static Hello of(String run, String instanceId, int maxMessageSize, InetSocketAddress address, long keyOwners) {
-        return new Hello(VERSION, VERSION, 0, run, instanceId, maxMessageSize, Text.address(address), keyOwners);
+    public static Hello of(
+            long features,
+            String run,
+            String instanceId,
+            int maxMessageSize,
+            InetSocketAddress address,
+            long keyOwners) {
+        return new Hello(VERSION, VERSION, features, run, instanceId, maxMessageSize, Text.address(address), keyOwners);
     }
 
-    static String newId(RandomGenerator random) {
+    public static String newId(RandomGenerator random) {
         byte[] id = new byte[ID_SIZE];
         random.nextBytes(id);
         return HexFormat.of().formatHex(id);
     }
 
-    static Hello read(Fields fields) {
+    public static Hello read(Fields fields) {
         long maxMessageSize = fields.requireLong(MAX_MESSAGE_SIZE);
         Violation.unless(maxMessageSize > 0, "the largest message size is not positive");
         return new Hello(
@@ -58,7 +72,7 @@ record Hello(
                 fields.optional(KEY_OWNERS).length == 0 ? 0 : fields.requireLong(KEY_OWNERS));
     }
 
-    Fields toFields() {
+    public Fields toFields() {
         Fields fields = new Fields()
                 .putLong(OLDEST_VERSION, oldestVersion)
                 .putLong(NEWEST_VERSION, newestVersion)
@@ -70,7 +84,7 @@ record Hello(
         return keyOwners == 0 ? fields : fields.putLong(KEY_OWNERS, keyOwners);
     }
 
-    boolean speaksOurVersion() {
+    public boolean speaksOurVersion() {
         return oldestVersion <= VERSION && VERSION <= newestVersion;
     }
 

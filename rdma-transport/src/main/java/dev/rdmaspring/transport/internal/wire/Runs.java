@@ -1,4 +1,4 @@
-package dev.rdmaspring.transport.internal.session;
+package dev.rdmaspring.transport.internal.wire;
 
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
@@ -15,7 +15,7 @@ public final class Runs {
         return other == null ? run : applicationOf(other) + run.substring(APPLICATION_DIGITS);
     }
 
-    static String applicationOf(String run) {
+    public static String applicationOf(String run) {
         return run.substring(0, APPLICATION_DIGITS);
     }
 }

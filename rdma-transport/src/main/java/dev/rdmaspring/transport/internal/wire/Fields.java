@@ -1,4 +1,4 @@
-package dev.rdmaspring.transport.internal.session;
+package dev.rdmaspring.transport.internal.wire;
 
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -6,12 +6,12 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 
 /** The body of a handshake frame: fields of a tag byte, a 16-bit length and a value. Unknown tags are skipped. */
-final class Fields {
+public final class Fields {
     private static final int PREFIX = 3;
 
     private final Map<Integer, byte[]> values = new LinkedHashMap<>();
 
-    static Fields read(Frame frame) {
+    public static Fields read(Frame frame) {
         Fields fields = new Fields();
         int end = frame.body + frame.length;
         for (int at = frame.body; at < end; ) {
@@ -27,12 +27,12 @@ final class Fields {
         return fields;
     }
 
-    Fields put(int tag, byte[] value) {
+    public Fields put(int tag, byte[] value) {
         values.put(tag, value);
         return this;
     }
 
-    Fields putLong(int tag, long value) {
+    public Fields putLong(int tag, long value) {
         return put(
                 tag,
                 ByteBuffer.allocate(Long.BYTES)
@@ -42,11 +42,11 @@ final class Fields {
     }
 
     /** The value, or no bytes if it is absent. */
-    byte[] optional(int tag) {
+    public byte[] optional(int tag) {
         return values.getOrDefault(tag, new byte[0]);
     }
 
-    byte[] require(int tag, int minLength, int maxLength) {
+    public byte[] require(int tag, int minLength, int maxLength) {
         byte[] value = optional(tag);
         Violation.unless(
                 value.length >= minLength && value.length <= maxLength,
@@ -54,13 +54,13 @@ final class Fields {
         return value;
     }
 
-    long requireLong(int tag) {
+    public long requireLong(int tag) {
         return ByteBuffer.wrap(require(tag, Long.BYTES, Long.BYTES))
                 .order(ByteOrder.LITTLE_ENDIAN)
                 .getLong();
     }
 
-    byte[] toBytes() {
+    public byte[] toBytes() {
         int size = values.values().stream()
                 .mapToInt(value -> PREFIX + value.length)
                 .sum();

@@ -1,4 +1,4 @@
-package dev.rdmaspring.transport.internal.message;
+package dev.rdmaspring.transport.internal.wire;
 
 import java.nio.charset.StandardCharsets;
 

@@ -1,16 +1,16 @@
-package dev.rdmaspring.transport.internal.session;
+package dev.rdmaspring.transport.internal.wire;
 
 import dev.rdmaspring.transport.Reason;
 
 /** The numbers by which a FAILED frame gives its reason. */
-final class Reasons {
+public final class Reasons {
     private static final int LISTENER = 1;
     private static final int CONVERSION = 2;
     private static final int TOO_LARGE = 3;
 
     private Reasons() {}
 
-    static int codeOf(Reason reason) {
+    public static int codeOf(Reason reason) {
         return switch (reason) {
             case CONVERSION -> CONVERSION;
             case TOO_LARGE -> TOO_LARGE;
@@ -19,7 +19,7 @@ final class Reasons {
     }
 
     /** A number from a later version reads as the listener's failure. */
-    static Reason of(int code) {
+    public static Reason of(int code) {
         return switch (code) {
             case CONVERSION -> Reason.CONVERSION;
             case TOO_LARGE -> Reason.TOO_LARGE;

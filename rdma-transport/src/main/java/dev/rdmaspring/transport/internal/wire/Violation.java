@@ -1,14 +1,14 @@
-package dev.rdmaspring.transport.internal.session;
+package dev.rdmaspring.transport.internal.wire;
 
 /** A peer's bytes break the wire format. That ends its session and nothing else. */
-final class Violation extends RuntimeException {
+public final class Violation extends RuntimeException {
     private static final long serialVersionUID = 1;
 
-    Violation(String what) {
+    public Violation(String what) {
         super(what, null, false, false);
     }
 
-    static void unless(boolean sound, String what) {
+    public static void unless(boolean sound, String what) {
         if (!sound) {
             throw new Violation(what);
         }

@@ -1,0 +1,179 @@
+package dev.rdmaspring.transport.internal.message;
+
+import dev.rdmaspring.transport.RdmaBuffer;
+import dev.rdmaspring.transport.internal.buffer.Block;
+import dev.rdmaspring.transport.internal.buffer.BufferPool;
+import dev.rdmaspring.transport.internal.buffer.PooledBuffer;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where an arrived payload lies. It is borrowed from its packet while the loop can deliver it at once. Otherwise a small one is copied to
+ * an array, which its receiver may keep, and a large one lies in a block. For one thread at a time.
+ */
+final class Content {
+    private static final byte[] EMPTY = {};
+
+    private final @Nullable BufferPool buffers;
+    private final @Nullable Counters counters;
+
+    private int size;
+    private boolean borrowed;
+    private ByteBuffer packet = ByteBuffer.wrap(EMPTY);
+    private int packetOffset;
+    private byte @Nullable [] array;
+    private @Nullable Block block;
+    private @Nullable RdmaBuffer lent;
+
+    /** With no pool, it stands for no value. */
+    Content(@Nullable BufferPool buffers, @Nullable Counters counters) {
+        this.buffers = buffers;
+        this.counters = counters;
+    }
+
+    int size() {
+        return size;
+    }
+
+    @Nullable
+    Block block() {
+        return block;
+    }
+
+    /** Loop only, and only until the packet's handler returns. */
+    @SuppressWarnings("ReferenceEquality")
+    void borrow(ByteBuffer source, int offset, int length) {
+        // The collector's barrier makes storing a reference dearer than reading it.
+        if (packet != source) {
+            packet = source;
+        }
+        packetOffset = offset;
+        size = length;
+        borrowed = true;
+    }
+
+    /** Makes room for a payload that arrives in parts. */
+    void allocate(int length) {
+        size = length;
+        if (length >= Parcel.LARGE) {
+            block = Objects.requireNonNull(buffers).take(length);
+        } else {
+            array = new byte[length];
+        }
+    }
+
+    /** Loop only. */
+    void write(int at, ByteBuffer source, int offset, int length) {
+        if (block != null) {
+            block.memory.put(at, source, offset, length);
+        } else {
+            source.get(offset, Objects.requireNonNull(array), at, length);
+        }
+        Objects.requireNonNull(counters).onCopiedIn(length);
+    }
+
+    Content own(byte[] bytes) {
+        array = bytes;
+        size = bytes.length;
+        return this;
+    }
+
+    /** Copies a borrowed payload out of its packet. Loop only. */
+    void keep() {
+        if (borrowed) {
+            // The handler may be reading the packet through the view that it was given.
+            int limit = packet.limit();
+            int position = packet.position();
+            allocate(size);
+            write(0, packet.clear(), packetOffset, size);
+            packet.limit(limit).position(position);
+            borrowed = false;
+        }
+    }
+
+    /** The same payload, with a life of its own. */
+    Content share() {
+        keep();
+        Content other = new Content(buffers, counters);
+        other.size = size;
+        other.array = array;
+        other.block = block == null ? null : block.retain();
+        return other;
+    }
+
+    ByteBuffer view() {
+        ByteBuffer view = borrowed
+                ? packet.limit(packetOffset + size).position(packetOffset)
+                : block != null ? block.memory.slice(0, size) : ByteBuffer.wrap(array());
+        return view.order(ByteOrder.LITTLE_ENDIAN);
+    }
+
+    byte[] bytes() {
+        keep();
+        if (block == null) {
+            return array();
+        }
+        byte[] copy = new byte[size];
+        block.memory.get(0, copy);
+        Objects.requireNonNull(counters).onCopiedInElsewhere(size);
+        return copy;
+    }
+
+    private byte[] array() {
+        if (array == null) {
+            throw new IllegalStateException(
+                    "A payload was used after its message had finished. Keep payloadBytes(), or buffer().retain().");
+        }
+        return array;
+    }
+
+    RdmaBuffer buffer() {
+        if (buffers == null || counters == null) {
+            throw new IllegalStateException("The reply has no value. Ask hasValue() first.");
+        }
+        if (lent == null) {
+            Block held = block;
+            if (held == null) {
+                ByteBuffer source = view();
+                held = buffers.take(size);
+                held.memory.put(0, source, source.position(), size);
+                counters.onCopiedInElsewhere(size);
+            } else {
+                held.retain();
+            }
+            lent = PooledBuffer.lent(held, 0, size);
+        }
+        return lent;
+    }
+
+    /** Lets go of pooled memory. An array stays valid. */
+    void release() {
+        borrowed = false;
+        if (lent != null) {
+            lent.close();
+            lent = null;
+        }
+        if (block != null) {
+            block.release();
+            block = null;
+        }
+    }
+
+    /** Keeps a block out of the pool, for a handler that may go on reading it. */
+    void orphan() {
+        if (block != null) {
+            block.markLost();
+            block.release();
+        }
+        if (lent instanceof PooledBuffer buffer) {
+            buffer.orphan();
+        }
+    }
+
+    void clear() {
+        release();
+        array = null;
+    }
+}

@@ -1,0 +1,91 @@
+package dev.rdmaspring.transport;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.rdmaspring.transport.faults.ChildJvm;
+import dev.rdmaspring.transport.internal.engine.Engine;
+import java.net.InetAddress;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class SocketBufferTest extends BufferBehaviour {
+    @Override
+    Provider provider() {
+        return Provider.SOCKET;
+    }
+
+    @Override
+    InetAddress serverAddress() {
+        return InetAddress.getLoopbackAddress();
+    }
+
+    @Override
+    InetAddress clientAddress() {
+        return InetAddress.getLoopbackAddress();
+    }
+
+    @Override
+    boolean hasRdma() {
+        return false;
+    }
+
+    @ParameterizedTest
+    @CsvSource({"gibibyte, 2200m", "shortage, 12m", "leak, 64m"})
+    void inAProcessWithLittleHeap(String scenario, String directMemory) throws Exception {
+        List<String> launcher = List.of("env", "_JAVA_OPTIONS=-Xmx128m -XX:MaxDirectMemorySize=" + directMemory);
+        try (ChildJvm child = new ChildJvm(launcher, SocketBufferTest.class, scenario)) {
+            assertThat(child.readLine()).isEqualTo("done");
+        }
+    }
+
+    public static void main(String[] arguments) {
+        SocketBufferTest rig = new SocketBufferTest();
+        switch (arguments[0]) {
+            case "gibibyte" -> rig.aGibibyteTravels();
+            case "shortage" -> rig.tooLittleDirectMemoryIsSlowerAndSaysSo();
+            default -> rig.buffersThatAreNeverClosedAreReclaimed();
+        }
+        System.out.println("done");
+    }
+
+    private void aGibibyteTravels() {
+        serverSettings.maxMessageSize(1 << 30).maxPending(2L << 30);
+        clientSettings.maxMessageSize(1 << 30).maxPending(2L << 30);
+        listen("stamp", delivery -> delivery.reply(bytes("" + stampOf(delivery.buffer())), Map.of()));
+        start();
+        try (RdmaBuffer payload = stamped(client, 1 << 30, 7)) {
+            assertThat(client.send(RdmaCall.request("stamp"), payload, MessagingRig::text)
+                            .join())
+                    .isEqualTo("7");
+        }
+    }
+
+    private void tooLittleDirectMemoryIsSlowerAndSaysSo() {
+        listenWithEcho();
+        start();
+        byte[] payload = new byte[8 << 20];
+        new Random(1).nextBytes(payload);
+        assertThat(client.send(RdmaCall.request("echo"), payload, RdmaReply::payloadBytes)
+                        .join())
+                .isEqualTo(payload);
+        assertThat(server.status().shortages()).singleElement().asString().contains("MaxDirectMemorySize");
+        assertThatThrownBy(() -> client.allocate(16 << 20))
+                .isInstanceOf(RdmaException.class)
+                .hasMessageContaining("MaxDirectMemorySize");
+    }
+
+    private void buffersThatAreNeverClosedAreReclaimed() {
+        start();
+        client.allocate(LARGE);
+        Engine engine = (Engine) transports.get(1);
+        assertThat(engine.bufferBytesInUse()).isGreaterThanOrEqualTo(LARGE);
+        until(() -> {
+            System.gc();
+            return engine.bufferBytesInUse() < LARGE;
+        });
+    }
+}
