@@ -183,8 +183,9 @@ class LabFaultsTest {
     @Test
     void connectionBeyondTheLockedMemoryLimitFailsAlone() throws IOException {
         // The one capability lets that user read the class path, which is in root's home.
+        // The limit has room for the shared receive buffers and two small send rings.
         List<String> unprivileged =
-                List.of(("prlimit --memlock=2097152 setpriv --reuid 65534 --regid 65534 --clear-groups"
+                List.of(("prlimit --memlock=614400 setpriv --reuid 65534 --regid 65534 --clear-groups"
                                 + " --inh-caps +dac_read_search --ambient-caps +dac_read_search")
                         .split(" "));
         try (ChildJvm server = new ChildJvm(unprivileged, LabServer.class)) {
@@ -198,9 +199,8 @@ class LabFaultsTest {
 
             RdmaEndpoint third = Ends.start(transport, acrossTheWire());
             assertThat(Ends.awaitFailure(third, Cause.OUT_OF_RESOURCES).description())
-                    .contains("768 KiB", "2048 KiB");
-            assertThat(Ends.askLastFailure(second).join())
-                    .contains("LOCKED_MEMORY", "768 KiB", "2048 KiB", "ulimit -l");
+                    .contains("36 KiB", "600 KiB");
+            assertThat(Ends.askLastFailure(second).join()).contains("LOCKED_MEMORY", "36 KiB", "600 KiB", "ulimit -l");
             Lab.assertCrosses("eth-a", stream);
 
             second.close();

@@ -154,15 +154,16 @@ class SimulatedFaultsTest {
 
     @Test
     void connectionBeyondTheLockedMemoryLimitFailsAlone() {
-        serverHost.lockedMemoryLimit(1 << 20);
+        // Room for the shared receive buffers and one small send ring.
+        serverHost.lockedMemoryLimit(560 << 10);
         RdmaEndpoint server = listen(SERVER);
         RdmaEndpoint first = Ends.start(clients, ends.dialling(SERVER));
         NumberedStream stream = ends.stream(first);
         RdmaEndpoint second = dial(SERVER);
         assertThat(Ends.awaitFailure(second, Cause.OUT_OF_RESOURCES).description())
-                .contains("768 KiB", "1024 KiB");
+                .contains("36 KiB", "560 KiB");
         assertThat(Ends.awaitFailure(server, Cause.LOCKED_MEMORY).toString())
-                .contains("768 KiB", "1024 KiB", "ulimit -l");
+                .contains("36 KiB", "560 KiB", "ulimit -l");
         stream.finish();
         assertThat(first.counters().reconnects()).isZero();
 

@@ -37,6 +37,7 @@ final class RandomRun {
             "ibv_modify_qp",
             "ibv_post_send",
             "ibv_post_recv",
+            "ibv_post_srq_recv",
             "ibv_req_notify_cq");
     private static final int ENOMEM = 12;
 

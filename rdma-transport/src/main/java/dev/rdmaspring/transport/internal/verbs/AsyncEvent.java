@@ -27,6 +27,8 @@ public record AsyncEvent(
         LID_CHANGE(11),
         PKEY_CHANGE(12),
         SM_CHANGE(13),
+        SRQ_ERR(14),
+        QP_LAST_WQE_REACHED(16),
         CLIENT_REREGISTER(17),
         GID_CHANGE(18),
         OTHER(-1);

@@ -17,6 +17,9 @@ public interface CompletionQueue extends AutoCloseable {
     /** One of {@link CompletionStatus}. */
     int status(int index);
 
+    /** The queue pair that a receive was for, also if it failed. */
+    int queuePair(int index);
+
     /** The bytes that a successful receive got. */
     int length(int index);
 

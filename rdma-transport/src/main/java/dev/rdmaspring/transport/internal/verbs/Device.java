@@ -34,6 +34,7 @@ public interface Device {
      * @param gatherEntries the most scatter/gather entries in one work request
      * @param memoryWindows whether it has memory windows of type 2B
      * @param sendWithInvalidate whether its SENDs can invalidate a key of the peer's
+     * @param sharedReceiveDepth the most work requests in a shared receive queue, or 0 if it has none
      */
     record Limits(
             int ports,
@@ -42,7 +43,8 @@ public interface Device {
             boolean atomics,
             int gatherEntries,
             boolean memoryWindows,
-            boolean sendWithInvalidate) {}
+            boolean sendWithInvalidate,
+            int sharedReceiveDepth) {}
 
     /**
      * The state of a port.

@@ -4,6 +4,7 @@ import dev.rdmaspring.transport.Access;
 import dev.rdmaspring.transport.QpType;
 import java.nio.ByteBuffer;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** Joins queue pairs to the memory that they may use. Used by one loop. */
 public interface ProtectionDomain extends AutoCloseable {
@@ -39,17 +40,21 @@ public interface ProtectionDomain extends AutoCloseable {
      */
     default QueuePair createQueuePair(
             QpType type, CompletionQueue completions, int sendDepth, int receiveDepth, int inlineSize) {
-        return createQueuePair(type, completions, sendDepth, receiveDepth, inlineSize, 1);
+        return createQueuePair(type, completions, sendDepth, receiveDepth, inlineSize, 1, null);
     }
 
-    /** The same, with that many scatter/gather entries for each send. */
+    /** The same, with that many scatter/gather entries for each send, and unless it is null a shared queue in place of its own. */
     QueuePair createQueuePair(
             QpType type,
             CompletionQueue completions,
             int sendDepth,
             int receiveDepth,
             int inlineSize,
-            int gatherEntries);
+            int gatherEntries,
+            @Nullable SharedReceiveQueue shared);
+
+    /** Makes a shared receive queue, with one buffer for each work request. */
+    SharedReceiveQueue createSharedReceiveQueue(int depth);
 
     /** Frees it. Fails with EBUSY while it has queue pairs, regions or windows. */
     @Override

@@ -4,7 +4,7 @@ package dev.rdmaspring.transport.internal.verbs;
  * A send queue and a receive queue. Work requests are staged in a chain, which one call posts. The memory of a posted
  * request belongs to the adapter until that request, or for sends a later one, has completed and been polled.
  */
-public interface QueuePair extends AutoCloseable {
+public interface QueuePair extends ReceiveQueue, AutoCloseable {
     /** The most requests that may be staged in each of the two chains. */
     int MAX_CHAIN = 32;
 
@@ -62,12 +62,6 @@ public interface QueuePair extends AutoCloseable {
 
     /** Posts and empties the chain of sends, which is not empty. Returns 0, or an errno if only a prefix was posted. */
     int postSends();
-
-    /** Adds a receive to the chain. The id comes back in its completion. */
-    void stageReceive(long id, MemoryRegion region, int offset, int length);
-
-    /** As {@link #postSends()}, for the chain of receives. */
-    int postReceives();
 
     /** Asks the device about it. */
     Attributes query();

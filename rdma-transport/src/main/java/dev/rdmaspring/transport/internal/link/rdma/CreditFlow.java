@@ -11,16 +11,24 @@ final class CreditFlow extends Flow {
     final Attachments attachments;
     final ExposedWindows windows;
     final Reads reads;
+    final @Nullable SendRingGrowth growth;
 
     private int creditLimit;
     private int credits;
     private boolean closing;
+    private boolean completionWanted;
 
     CreditFlow(Queues queues, ExposedWindows.Owner link) {
         super(queues);
         attachments = new Attachments(queues);
         windows = new ExposedWindows(queues, link);
         reads = new Reads(queues);
+        growth = queues.growth;
+    }
+
+    /** Has a signalled header sent. */
+    void requestCompletion() {
+        completionWanted = true;
     }
 
     @Override
@@ -44,6 +52,12 @@ final class CreditFlow extends Flow {
     @Nullable
     ByteBuffer claim(boolean lossy) {
         attachments.drop();
+        if (hasRoom()) {
+            return sends.claim(HEADER);
+        }
+        if (growth != null && credits > 1 && sends.hasSpareSlot() && !sends.hasRoomForData()) {
+            growth.onStall();
+        }
         return hasRoom() ? sends.claim(HEADER) : null;
     }
 
@@ -92,7 +106,9 @@ final class CreditFlow extends Flow {
         while (windows.isBindDue() && mayStage()) {
             windows.stageBind();
         }
-        if (receives.areCreditsDue() && credits > 0 && !sends.isChainFull() && sends.hasRoomForHeaders(1)) {
+        boolean headerDue = receives.areCreditsDue() ? credits > 0 : completionWanted && credits > 1;
+        if (headerDue && !sends.isChainFull() && sends.hasRoomForHeaders(1)) {
+            completionWanted = false;
             putHeader(receives.takeOwed());
             sends.stage(HEADER, true);
         }

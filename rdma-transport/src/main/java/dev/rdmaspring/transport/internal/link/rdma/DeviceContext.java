@@ -13,13 +13,19 @@ import dev.rdmaspring.transport.internal.verbs.ProtectionDomain;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** One loop's protection domain and completion queues on one device. They exist only while links need them. */
 final class DeviceContext {
     // One less than a power of two, which is what drivers round up to.
     private static final int FIRST_QUEUE = 4095;
     private static final int LARGEST_QUEUE = 65_535;
+
+    private static final long OVER_BUDGET_NANOS = TimeUnit.SECONDS.toNanos(1);
+    /** The JVM collects garbage and sleeps before it refuses direct memory. */
+    private static final long REFUSED_NANOS = TimeUnit.SECONDS.toNanos(10);
 
     private final Device device;
     private final DeviceLedger ledger;
@@ -30,6 +36,7 @@ final class DeviceContext {
     private final RegistrationCache registrations;
     private final WindowPool windows;
     private final List<SharedQueue> queues = new ArrayList<>();
+    private long optionalRefusedUntil;
 
     DeviceContext(Device device, DeviceLedger ledger, PinBudget budget, Loop loop, Slabs slabs) {
         this.device = device;
@@ -37,6 +44,7 @@ final class DeviceContext {
         this.domain = device.allocateProtectionDomain();
         this.budget = budget;
         this.loop = loop;
+        this.optionalRefusedUntil = loop.now();
         this.slabs = slabs;
         this.registrations = new RegistrationCache(domain, ledger, budget, loop);
         this.windows = new WindowPool(domain, ledger, loop);
@@ -52,6 +60,10 @@ final class DeviceContext {
 
     ProtectionDomain domain() {
         return domain;
+    }
+
+    Loop loop() {
+        return loop;
     }
 
     RegistrationCache registrations() {
@@ -76,6 +88,29 @@ final class DeviceContext {
             ledger.report(requireNonNull(e.failure()));
             slabs.give(memory);
             throw e;
+        }
+    }
+
+    boolean hasRoomForOptional(int bytes) {
+        return budget.hasRoomForOptional(bytes);
+    }
+
+    /** Pins buffers that only add speed, or tells the device's status why not and returns null. */
+    @Nullable
+    PinnedBuffer pinOptional(int bytes, String purpose) {
+        if (loop.now() - optionalRefusedUntil < 0) {
+            return null;
+        }
+        if (!hasRoomForOptional(bytes)) {
+            optionalRefusedUntil = loop.now() + OVER_BUDGET_NANOS;
+            ledger.report(SetupFailures.noRoomToGrow(bytes, purpose, budget.limit()));
+            return null;
+        }
+        try {
+            return pin(bytes, purpose, domain::registerLocal);
+        } catch (RdmaException reported) {
+            optionalRefusedUntil = loop.now() + REFUSED_NANOS;
+            return null;
         }
     }
 
@@ -137,8 +172,15 @@ final class DeviceContext {
                 ledger.report(LinkFailures.portDown(
                         RdmaFailure.Stage.TRANSFER, "Port " + event.number() + " raised IBV_EVENT_PORT_ERR."));
             case QP_FATAL, QP_REQ_ERR, QP_ACCESS_ERR, COMM_EST -> links().forEach(link -> link.onAsyncEvent(event));
+            case QP_LAST_WQE_REACHED -> pools().forEach(pool -> pool.onQueuePairEvent(event));
+            // It is so rare that all of them are replaced.
+            case SRQ_ERR -> pools().forEach(pool -> pool.fail("the device raised IBV_EVENT_SRQ_ERR"));
             default -> {}
         }
+    }
+
+    private List<ReceivePool> pools() {
+        return queues.stream().flatMap(queue -> queue.pools().stream()).toList();
     }
 
     private List<Seat> links() {

@@ -11,11 +11,17 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /** What the loops of one transport have on a device, kept where any thread can read it. */
 final class DeviceLedger {
+    /** The links that have a full send ring for life. */
+    final AtomicInteger fullSendRings = new AtomicInteger();
+    /** The buffers of all shared receive queues. */
+    final AtomicLong sharedReceiveBytes = new AtomicLong();
+
     private final String name;
     private final List<CompletionCounts> queues = new CopyOnWriteArrayList<>();
     private final Map<GidSlot, Integer> gidUsers = new ConcurrentHashMap<>();

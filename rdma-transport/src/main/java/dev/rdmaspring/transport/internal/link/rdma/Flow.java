@@ -12,7 +12,7 @@ abstract class Flow {
     static final int BAD = -2;
 
     final SendRing sends;
-    final ReceiveRing receives;
+    final Receives receives;
 
     Flow(Queues queues) {
         sends = queues.sends;

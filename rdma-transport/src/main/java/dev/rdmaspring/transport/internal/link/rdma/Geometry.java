@@ -68,8 +68,13 @@ record Geometry(int bufferSize, int bufferCount, int sendDepth) {
         return Math.max(3, bufferCount / 2) * stride();
     }
 
-    int slabBytes() {
-        return (receiveBytes() + sendBytes() + PAGE - 1) & -PAGE;
+    /** One packet of any size, its overhang, and a page for small ones in flight. */
+    int smallSendBytes() {
+        return Math.min(sendBytes(), 2 * stride() + PAGE);
+    }
+
+    static int wholePages(int bytes) {
+        return (bytes + PAGE - 1) & -PAGE;
     }
 
     /** On an error even unsignalled sends complete, so every slot counts. */

@@ -24,6 +24,8 @@ final class Handshake {
     // The kernel can miss a quick ARP answer and then waits out the whole timeout, so we ask briefly and often.
     static final int RESOLVE_MILLIS = 100;
 
+    private static final int RETRY_FOR_EVER = 7;
+
     private final RdmaLinkProvider provider;
     private final RdmaLink link;
     private final EndpointSettings settings;
@@ -326,11 +328,11 @@ final class Handshake {
         byte[] data = settings.framing() == Framing.RAW
                 ? settings.privateData()
                 : new Offer(mtu, bufferSize, bufferCount, affinity).encode();
+        // On a shared queue a credit promises no buffer, so the peer's adapter must not give up. Heartbeats bound its
+        // wait.
+        int rnrRetries = Objects.requireNonNull(queues).sharesReceives() ? RETRY_FOR_EVER : settings.rnrRetryCount();
         return new CmId.Parameters(
-                data,
-                settings.retryCount(),
-                settings.rnrRetryCount(),
-                settings.qpType() == QpType.RC ? Reads.DEPTH : 0);
+                data, settings.retryCount(), rnrRetries, settings.qpType() == QpType.RC ? Reads.DEPTH : 0);
     }
 
     private void setAckTimeout(CmId self) {

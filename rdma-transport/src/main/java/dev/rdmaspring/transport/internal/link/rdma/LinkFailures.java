@@ -167,6 +167,14 @@ final class LinkFailures {
                 "New connections get a new queue. If it happens again, read the kernel log.");
     }
 
+    static RdmaFailure sharedReceiveQueue(String evidence) {
+        return new RdmaFailure(
+                Stage.TRANSFER,
+                Cause.QUEUE_PAIR_ERROR,
+                "A shared receive queue broke, and its connections with it: %s.".formatted(evidence),
+                "New connections get a new queue. If it happens again, read the kernel log.");
+    }
+
     static RdmaFailure deviceGone(Stage stage, String evidence) {
         return new RdmaFailure(
                 stage,

@@ -68,6 +68,12 @@ final class PinBudget {
         }
     }
 
+    /** Whether buffers that only add speed may take that much more. They too come before payload slabs. */
+    boolean hasRoomForOptional(int bytes) {
+        long limit = limit();
+        return limit < 0 || essentialBytes.get() + bytes + Math.min(HEADROOM, limit / 8) <= limit;
+    }
+
     void unpinEssential(DeviceLedger ledger, MemoryRegion region, int bytes) {
         region.close();
         essentialBytes.addAndGet(-bytes);

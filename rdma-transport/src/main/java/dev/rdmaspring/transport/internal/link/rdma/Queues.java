@@ -8,17 +8,24 @@ import dev.rdmaspring.transport.internal.verbs.Errno;
 import dev.rdmaspring.transport.internal.verbs.ProtectionDomain;
 import dev.rdmaspring.transport.internal.verbs.QueuePair;
 import dev.rdmaspring.transport.internal.verbs.VerbsException;
+import java.util.Set;
 import java.util.function.IntFunction;
+import org.jspecify.annotations.Nullable;
 
-/** Owns one queue pair, its registered slab and its seat at a completion queue. */
+/** Owns one queue pair, its registered buffers and its seat at a completion queue. */
 final class Queues {
     // No verb tells the limit. These suit mlx5, then bnxt_re and irdma, then most others.
     private static final int[] INLINE_SIZES = {236, 96, 60};
     /** Three attached ranges and the bytes around them, which take no more of a work request than inline data does. */
     private static final int GATHER_ENTRIES = 7;
+    /** A device's first links keep a full send ring, so that an application with a few peers never waits for one. */
+    private static final int LINKS_WITH_FULL_RINGS = 4;
 
     final SendRing sends;
-    final ReceiveRing receives;
+    final Receives receives;
+    /** Null unless the send ring starts small. */
+    final @Nullable SendRingGrowth growth;
+
     final QueuePair queuePair;
     final int gatherEntries;
 
@@ -26,6 +33,7 @@ final class Queues {
     private final ProtectionDomain domain;
     private final SharedQueue shared;
     private final PinnedBuffer buffers;
+    private final @Nullable ReceivePool pool;
     private final Geometry geometry;
     private final int port;
     private final long idBase;
@@ -48,21 +56,64 @@ final class Queues {
         gatherEntries = type == QpType.RC
                 ? Math.min(GATHER_ENTRIES, context.device().limits().gatherEntries())
                 : 1;
-        buffers = context.pin(geometry.slabBytes(), "a queue pair", domain::register);
+        ReceivePool sharedReceives = link.mayShareReceives() && ReceivePool.suits(context.device(), geometry)
+                ? shared.poolFor(context, geometry)
+                : null;
+        pool = sharedReceives;
+        boolean fullRing = pool == null
+                || (context.ledger().fullSendRings.get() < LINKS_WITH_FULL_RINGS
+                        && context.hasRoomForOptional(geometry.sendBytes()));
+        int sendBase = pool == null ? geometry.receiveBytes() : 0;
+        int sendBytes = fullRing ? geometry.sendBytes() : geometry.smallSendBytes();
         try {
-            queuePair = createQueuePair(inline -> domain.createQueuePair(
-                    type, shared.queue(), geometry.sendDepth(), geometry.bufferCount(), inline, gatherEntries));
-        } catch (VerbsException e) {
-            Teardown.attempt(() -> context.unpin(buffers));
+            buffers = context.pin(Geometry.wholePages(sendBase + sendBytes), "a queue pair", domain::register);
+            queuePair = createQueuePair(type, buffers);
+        } catch (RuntimeException e) {
+            if (sharedReceives != null) {
+                shared.closeIfUnused(sharedReceives);
+            }
+            throw e;
+        }
+        idBase = shared.join(link, geometry.completions());
+        receives = pool == null
+                ? new ReceiveRing(queuePair, buffers, idBase, geometry)
+                : pool.join(link, queuePair.number());
+        sends = new SendRing(queuePair, idBase, geometry, buffers, sendBase, sendBytes);
+        growth = sendBytes < geometry.sendBytes() ? new SendRingGrowth(context, sends, buffers, geometry) : null;
+        countFullRing(1);
+    }
 
+    /** Unpins the buffers if it fails. */
+    private QueuePair createQueuePair(QpType type, PinnedBuffer pinned) {
+        try {
+            return withLargestInlineSize(inline -> domain.createQueuePair(
+                    type,
+                    shared.queue(),
+                    geometry.sendDepth(),
+                    geometry.bufferCount(),
+                    inline,
+                    gatherEntries,
+                    pool == null ? null : pool.queue));
+        } catch (VerbsException e) {
+            Teardown.attempt(() -> context.unpin(pinned));
             throw type != QpType.RC && (e.errno() == Errno.EINVAL || Errno.isUnsupported(e.errno()))
                     ? new RdmaException(SetupFailures.queuePairType(e, type), e)
                     : e;
         }
+    }
 
-        idBase = shared.join(link, geometry.completions());
-        receives = new ReceiveRing(queuePair, buffers.region(), buffers.memory(), idBase, geometry);
-        sends = new SendRing(queuePair, buffers.region(), buffers.memory(), idBase, geometry.receiveBytes(), geometry);
+    private void countFullRing(int change) {
+        if (pool != null && growth == null) {
+            context.ledger().fullSendRings.addAndGet(change);
+        }
+    }
+
+    boolean sharesReceives() {
+        return pool != null;
+    }
+
+    boolean isInError() {
+        return !Set.of("INIT", "RTS").contains(query().state());
     }
 
     /** Notes which GID the queue pair turned out to send from. */
@@ -92,7 +143,7 @@ final class Queues {
     void postReceives() {
         int errno = receives.post();
         if (errno != 0) {
-            throw new VerbsException("ibv_post_recv", errno);
+            throw new VerbsException(receives.postCall(), errno);
         }
         // The handshake grants these.
         receives.takeOwed();
@@ -129,23 +180,48 @@ final class Queues {
 
     /** The task runs once the adapter can touch no more memory for the queue pair. */
     void close(Runnable whenDestroyed) {
+        shared.leave(idBase);
+        countFullRing(-1);
+        if (growth != null) {
+            growth.stop();
+        }
+        if (gidIndex >= 0) {
+            context.ledger().addGidUsers(port, gidIndex, -1);
+        }
+        if (receives instanceof ReceivePool.Member member) {
+            member.leave();
+            // Some drivers discard the completions of a queue pair that is destroyed, and the shared buffers would go
+            // with them.
+            Teardown.courtesy(queuePair::moveToError);
+            shared.afterPending(() -> destroy(whenDestroyed));
+        } else {
+            destroy(whenDestroyed);
+        }
+    }
+
+    private void destroy(Runnable whenDestroyed) {
         // If the queue pair survives, so does its memory: a leak is safer than an adapter writing to freed pages.
         Teardown.attempt(() -> {
             queuePair.close();
             whenDestroyed.run();
             context.unpin(buffers);
+            if (growth != null) {
+                growth.releaseMemory();
+            }
         });
-        shared.leave(idBase, geometry.completions());
-        if (gidIndex >= 0) {
-            context.ledger().addGidUsers(port, gidIndex, -1);
-        }
+        shared.vacate(idBase, geometry.completions(), () -> {
+            if (pool != null) {
+                pool.onDestroyed(gidIndex >= 0);
+                shared.closeIfUnused(pool);
+            }
+        });
     }
 
-    private static QueuePair createQueuePair(IntFunction<QueuePair> withInlineSize) {
+    private static QueuePair withLargestInlineSize(IntFunction<QueuePair> create) {
 
         for (int inline : INLINE_SIZES) {
             try {
-                return withInlineSize.apply(inline);
+                return create.apply(inline);
             } catch (VerbsException e) {
                 // Drivers do not agree on the errno for too large a size.
                 if (e.errno() == Errno.EIO) {
@@ -153,6 +229,6 @@ final class Queues {
                 }
             }
         }
-        return withInlineSize.apply(0);
+        return create.apply(0);
     }
 }

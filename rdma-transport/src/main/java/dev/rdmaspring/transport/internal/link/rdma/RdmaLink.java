@@ -284,6 +284,11 @@ class RdmaLink implements Link, Seat {
         }
         if (event.type() == AsyncEvent.Type.COMM_EST) {
             handshake.onEarlyData();
+        } else if (event.type() == AsyncEvent.Type.QP_LAST_WQE_REACHED) {
+            // It stands in for flushed receives, but may be from an earlier queue pair with this number.
+            if (state != State.DRAINING && queues.isInError()) {
+                drain(null);
+            }
         } else {
             drain(explain(
                     LinkFailures.asyncEvent(remoteAddress(), event.type()), event.type() != AsyncEvent.Type.QP_FATAL));
@@ -315,7 +320,7 @@ class RdmaLink implements Link, Seat {
             finish();
         } else if (state == State.OPEN || state == State.LINGERING) {
             if (live.isRepostDue()) {
-                checkPost("ibv_post_recv", live.receives.post());
+                checkPost(live.receives.postCall(), live.receives.post());
             }
             flush();
             stageDue(live);
@@ -371,8 +376,8 @@ class RdmaLink implements Link, Seat {
             return;
         }
         state = State.DRAINING;
-        // The flushes queue up behind the packets that arrived, which is how we know that we have seen them all.
         Teardown.courtesy(queues.queuePair::moveToError);
+        queues.receives.onStopped(this::scheduleFromOutside);
         provider.loop().schedule(deadline, provider.loop().now() + DRAIN_NANOS);
     }
 

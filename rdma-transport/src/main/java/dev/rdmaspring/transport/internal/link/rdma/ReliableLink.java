@@ -26,12 +26,24 @@ final class ReliableLink extends RdmaLink implements ExposedWindows.Owner {
     }
 
     @Override
+    public boolean mayShareReceives() {
+        return true;
+    }
+
+    @Override
     Flow newFlow(Queues made) {
         Device.Limits limits = made.device().limits();
         hasWindows = limits.memoryWindows();
         canInvalidate = limits.sendWithInvalidate();
-        flow = new CreditFlow(made, this);
-        return flow;
+        CreditFlow live = new CreditFlow(made, this);
+        flow = live;
+        if (made.growth != null) {
+            made.growth.whenCompletionNeeded(() -> {
+                live.requestCompletion();
+                scheduleFromOutside();
+            });
+        }
+        return live;
     }
 
     @Override
@@ -89,6 +101,9 @@ final class ReliableLink extends RdmaLink implements ExposedWindows.Owner {
         // A failed completion frees slots too, so a link that has had one cannot tell which pieces arrived.
         if (!isOpen()) {
             return;
+        }
+        if (live.growth != null) {
+            live.growth.shrinkIfIdle();
         }
         Reads.Read read = live.reads.onCompleted();
         if (live.areTransfersDue()) {

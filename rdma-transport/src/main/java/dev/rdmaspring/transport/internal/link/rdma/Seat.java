@@ -6,6 +6,11 @@ import dev.rdmaspring.transport.internal.verbs.CompletionQueue;
 
 /** A queue pair's owner, as its completion queue and its device see it. */
 interface Seat {
+    /** Whether its peer is bound by credits, so that its receives may come from a shared queue. */
+    default boolean mayShareReceives() {
+        return false;
+    }
+
     /** A receive has completed; the queue's batch has its details at that index. */
     void onReceived(int offset, CompletionQueue batch, int index);
 

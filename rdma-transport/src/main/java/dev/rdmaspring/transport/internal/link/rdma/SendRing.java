@@ -14,15 +14,19 @@ final class SendRing {
     private static final int LINE = 64;
 
     private final QueuePair queuePair;
-    private final MemoryRegion region;
-    private final ByteBuffer memory;
     private final long idBase;
-    private final int base;
-    private final int capacity;
+    private final int stride;
     private final int depth;
     private final int inlineSize;
     private final long[] ends;
     private int packetSize;
+
+    private MemoryRegion region;
+    private ByteBuffer memory;
+    private int base;
+    private int capacity;
+    /** Unsignalled sends stay under this many bytes, so that a ring with no room always gets a completion. */
+    private int unsignalledLimit;
 
     // Bytes since the start: written, free again, and covered by a signalled send.
     private long head;
@@ -38,18 +42,33 @@ final class SendRing {
     private int staged;
     private boolean claimed;
 
-    /** Uses the memory from the base on. */
-    SendRing(QueuePair queuePair, MemoryRegion region, ByteBuffer memory, long idBase, int base, Geometry geometry) {
+    /** Uses that many bytes of the buffers, from the base on. */
+    SendRing(QueuePair queuePair, long idBase, Geometry geometry, PinnedBuffer buffers, int base, int bytes) {
         this.queuePair = queuePair;
-        this.region = region;
-        this.memory = memory.duplicate().order(ByteOrder.LITTLE_ENDIAN);
         this.idBase = idBase;
-        this.base = base;
-        // The last buffer's worth is overhang, so that a packet that starts near the end need not wrap.
-        this.capacity = geometry.sendBytes() - geometry.stride();
+        this.stride = geometry.stride();
         this.depth = geometry.sendDepth();
         this.inlineSize = queuePair.inlineSize();
         this.ends = new long[2 * Integer.highestOneBit(depth - 1)];
+        moveTo(buffers, base, bytes);
+    }
+
+    /** Goes on in other memory, which no request names. The sends in flight still need the old. */
+    final void moveTo(PinnedBuffer buffers, int newBase, int bytes) {
+        region = buffers.region();
+        memory = buffers.memory().duplicate().order(ByteOrder.LITTLE_ENDIAN);
+        base = newBase;
+        // The last buffer's worth is overhang, so that a packet that starts near the end need not wrap.
+        capacity = bytes - stride;
+        unsignalledLimit = Math.min(capacity / 4, (capacity - stride) / 2);
+        offset = 0;
+        tail = head;
+        claimed = false;
+    }
+
+    /** The bytes that packets have taken in the ring so far. */
+    long bytesWritten() {
+        return head;
     }
 
     static int align(int bytes) {
@@ -148,7 +167,7 @@ final class SendRing {
     /** Frees the send with that number and all before it. */
     void onCompleted(int number) {
         completed = number + 1;
-        tail = ends[number & (ends.length - 1)];
+        tail = Math.max(tail, ends[number & (ends.length - 1)]);
     }
 
     /** Whether the last sends will complete without a word. */
@@ -201,8 +220,8 @@ final class SendRing {
             offset -= capacity;
         }
         ends[sent++ & (ends.length - 1)] = head;
-        // Unsignalled sends hold less than a quarter of the slots and bytes, so a full ring always gets a completion.
-        if (signal || sent - signalled >= depth >> 2 || head - signalledHead >= capacity >> 2) {
+        // Unsignalled sends hold less than a quarter of the slots, so a full queue always gets a completion.
+        if (signal || sent - signalled >= depth >> 2 || head - signalledHead >= unsignalledLimit) {
             signalled = sent;
             signalledHead = head;
             return QueuePair.SIGNALED;

@@ -114,6 +114,15 @@ final class SetupFailures {
                 .about("buffer-count");
     }
 
+    static RdmaFailure noRoomToGrow(int need, String purpose, long limit) {
+        return new RdmaFailure(
+                Stage.REGISTER_MEMORY,
+                Cause.LOCKED_MEMORY,
+                "A limit of %d KiB on locked memory leaves no room for %d KiB more for %s, so bursts are slower."
+                        .formatted(limit >> 10, need >> 10, purpose),
+                Remedies.RAISE_LOCKED_MEMORY);
+    }
+
     static RdmaFailure memoryWindow(VerbsException e) {
         return new RdmaFailure(
                 Stage.REGISTER_MEMORY,

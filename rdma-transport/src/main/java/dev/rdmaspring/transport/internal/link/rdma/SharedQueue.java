@@ -15,23 +15,27 @@ import org.jspecify.annotations.Nullable;
 /**
  * A completion queue that many links share. Each reserves room for all of its work requests, so it cannot overrun.
  *
- * <p>A work request's id is its link's seat, then a bit for receives, then 32 bits that belong to the link.
+ * <p>A work request's id is its link's seat or its receive pool's, then a bit for pools and one for receives, then 32 bits that belong
+ * to the link or the pool.
  */
 final class SharedQueue {
     static final long RECEIVE = 1L << 32;
-    private static final int SEAT_SHIFT = 33;
+    private static final long POOL = 1L << 33;
+    private static final int SEAT_SHIFT = 34;
 
     private final CompletionQueue queue;
     private final DeviceLedger ledger;
     private final CompletionCounts counts;
     private final BitSet taken = new BitSet();
-    private final ArrayDeque<Vacated> vacated = new ArrayDeque<>();
+    private final ArrayDeque<Barrier> barriers = new ArrayDeque<>();
+    private @Nullable ReceivePool[] pools = {};
     private @Nullable Seat[] seats = new Seat[16];
     private int members;
     private int room;
     private long fetched;
     private int batchSize;
     private int next;
+    private boolean lastBatchWasFull;
     private boolean armed;
     private boolean eventLikely;
     private boolean ended;
@@ -49,7 +53,12 @@ final class SharedQueue {
     }
 
     boolean hasRoom(int entries) {
-        return entries <= room && !ended;
+        return !ended
+                && entries
+                        <= room
+                                - pools().stream()
+                                        .mapToInt(ReceivePool::unreservedCompletions)
+                                        .sum();
     }
 
     boolean isUnused() {
@@ -69,16 +78,67 @@ final class SharedQueue {
         return (long) seat << SEAT_SHIFT;
     }
 
-    /** A destroyed queue pair can leave completions behind, so its seat and room stay taken until they are out. */
-    void leave(long idBase, int entries) {
-        int seat = (int) (idBase >>> SEAT_SHIFT);
-        seats[seat] = null;
+    /** The link hears no more. Its seat and room stay taken until {@link #vacate}. */
+    void leave(long idBase) {
+        seats[(int) (idBase >>> SEAT_SHIFT)] = null;
         members--;
-        vacated.add(new Vacated(seat, entries, fetched + queue.size()));
+    }
+
+    /** A destroyed queue pair can leave completions behind, so this frees its seat and room, and runs the task, once they are out. */
+    void vacate(long idBase, int entries, Runnable then) {
+        afterPending(() -> {
+            taken.clear((int) (idBase >>> SEAT_SHIFT));
+            room += entries;
+            then.run();
+        });
+    }
+
+    /** Runs a task once every completion that is in the queue now has been handled, or when the queue closes. */
+    void afterPending(Runnable task) {
+        barriers.add(new Barrier(fetched + queue.size(), task));
+    }
+
+    /** The pool for links with these buffers, which is made if there is none. */
+    ReceivePool poolFor(DeviceContext context, Geometry geometry) {
+        for (ReceivePool pool : pools()) {
+            if (pool.accepts(geometry)) {
+                return pool;
+            }
+        }
+        int slot = Arrays.asList(pools).indexOf(null);
+        if (slot < 0) {
+            slot = pools.length;
+            pools = Arrays.copyOf(pools, slot + 1);
+        }
+        ReceivePool made = new ReceivePool(context, this, (long) slot << SEAT_SHIFT | POOL, geometry);
+        pools[slot] = made;
+        return made;
+    }
+
+    void closeIfUnused(ReceivePool pool) {
+        if (pool.isUnused()) {
+            pools[Arrays.asList(pools).indexOf(pool)] = null;
+            pool.close();
+        }
+    }
+
+    List<ReceivePool> pools() {
+        List<ReceivePool> live = new ArrayList<>();
+        for (ReceivePool pool : pools) {
+            if (pool != null) {
+                live.add(pool);
+            }
+        }
+        return live;
     }
 
     /** Hands one batch to the links. If a handler throws, the next call goes on with the rest. */
     int poll() {
+        for (ReceivePool pool : pools) {
+            if (pool != null) {
+                pool.beforePoll(lastBatchWasFull);
+            }
+        }
         if (!fetch()) {
             return 0;
         }
@@ -88,6 +148,13 @@ final class SharedQueue {
             long id = queue.id(index);
             int status = queue.status(index);
             counts.onCompletion(status);
+            if ((id & POOL) != 0) {
+                ReceivePool pool = pools[(int) (id >>> SEAT_SHIFT)];
+                if (pool != null) {
+                    pool.onCompletion((int) id, status, queue, index);
+                }
+                continue;
+            }
             Seat link = seats[(int) (id >>> SEAT_SHIFT)];
             if (link == null) {
                 continue;
@@ -107,6 +174,14 @@ final class SharedQueue {
     boolean prepareToSleep(boolean signalled) {
         if (ended) {
             return true;
+        }
+        if (!barriers.isEmpty()) {
+            return false;
+        }
+        for (ReceivePool pool : pools) {
+            if (pool != null && pool.isDue()) {
+                return false;
+            }
         }
         // The event is read here and not on waking, which keeps a system call away from the arriving packet.
         if ((eventLikely || signalled) && queue.takeEvent()) {
@@ -146,6 +221,9 @@ final class SharedQueue {
     void close() {
         next = batchSize;
         ended = true;
+        while (!barriers.isEmpty()) {
+            barriers.remove().task.run();
+        }
         ledger.remove(counts);
         queue.close();
     }
@@ -164,11 +242,12 @@ final class SharedQueue {
             return false;
         }
         counts.onPoll(found);
-        while (!vacated.isEmpty() && (found == 0 || fetched >= vacated.element().clearAfter)) {
-            Vacated left = vacated.remove();
-            taken.clear(left.seat);
-            room += left.entries;
+        lastBatchWasFull = found == CompletionQueue.BATCH;
+        // A barrier that one of these adds has to wait for a later poll.
+        for (int i = barriers.size(); i > 0 && (found == 0 || fetched >= barriers.element().clearAfter); i--) {
+            barriers.remove().task.run();
         }
+
         if (found == 0) {
             return false;
         }
@@ -179,5 +258,5 @@ final class SharedQueue {
         return true;
     }
 
-    private record Vacated(int seat, int entries, long clearAfter) {}
+    private record Barrier(long clearAfter, Runnable task) {}
 }

@@ -60,7 +60,7 @@ final class AsyncEvents {
         long object = struct.getLong(IbvAsyncEvent.ELEMENT);
         return switch (type) {
             case CQ_ERR -> new AsyncEvent(type, device, 0, completionQueues.get(object));
-            case QP_FATAL, QP_REQ_ERR, QP_ACCESS_ERR, COMM_EST ->
+            case QP_FATAL, QP_REQ_ERR, QP_ACCESS_ERR, QP_LAST_WQE_REACHED, COMM_EST ->
                 new AsyncEvent(type, device, Calls.intAt(object, IbvQp.QP_NUM), null);
             case PORT_ACTIVE, PORT_ERR, GID_CHANGE, LID_CHANGE, PKEY_CHANGE, SM_CHANGE, CLIENT_REREGISTER ->
                 new AsyncEvent(type, device, struct.getInt(IbvAsyncEvent.ELEMENT), null);

@@ -7,6 +7,8 @@ interface DataPath {
 
     int postReceive(long queuePair, long requests, long firstFailed);
 
+    int postSharedReceive(long sharedQueue, long requests, long firstFailed);
+
     int poll(long completionQueue, int capacity, long completions);
 
     int arm(long completionQueue);
@@ -16,6 +18,13 @@ interface DataPath {
 
     void acknowledgeEvents(long completionQueue, int count);
 
-    /** The addresses of the C functions behind these methods. The first four belong to the driver. */
-    record Functions(long postSend, long postReceive, long poll, long arm, long takeEvent, long acknowledgeEvents) {}
+    /** The addresses of the C functions behind these methods. The first five belong to the driver. */
+    record Functions(
+            long postSend,
+            long postReceive,
+            long postSharedReceive,
+            long poll,
+            long arm,
+            long takeEvent,
+            long acknowledgeEvents) {}
 }

@@ -77,6 +77,7 @@ final class DataPaths {
             return switch (name) {
                 case "ibv_post_send" -> functions.postSend();
                 case "ibv_post_recv" -> functions.postReceive();
+                case "ibv_post_srq_recv" -> functions.postSharedReceive();
                 case "ibv_poll_cq" -> functions.poll();
                 case "ibv_req_notify_cq" -> functions.arm();
                 case "ibv_get_cq_event" -> functions.takeEvent();

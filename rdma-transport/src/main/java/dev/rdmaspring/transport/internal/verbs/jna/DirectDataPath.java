@@ -10,6 +10,8 @@ final class DirectDataPath implements DataPath {
 
     private static native int ibv_post_recv(long queuePair, long requests, long firstFailed);
 
+    private static native int ibv_post_srq_recv(long sharedQueue, long requests, long firstFailed);
+
     private static native int ibv_poll_cq(long completionQueue, int capacity, long completions);
 
     private static native int ibv_req_notify_cq(long completionQueue, int solicitedOnly);
@@ -26,6 +28,11 @@ final class DirectDataPath implements DataPath {
     @Override
     public int postReceive(long queuePair, long requests, long firstFailed) {
         return ibv_post_recv(queuePair, requests, firstFailed);
+    }
+
+    @Override
+    public int postSharedReceive(long sharedQueue, long requests, long firstFailed) {
+        return ibv_post_srq_recv(sharedQueue, requests, firstFailed);
     }
 
     @Override

@@ -20,7 +20,8 @@ final class Downcalls {
                 bind(functions.poll(), post.changeParameterType(1, int.class)),
                 bind(functions.arm(), MethodType.methodType(int.class, long.class, int.class)),
                 bind(functions.takeEvent(), post),
-                bind(functions.acknowledgeEvents(), MethodType.methodType(void.class, long.class, int.class)));
+                bind(functions.acknowledgeEvents(), MethodType.methodType(void.class, long.class, int.class)),
+                bind(functions.postSharedReceive(), post));
     }
 
     private static MethodHandle bind(long address, MethodType type) throws ReflectiveOperationException {

@@ -15,6 +15,7 @@ final class ForeignDataPath implements DataPath {
     private static final MethodHandle ARM = call(3);
     private static final MethodHandle TAKE_EVENT = call(4);
     private static final MethodHandle ACKNOWLEDGE_EVENTS = call(5);
+    private static final MethodHandle POST_SHARED_RECEIVE = call(6);
 
     private static MethodHandle call(int index) {
         try {
@@ -37,6 +38,15 @@ final class ForeignDataPath implements DataPath {
     public int postReceive(long queuePair, long requests, long firstFailed) {
         try {
             return errno((int) POST_RECEIVE.invokeExact(queuePair, requests, firstFailed));
+        } catch (Throwable e) {
+            throw unexpected(e);
+        }
+    }
+
+    @Override
+    public int postSharedReceive(long sharedQueue, long requests, long firstFailed) {
+        try {
+            return errno((int) POST_SHARED_RECEIVE.invokeExact(sharedQueue, requests, firstFailed));
         } catch (Throwable e) {
             throw unexpected(e);
         }

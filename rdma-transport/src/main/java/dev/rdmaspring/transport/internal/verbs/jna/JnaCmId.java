@@ -339,6 +339,7 @@ final class JnaCmId implements CmId {
         struct.setByte(RdmaConnParam.INITIATOR_DEPTH, initiator);
         struct.setByte(RdmaConnParam.RETRY_COUNT, retries);
         struct.setByte(RdmaConnParam.RNR_RETRY_COUNT, rnrRetries);
+        struct.setByte(RdmaConnParam.SRQ, (byte) (own.hasSharedQueue ? 1 : 0));
         struct.setInt(RdmaConnParam.QP_NUM, own.number());
         return struct;
     }

@@ -71,6 +71,11 @@ final class JnaCompletionQueue implements CompletionQueue {
     }
 
     @Override
+    public int queuePair(int index) {
+        return member(index, IbvWc.QP_NUM);
+    }
+
+    @Override
     public int length(int index) {
         // A write with immediate data counts bytes that went to a region, and puts none in the receive.
         return member(index, IbvWc.OPCODE) == C.IBV_WC_RECV_RDMA_WITH_IMM ? 0 : member(index, IbvWc.BYTE_LEN);

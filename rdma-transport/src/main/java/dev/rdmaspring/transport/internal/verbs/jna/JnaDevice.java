@@ -56,13 +56,15 @@ final class JnaDevice implements Device {
                     attributes.getInt(IbvDeviceAttr.ATOMIC_CAP) != C.IBV_ATOMIC_NONE,
                     attributes.getInt(IbvDeviceAttr.MAX_SGE),
                     windows,
-                    windows || (capabilities & C.IBV_DEVICE_MEM_MGT_EXTENSIONS) != 0);
+                    windows || (capabilities & C.IBV_DEVICE_MEM_MGT_EXTENSIONS) != 0,
+                    attributes.getInt(IbvDeviceAttr.MAX_SRQ) == 0 ? 0 : attributes.getInt(IbvDeviceAttr.MAX_SRQ_WR));
             responderDepth = attributes.getInt(IbvDeviceAttr.MAX_QP_RD_ATOM);
             initiatorDepth = attributes.getInt(IbvDeviceAttr.MAX_QP_INIT_RD_ATOM);
         }
         dataPath = DataPaths.of(new DataPath.Functions(
                 Calls.pointerAt(context, IbvContext.OPS__POST_SEND),
                 Calls.pointerAt(context, IbvContext.OPS__POST_RECV),
+                Calls.pointerAt(context, IbvContext.OPS__POST_SRQ_RECV),
                 Calls.pointerAt(context, IbvContext.OPS__POLL_CQ),
                 Calls.pointerAt(context, IbvContext.OPS__REQ_NOTIFY_CQ),
                 libraries.addressOf("ibv_get_cq_event"),

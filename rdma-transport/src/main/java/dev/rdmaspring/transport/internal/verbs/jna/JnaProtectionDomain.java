@@ -9,8 +9,10 @@ import dev.rdmaspring.transport.internal.verbs.MemoryRegion;
 import dev.rdmaspring.transport.internal.verbs.MemoryWindow;
 import dev.rdmaspring.transport.internal.verbs.ProtectionDomain;
 import dev.rdmaspring.transport.internal.verbs.QueuePair;
+import dev.rdmaspring.transport.internal.verbs.SharedReceiveQueue;
 import java.nio.ByteBuffer;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** An {@code ibv_pd}. */
 final class JnaProtectionDomain implements ProtectionDomain {
@@ -57,12 +59,22 @@ final class JnaProtectionDomain implements ProtectionDomain {
             int sendDepth,
             int receiveDepth,
             int inlineSize,
-            int gatherEntries) {
+            int gatherEntries,
+            @Nullable SharedReceiveQueue shared) {
         long queue = ((JnaCompletionQueue) completions).handleOn(device);
         Calls.require(
                 "ibv_create_qp",
                 handle != 0 && queue != 0 && (sendDepth | receiveDepth | inlineSize) >= 0 && gatherEntries > 0);
-        return new JnaQueuePair(device, handle, type, queue, sendDepth, receiveDepth, inlineSize, gatherEntries);
+        long sharedQueue = shared == null ? 0 : ((JnaSharedReceiveQueue) shared).handleOn(device);
+        Calls.require("ibv_create_qp", shared == null || sharedQueue != 0);
+        return new JnaQueuePair(
+                device, handle, type, queue, sendDepth, receiveDepth, inlineSize, gatherEntries, sharedQueue);
+    }
+
+    @Override
+    public SharedReceiveQueue createSharedReceiveQueue(int depth) {
+        Calls.require("ibv_create_srq", handle != 0 && depth > 0);
+        return new JnaSharedReceiveQueue(device, handle, depth);
     }
 
     @Override

@@ -17,6 +17,7 @@ import dev.rdmaspring.transport.internal.verbs.jna.Structs.IbvSendWr;
 /** An {@code ibv_qp}. */
 final class JnaQueuePair implements QueuePair {
     final JnaDevice device;
+    final boolean hasSharedQueue;
 
     private final DataPath dataPath;
     private final RequestChain sends;
@@ -35,7 +36,9 @@ final class JnaQueuePair implements QueuePair {
             int sendDepth,
             int receiveDepth,
             int wantedInline,
-            int gatherEntries) {
+            int gatherEntries,
+            long sharedQueue) {
+        this.hasSharedQueue = sharedQueue != 0;
         this.device = device;
         this.sends = RequestChain.ofSends(gatherEntries);
         this.dataPath = device.dataPath;
@@ -43,10 +46,11 @@ final class JnaQueuePair implements QueuePair {
         try (Memory attributes = Calls.zeroed(IbvQpInitAttr.SIZEOF)) {
             attributes.setLong(IbvQpInitAttr.SEND_CQ, queue);
             attributes.setLong(IbvQpInitAttr.RECV_CQ, queue);
+            attributes.setLong(IbvQpInitAttr.SRQ, sharedQueue);
             attributes.setInt(IbvQpInitAttr.CAP__MAX_SEND_WR, sendDepth);
-            attributes.setInt(IbvQpInitAttr.CAP__MAX_RECV_WR, receiveDepth);
+            attributes.setInt(IbvQpInitAttr.CAP__MAX_RECV_WR, hasSharedQueue ? 0 : receiveDepth);
             attributes.setInt(IbvQpInitAttr.CAP__MAX_SEND_SGE, gatherEntries);
-            attributes.setInt(IbvQpInitAttr.CAP__MAX_RECV_SGE, 1);
+            attributes.setInt(IbvQpInitAttr.CAP__MAX_RECV_SGE, hasSharedQueue ? 0 : 1);
             attributes.setInt(IbvQpInitAttr.CAP__MAX_INLINE_DATA, wantedInline);
             attributes.setInt(IbvQpInitAttr.QP_TYPE, Codes.of(type));
             Calls.clearErrno();
@@ -177,7 +181,7 @@ final class JnaQueuePair implements QueuePair {
 
     @Override
     public int postReceives() {
-        int result = handle == 0 || receives.isEmpty()
+        int result = handle == 0 || hasSharedQueue || receives.isEmpty()
                 ? Errno.EINVAL
                 : dataPath.postReceive(handle, receives.seal(), receives.firstFailed());
         receives.clear();

@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Checks what the kernel must give this process: modules, device files and locked memory. It needs no library. */
 final class KernelCheck {
-    /** Some twenty connections with the default buffers. */
+    /** Some twenty connections with the default buffers, on a device without shared receive queues. */
     private static final long AMPLE_BYTES = 16L << 20;
     /** One connection with the default buffers, before its queues. */
     private static final long LEAST_BYTES = 768L << 10;
@@ -113,7 +113,7 @@ final class KernelCheck {
             return Findings.ok(check, "The limit is " + limit + ".");
         }
         long bytes = Long.parseLong(limit);
-        String facts = "This process may lock %d KiB, and a connection with the default buffers locks %d KiB."
+        String facts = "This process may lock %d KiB, and the first connection with the default buffers locks %d KiB."
                 .formatted(bytes >> 10, LEAST_BYTES >> 10);
         return bytes >= AMPLE_BYTES
                 ? Findings.ok(check, facts)

@@ -43,6 +43,10 @@ interface LibIbverbs extends Library {
 
     int ibv_destroy_cq(long queue);
 
+    long ibv_create_srq(long domain, Pointer attributes);
+
+    int ibv_destroy_srq(long queue);
+
     long ibv_create_qp(long domain, Pointer attributes);
 
     int ibv_modify_qp(long queuePair, Pointer attributes, int mask);

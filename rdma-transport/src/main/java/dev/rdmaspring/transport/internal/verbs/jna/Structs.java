@@ -16,6 +16,7 @@ final class Structs {
         int OPS__DEALLOC_MW = 80;
         int OPS__POLL_CQ = 96;
         int OPS__REQ_NOTIFY_CQ = 104;
+        int OPS__POST_SRQ_RECV = 168;
         int OPS__POST_SEND = 208;
         int OPS__POST_RECV = 216;
         int ASYNC_FD = 268;
@@ -31,6 +32,8 @@ final class Structs {
         int MAX_QP_INIT_RD_ATOM = 156;
         int ATOMIC_CAP = 164;
         int MAX_MW = 176;
+        int MAX_SRQ = 212;
+        int MAX_SRQ_WR = 216;
         int PHYS_PORT_CNT = 227;
     }
 
@@ -82,12 +85,19 @@ final class Structs {
         int SIZEOF = 64;
         int SEND_CQ = 8;
         int RECV_CQ = 16;
+        int SRQ = 24;
         int CAP__MAX_SEND_WR = 32;
         int CAP__MAX_RECV_WR = 36;
         int CAP__MAX_SEND_SGE = 40;
         int CAP__MAX_RECV_SGE = 44;
         int CAP__MAX_INLINE_DATA = 48;
         int QP_TYPE = 52;
+    }
+
+    interface IbvSrqInitAttr {
+        int SIZEOF = 24;
+        int ATTR__MAX_WR = 8;
+        int ATTR__MAX_SGE = 12;
     }
 
     interface IbvQpAttr {
@@ -153,6 +163,7 @@ final class Structs {
         int BYTE_LEN = 20;
         int IMM_DATA = 24;
         int INVALIDATED_RKEY = 24;
+        int QP_NUM = 28;
         int SRC_QP = 32;
         int WC_FLAGS = 36;
         int SLID = 42;
@@ -226,6 +237,7 @@ final class Structs {
         int INITIATOR_DEPTH = 10;
         int RETRY_COUNT = 12;
         int RNR_RETRY_COUNT = 13;
+        int SRQ = 14;
         int QP_NUM = 16;
     }
 

@@ -19,5 +19,7 @@ public enum Quirk {
     /** Its GID table lists each address for RoCE v1 and then for v2, like mlx5's. */
     BOTH_ROCE_VERSIONS,
     /** It has no memory windows, like Soft-iWARP. */
-    NO_MEMORY_WINDOWS
+    NO_MEMORY_WINDOWS,
+    /** It has no shared receive queues. */
+    NO_SHARED_RECEIVE_QUEUES
 }

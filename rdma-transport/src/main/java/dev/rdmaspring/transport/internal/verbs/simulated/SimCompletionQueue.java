@@ -83,6 +83,11 @@ final class SimCompletionQueue implements CompletionQueue {
     }
 
     @Override
+    public int queuePair(int index) {
+        return batch.get(index).queuePair;
+    }
+
+    @Override
     public int length(int index) {
         return batch.get(index).length;
     }
@@ -173,6 +178,7 @@ final class SimCompletionQueue implements CompletionQueue {
         entry.queue = queue;
         entry.frees = frees;
         entry.id = id;
+        entry.queuePair = queue.queuePair;
         entry.status = status;
         entry.length = length;
         entry.origin = origin;
@@ -184,6 +190,11 @@ final class SimCompletionQueue implements CompletionQueue {
             events++;
             channel.signal(EventChannel.COMPLETION);
         }
+    }
+
+    /** Drops what a destroyed queue pair took from a shared queue, as mlx5 does. */
+    void discard(SimWorkQueue shared, int queuePair) {
+        entries.removeIf(entry -> shared.equals(entry.queue) && entry.queuePair == queuePair);
     }
 
     void ruin() {
@@ -212,6 +223,7 @@ final class SimCompletionQueue implements CompletionQueue {
         long id;
         int status;
         int length;
+        int queuePair;
         long invalidatedKey;
         Origin origin = Origin.NONE;
     }

@@ -12,6 +12,7 @@ import dev.rdmaspring.transport.internal.verbs.MemoryWindow;
 import dev.rdmaspring.transport.internal.verbs.Operation;
 import dev.rdmaspring.transport.internal.verbs.ProtectionDomain;
 import dev.rdmaspring.transport.internal.verbs.QueuePair;
+import dev.rdmaspring.transport.internal.verbs.SharedReceiveQueue;
 import dev.rdmaspring.transport.internal.verbs.VerbsException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -86,7 +87,9 @@ final class SimDomain implements ProtectionDomain {
             int sendDepth,
             int receiveDepth,
             int inlineSize,
-            int gatherEntries) {
+            int gatherEntries,
+            @Nullable SharedReceiveQueue shared) {
+        SimSharedReceiveQueue sharedQueue = (SimSharedReceiveQueue) shared;
         synchronized (network.lock) {
             if (type == QpType.UC && device.has(Quirk.NO_UC)) {
                 throw new VerbsException("ibv_create_qp", Errno.EOPNOTSUPP);
@@ -104,12 +107,30 @@ final class SimDomain implements ProtectionDomain {
                             && Math.min(sendDepth, receiveDepth) > 0
                             && Math.max(sendSlots, receiveDepth)
                                     <= device.limits().queueDepth()
+                            && (sharedQueue == null || (type != QpType.UC && device.sharedQueues.contains(sharedQueue)))
                             && gatherEntries > 0
                             && gatherEntries
                                     <= (type == QpType.RC ? device.limits().gatherEntries() : 1)
                             && inlineSize <= device.inlineLimit());
             return new SimQueuePair(
-                    this, type, (SimCompletionQueue) completions, sendDepth, receiveDepth, inlineSize, gatherEntries);
+                    this,
+                    type,
+                    (SimCompletionQueue) completions,
+                    sendDepth,
+                    receiveDepth,
+                    inlineSize,
+                    gatherEntries,
+                    sharedQueue);
+        }
+    }
+
+    @Override
+    public SharedReceiveQueue createSharedReceiveQueue(int depth) {
+        synchronized (network.lock) {
+            host.enter(
+                    "ibv_create_srq",
+                    !closed && depth > 0 && depth <= device.limits().sharedReceiveDepth());
+            return new SimSharedReceiveQueue(this, depth);
         }
     }
 

@@ -54,6 +54,7 @@ final class SimQueuePair implements QueuePair {
     private final SimCompletionQueue completions;
     private final SimWorkQueue sends;
     private final SimWorkQueue receives;
+    private final @Nullable SimSharedReceiveQueue shared;
     private final int number;
     private final int inlineSize;
     private final int gatherEntries;
@@ -78,7 +79,9 @@ final class SimQueuePair implements QueuePair {
             int sendDepth,
             int receiveDepth,
             int inlineSize,
-            int gatherEntries) {
+            int gatherEntries,
+            @Nullable SimSharedReceiveQueue shared) {
+        this.shared = shared;
         this.gatherEntries = gatherEntries;
         this.domain = domain;
         this.type = type;
@@ -86,12 +89,15 @@ final class SimQueuePair implements QueuePair {
         this.network = device.host.network;
         this.completions = completions;
         this.sends = new SimWorkQueue(sendDepth);
-        this.receives = new SimWorkQueue(receiveDepth);
+        this.receives = shared == null ? new SimWorkQueue(receiveDepth) : shared.receives;
         this.number = device.nextQueuePairNumber();
         this.inlineSize = inlineSize;
         this.inlineCopies = ByteBuffer.allocate(sendDepth * inlineSize);
         domain.users++;
         completions.users++;
+        if (shared != null) {
+            shared.users++;
+        }
         device.queuePairs.add(this);
         network.count("queue pair", 1);
     }
@@ -212,15 +218,9 @@ final class SimQueuePair implements QueuePair {
     public int postReceives() {
         synchronized (network.lock) {
             checkOpen();
-            int chain = receives.takeChain();
-            int errno = state == State.RESET ? Errno.EINVAL : device.host.takeFailure("ibv_post_recv");
-            for (int i = 0; i < chain && errno == 0; i++) {
-                if (receives.isFull()) {
-                    errno = Errno.ENOMEM;
-                } else {
-                    receives.add(receives.staged(i));
-                }
-            }
+            int errno = receives.postChain(
+                    state == State.RESET || shared != null ? Errno.EINVAL : device.host.takeFailure("ibv_post_recv"));
+
             network.countCall(0);
             if (state == State.ERR) {
                 enterError();
@@ -257,6 +257,10 @@ final class SimQueuePair implements QueuePair {
                 state = State.RESET;
                 domain.users--;
                 completions.users--;
+                if (shared != null) {
+                    shared.users--;
+                    completions.discard(receives, number);
+                }
                 device.queuePairs.remove(this);
                 network.count("queue pair", -1);
             }
@@ -281,9 +285,15 @@ final class SimQueuePair implements QueuePair {
     }
 
     void enterError() {
+        boolean wasInError = state == State.ERR;
         state = State.ERR;
-        // Receives first: hardware promises no order between the two queues.
-        receives.flush(completions);
+        if (shared == null) {
+            // Receives first: hardware promises no order between the two queues.
+            receives.flush(completions);
+        } else if (!wasInError) {
+            device.raise(AsyncEvent.Type.QP_LAST_WQE_REACHED, number, null);
+        }
+
         sends.flush(completions);
     }
 
@@ -470,11 +480,12 @@ final class SimQueuePair implements QueuePair {
     }
 
     private boolean hasReceive() {
-        return receives.finished < receives.posted;
+        return receives.finished < receives.posted && (shared == null || !shared.failed);
     }
 
-    /** The memory of the oldest receive, or null if it cannot take that many bytes. */
+    /** Takes the oldest receive, and returns its memory, or null if it cannot hold that many bytes. */
     private @Nullable ByteBuffer receiveBuffer(int length) {
+        receives.queuePair = number;
         SimWorkRequest receive = receives.at(receives.finished);
         return length <= receive.length ? domain.resolve(receive) : null;
     }

@@ -1,6 +1,7 @@
 package dev.rdmaspring.transport.internal.verbs.simulated;
 
 import dev.rdmaspring.transport.internal.verbs.CompletionStatus;
+import dev.rdmaspring.transport.internal.verbs.Errno;
 import dev.rdmaspring.transport.internal.verbs.MemoryRegion;
 import dev.rdmaspring.transport.internal.verbs.QueuePair;
 import java.util.Arrays;
@@ -10,6 +11,9 @@ final class SimWorkQueue {
     long posted;
     long finished;
     long freed;
+
+    /** The queue pair that the next completion names. */
+    int queuePair;
 
     private final SimWorkRequest[] slots;
     private final SimWorkRequest[] chain = fresh(QueuePair.MAX_CHAIN);
@@ -34,6 +38,18 @@ final class SimWorkQueue {
         int length = staged;
         staged = 0;
         return length;
+    }
+
+    /** Posts and empties a chain of receives, unless the call has failed already. Returns 0 or an errno. */
+    int postChain(int failure) {
+        int length = takeChain();
+        for (int i = 0; i < length && failure == 0; i++) {
+            if (isFull()) {
+                return Errno.ENOMEM;
+            }
+            add(chain[i]);
+        }
+        return failure;
     }
 
     SimWorkRequest staged(int index) {

@@ -25,6 +25,7 @@ public final class SimulatedDevice implements Device {
     final SimulatedHost host;
     final Set<SimQueuePair> queuePairs = new LinkedHashSet<>();
     final Set<SimCompletionQueue> completionQueues = new LinkedHashSet<>();
+    final Set<SimSharedReceiveQueue> sharedQueues = new LinkedHashSet<>();
 
     final Map<Integer, SimDomain.Region> regions = new HashMap<>();
     final BitSet keys = new BitSet();
@@ -157,6 +158,21 @@ public final class SimulatedDevice implements Device {
         }
     }
 
+    /** Puts every shared receive queue into the error state, with an SRQ_ERR event. */
+    public void failSharedReceiveQueues() {
+        synchronized (lock) {
+            sharedQueues.forEach(queue -> queue.failed = true);
+            raise(AsyncEvent.Type.SRQ_ERR, 0, null);
+        }
+    }
+
+    /** Takes that many receives from each shared queue and never completes them, as queue pairs that fail in mid-packet do. */
+    public void loseSharedReceives(int count) {
+        synchronized (lock) {
+            sharedQueues.forEach(queue -> queue.lose(count));
+        }
+    }
+
     /** Unplugs it for good. */
     public void remove() {
         synchronized (lock) {
@@ -229,7 +245,14 @@ public final class SimulatedDevice implements Device {
     public Limits limits() {
         synchronized (lock) {
             return new Limits(
-                    1, queueDepth, completionQueueSize, true, gatherEntries, !has(Quirk.NO_MEMORY_WINDOWS), true);
+                    1,
+                    queueDepth,
+                    completionQueueSize,
+                    true,
+                    gatherEntries,
+                    !has(Quirk.NO_MEMORY_WINDOWS),
+                    true,
+                    has(Quirk.NO_SHARED_RECEIVE_QUEUES) ? 0 : queueDepth);
         }
     }
 

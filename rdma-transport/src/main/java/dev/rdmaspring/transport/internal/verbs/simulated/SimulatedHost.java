@@ -34,6 +34,8 @@ public final class SimulatedHost {
             "ibv_reg_mr",
             "ibv_create_qp",
             "ibv_alloc_mw",
+            "ibv_create_srq",
+            "ibv_post_srq_recv",
             "ibv_create_ah",
             "rdma_join_multicast",
             "ibv_modify_qp",

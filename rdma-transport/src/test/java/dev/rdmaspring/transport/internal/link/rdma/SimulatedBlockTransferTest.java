@@ -225,6 +225,7 @@ class SimulatedBlockTransferTest extends BlockTransferBehaviour {
 
     @Test
     void connectionsWinOverPayloads() {
+        simulation.clientDevice.quirks(Quirk.NO_SHARED_RECEIVE_QUEUES);
         simulation.clientHost.lockedMemoryLimit(8 * MIB);
         rig.clientSettings.bufferCount(128);
         Pair pair = rig.connect();

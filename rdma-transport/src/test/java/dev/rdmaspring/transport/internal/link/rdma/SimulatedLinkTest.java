@@ -13,6 +13,7 @@ import dev.rdmaspring.transport.internal.link.LinkRig;
 import dev.rdmaspring.transport.internal.link.LinkRig.Pair;
 import dev.rdmaspring.transport.internal.verbs.Errno;
 import dev.rdmaspring.transport.internal.verbs.VerbsFixture;
+import dev.rdmaspring.transport.internal.verbs.simulated.Quirk;
 import dev.rdmaspring.transport.internal.verbs.simulated.SimulatedFixture;
 import dev.rdmaspring.transport.internal.verbs.simulated.SimulatedNetwork;
 import java.lang.management.BufferPoolMXBean;
@@ -71,6 +72,7 @@ class SimulatedLinkTest extends RdmaLinkBehaviour {
 
     @Test
     void thousandLinksShareAFewQueuesThatHoldEveryFlush() {
+        simulation.serverDevice.quirks(Quirk.NO_SHARED_RECEIVE_QUEUES);
         rig.clientSettings.bufferSize(1024);
         InetSocketAddress address = rig.listen();
         List<LinkEnd> clients =
@@ -88,7 +90,8 @@ class SimulatedLinkTest extends RdmaLinkBehaviour {
     }
 
     @Test
-    void tenLinksFitEightMebibytesAndTheNextFailsAloneWithTheFigures() {
+    void tenLinksWithTheirOwnReceivesFitEightMebibytesAndTheNextFailsAloneWithTheFigures() {
+        simulation.serverDevice.quirks(Quirk.NO_SHARED_RECEIVE_QUEUES);
         simulation.serverHost.lockedMemoryLimit(8 << 20);
         List<Pair> pairs = Stream.generate(rig::connect).limit(10).toList();
         RdmaFailure told = rig.failureOf(rig.dial(rig.listener.address()));
@@ -110,7 +113,8 @@ class SimulatedLinkTest extends RdmaLinkBehaviour {
         "client, ibv_reg_mr, REGISTER_MEMORY",
         "client, ibv_create_qp, CREATE_QUEUE_PAIR",
         "client, ibv_modify_qp, CREATE_QUEUE_PAIR",
-        "client, ibv_post_recv, CREATE_QUEUE_PAIR",
+        "client, ibv_create_srq, CREATE_QUEUE_PAIR",
+        "client, ibv_post_srq_recv, CREATE_QUEUE_PAIR",
         "client, rdma_connect, CONNECT",
         "client, rdma_establish, CONNECT",
         "server, ibv_alloc_pd, CONNECT",

@@ -19,6 +19,7 @@ class DataPathsTest {
 
         assertThat(upper.postSend('a', 0, 0)).isEqualTo('A');
         assertThat(lower.postSend('A', 0, 0)).isEqualTo('a');
+        assertThat(upper.postSharedReceive('c', 0, 0)).isEqualTo('C');
         assertThat(upper.poll('b', 0, 0)).isEqualTo('B');
         assertThat(lower.poll('B', 0, 0)).isEqualTo('b');
     }
@@ -30,7 +31,7 @@ class DataPathsTest {
 
     private static DataPath.Functions driver(String function) {
         long address = Pointer.nativeValue(NativeLibrary.getProcess().getFunction(function));
-        return new DataPath.Functions(address, address, address, address, address, address);
+        return new DataPath.Functions(address, address, address, address, address, address, address);
     }
 
     @Test

@@ -59,7 +59,7 @@ public final class LabFixture implements VerbsFixture {
 
     @Override
     public List<String> liveObjects() {
-        String commands = Stream.of("cm_id", "qp", "cq", "mr", "pd")
+        String commands = Stream.of("cm_id", "qp", "cq", "mr", "pd", "srq")
                 .map(kind -> "resource show " + kind)
                 .collect(Collectors.joining("\n"));
         // The kernel's own objects have their owner in brackets. Our process id is no help: the rest name a thread.
