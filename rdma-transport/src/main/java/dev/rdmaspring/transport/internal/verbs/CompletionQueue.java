@@ -26,7 +26,7 @@ public interface CompletionQueue extends AutoCloseable {
     /** The immediate data of a successful receive, unsigned, or -1 if it has none. */
     long immediate(int index);
 
-    /** The key that a successful receive invalidated, unsigned, or -1 if none. */
+    /** The key that a successful receive on an RC queue pair invalidated, unsigned, or -1 if none. */
     long invalidatedKey(int index);
 
     /** The queue pair that sent a datagram. */

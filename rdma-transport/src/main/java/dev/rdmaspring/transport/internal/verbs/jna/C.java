@@ -24,6 +24,7 @@ final class C {
     static final int IBV_WC_RECV_RDMA_WITH_IMM = 129;
     static final int IBV_WC_GRH = 1;
     static final int IBV_WC_WITH_IMM = 2;
+    static final int IBV_WC_IP_CSUM_OK = 4;
     static final int IBV_WC_WITH_INV = 8;
 
     static final int IBV_QPT_RC = 2;

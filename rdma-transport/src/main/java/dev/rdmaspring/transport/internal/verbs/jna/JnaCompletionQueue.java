@@ -90,7 +90,8 @@ final class JnaCompletionQueue implements CompletionQueue {
 
     @Override
     public long invalidatedKey(int index) {
-        return (member(index, IbvWc.WC_FLAGS) & C.IBV_WC_WITH_INV) == 0
+        // Soft-RoCE passes on the kernel's flag, which in the library means a checksum that RC receives never have.
+        return (member(index, IbvWc.WC_FLAGS) & (C.IBV_WC_WITH_INV | C.IBV_WC_IP_CSUM_OK)) == 0
                 ? -1
                 : Integer.toUnsignedLong(member(index, IbvWc.INVALIDATED_RKEY));
     }
