@@ -25,7 +25,7 @@ class LayeringTest {
                 .layer("autoconfigure")
                 .definedBy("dev.rdmaspring.autoconfigure")
                 .layer("actuate")
-                .definedBy("dev.rdmaspring.actuate")
+                .definedBy("dev.rdmaspring.actuate..")
                 .layer("client")
                 .definedBy("dev.rdmaspring.messaging.client..")
                 .layer("messaging")

@@ -3,8 +3,8 @@ package dev.rdmaspring.compatibility;
 import static org.awaitility.Awaitility.await;
 
 import dev.rdmaspring.actuate.RdmaDeviceMetrics;
-import dev.rdmaspring.actuate.RdmaMetrics;
 import dev.rdmaspring.actuate.RdmaObservations;
+import dev.rdmaspring.actuate.internal.RdmaMetrics;
 import dev.rdmaspring.autoconfigure.RdmaAutoConfiguration;
 import dev.rdmaspring.messaging.RdmaEndpoints;
 import dev.rdmaspring.messaging.RdmaListener;

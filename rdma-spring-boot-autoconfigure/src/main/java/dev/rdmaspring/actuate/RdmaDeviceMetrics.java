@@ -1,5 +1,6 @@
 package dev.rdmaspring.actuate;
 
+import dev.rdmaspring.actuate.internal.Snapshot;
 import dev.rdmaspring.messaging.RdmaEndpoints;
 import dev.rdmaspring.transport.DeviceStatus;
 import dev.rdmaspring.transport.RdmaDevice;

@@ -1,5 +1,7 @@
 package dev.rdmaspring.actuate;
 
+import dev.rdmaspring.actuate.internal.Details;
+import dev.rdmaspring.actuate.internal.RdmaMetrics;
 import dev.rdmaspring.messaging.RdmaTracing;
 import dev.rdmaspring.transport.Framing;
 import dev.rdmaspring.transport.Outcome;
@@ -27,9 +29,6 @@ import org.jspecify.annotations.Nullable;
  * A {@code GlobalObservationConvention} for one of the two contexts replaces its name and tags.
  */
 public class RdmaObservations implements RdmaTracing {
-    static final String REQUEST = "rdma.request";
-    static final String LISTENER = "rdma.listener";
-
     /** Micrometer's own constant is in a class that needs the context-propagation library. */
     private static final String REACTOR_KEY = "micrometer.observation";
 
@@ -164,7 +163,7 @@ public class RdmaObservations implements RdmaTracing {
 
         @Override
         public String getName() {
-            return REQUEST;
+            return RdmaMetrics.REQUEST;
         }
 
         @Override
@@ -196,7 +195,7 @@ public class RdmaObservations implements RdmaTracing {
 
         @Override
         public String getName() {
-            return LISTENER;
+            return RdmaMetrics.LISTENER;
         }
 
         @Override

@@ -1,4 +1,4 @@
-/** Health, meters, tracing and the Actuator endpoint. */
+/** The meters of devices and the tracing, which an application may replace. */
 @NullMarked
 package dev.rdmaspring.actuate;
 

@@ -1,10 +1,10 @@
 package dev.rdmaspring.autoconfigure;
 
-import dev.rdmaspring.actuate.RdmaActuatorEndpoint;
 import dev.rdmaspring.actuate.RdmaDeviceMetrics;
-import dev.rdmaspring.actuate.RdmaHealthContributor;
-import dev.rdmaspring.actuate.RdmaMetrics;
 import dev.rdmaspring.actuate.RdmaObservations;
+import dev.rdmaspring.actuate.internal.RdmaActuatorEndpoint;
+import dev.rdmaspring.actuate.internal.RdmaHealthContributor;
+import dev.rdmaspring.actuate.internal.RdmaMetrics;
 import dev.rdmaspring.messaging.DeviceEvent;
 import dev.rdmaspring.messaging.PayloadCodec;
 import dev.rdmaspring.messaging.RdmaEndpoints;

@@ -5,6 +5,9 @@ import static org.assertj.core.api.InstanceOfAssertFactories.LIST;
 import static org.awaitility.Awaitility.await;
 
 import dev.rdmaspring.Apps;
+import dev.rdmaspring.actuate.internal.Details;
+import dev.rdmaspring.actuate.internal.RdmaActuatorEndpoint;
+import dev.rdmaspring.actuate.internal.RdmaHealthContributor;
 import dev.rdmaspring.transport.RdmaEndpoint;
 import java.time.Duration;
 import java.util.Map;

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.rdmaspring.Apps;
-import dev.rdmaspring.actuate.RdmaMetrics;
+import dev.rdmaspring.actuate.internal.RdmaMetrics;
 import dev.rdmaspring.messaging.RdmaEndpoints;
 import dev.rdmaspring.messaging.RdmaListener;
 import dev.rdmaspring.messaging.RdmaListenerContainer;

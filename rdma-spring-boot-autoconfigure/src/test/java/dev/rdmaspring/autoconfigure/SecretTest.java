@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.awaitility.Awaitility.await;
 
 import dev.rdmaspring.Apps;
-import dev.rdmaspring.actuate.RdmaHealthContributor;
+import dev.rdmaspring.actuate.internal.RdmaHealthContributor;
 import dev.rdmaspring.messaging.RdmaListener;
 import dev.rdmaspring.messaging.RdmaTemplate;
 import dev.rdmaspring.transport.Outcome;

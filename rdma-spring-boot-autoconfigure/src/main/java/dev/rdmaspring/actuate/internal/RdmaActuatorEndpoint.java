@@ -1,4 +1,4 @@
-package dev.rdmaspring.actuate;
+package dev.rdmaspring.actuate.internal;
 
 import dev.rdmaspring.messaging.RdmaEndpoints;
 import dev.rdmaspring.messaging.RdmaListenerContainer;

@@ -1,4 +1,4 @@
-package dev.rdmaspring.actuate;
+package dev.rdmaspring.actuate.internal;
 
 import static org.assertj.core.api.Assertions.assertThat;
 

@@ -1,4 +1,4 @@
-package dev.rdmaspring.actuate;
+package dev.rdmaspring.actuate.internal;
 
 import dev.rdmaspring.messaging.RdmaEndpoints;
 import dev.rdmaspring.messaging.RdmaListenerContainer;
@@ -27,6 +27,11 @@ import java.util.function.ToLongFunction;
 
 /** The meters of each endpoint and listener. They read counters when scraped, so they cost the data path nothing. */
 public class RdmaMetrics implements MeterBinder {
+    /** The names of the two timers, which observations take over when the application traces. */
+    public static final String REQUEST = "rdma.request";
+
+    public static final String LISTENER = "rdma.listener";
+
     private final RdmaEndpoints endpoints;
     private final RdmaListenerRegistry listeners;
     private final BooleanSupplier observed;
@@ -34,10 +39,9 @@ public class RdmaMetrics implements MeterBinder {
     /**
      * Measures these endpoints and listeners, as they come and go.
      *
-     * @param observed whether {@link RdmaObservations} supplies the two timers
+     * @param observed whether {@code RdmaObservations} supplies the two timers
      */
     public RdmaMetrics(RdmaEndpoints endpoints, RdmaListenerRegistry listeners, BooleanSupplier observed) {
-
         this.endpoints = endpoints;
         this.listeners = listeners;
         this.observed = observed;
@@ -65,7 +69,6 @@ public class RdmaMetrics implements MeterBinder {
     }
 
     private void bind(MeterRegistry registry, RdmaEndpoint endpoint, boolean timer) {
-
         Tags tags = Tags.of("endpoint", endpoint.name());
         bindTraffic(registry, endpoint, tags, "sent", EndpointCounters::messagesSent, EndpointCounters::bytesSent);
         bindTraffic(
@@ -85,7 +88,7 @@ public class RdmaMetrics implements MeterBinder {
         bindQueue(registry, endpoint, tags);
         bindState(registry, endpoint, tags);
         if (timer) {
-            timer(RdmaObservations.REQUEST, endpoint, each -> each.counters().sendTiming())
+            timer(REQUEST, endpoint, each -> each.counters().sendTiming())
                     .description("Sends and requests, from the call to the outcome")
                     .tags(tags)
                     .register(registry);
@@ -107,7 +110,7 @@ public class RdmaMetrics implements MeterBinder {
                 .tags(tags)
                 .register(registry);
         if (timer) {
-            timer(RdmaObservations.LISTENER, listener, RdmaListenerContainer::timing)
+            timer(LISTENER, listener, RdmaListenerContainer::timing)
                     .description("Messages, from the start of their listener to its result")
                     .tags(tags)
                     .register(registry);

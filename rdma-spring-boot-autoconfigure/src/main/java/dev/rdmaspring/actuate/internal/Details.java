@@ -1,4 +1,4 @@
-package dev.rdmaspring.actuate;
+package dev.rdmaspring.actuate.internal;
 
 import dev.rdmaspring.transport.RdmaFailure;
 import java.net.InetSocketAddress;
@@ -8,14 +8,14 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Turns snapshots into maps and text, which any JSON library writes the same way. */
-final class Details {
+public final class Details {
     private Details() {}
 
-    static String word(Enum<?> constant) {
+    public static String word(Enum<?> constant) {
         return constant.name().toLowerCase(Locale.ROOT);
     }
 
-    static String address(InetSocketAddress address) {
+    public static String address(InetSocketAddress address) {
         String host = address.getHostString();
         return (host.contains(":") ? "[" + host + "]" : host) + ":" + address.getPort();
     }
