@@ -1,5 +1,7 @@
 package dev.rdmaspring.messaging;
 
+import dev.rdmaspring.messaging.internal.Buffers;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CancellationException;
@@ -7,6 +9,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.CompletionStage;
 import java.util.function.BiConsumer;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.ClassUtils;
 import reactor.core.publisher.Mono;
@@ -19,7 +22,8 @@ final class AsyncResult extends CompletableFuture<@Nullable Object> {
 
     private final Map<String, Object> context;
     private final @Nullable SharedFutures futures;
-    private final boolean exceptionsAreFailures;
+    private final boolean inBatch;
+    private final boolean givesBuffers;
 
     /** The failure of a result whose sender stopped waiting. */
     static final class Abandoned extends CancellationException {
@@ -35,12 +39,14 @@ final class AsyncResult extends CompletableFuture<@Nullable Object> {
      *
      * @param context for Reactor's context of each {@code Mono}
      * @param futures null if what it waits for is never to be cancelled
-     * @param exceptionsAreFailures whether a value that is an exception fails it, as in a batch
+     * @param inBatch whether a value that is an exception fails it, and one that is a list holds results
+     * @param givesBuffers whether the listener declares that its result is an {@code RdmaBuffer}
      */
-    AsyncResult(Map<String, Object> context, @Nullable SharedFutures futures, boolean exceptionsAreFailures) {
+    AsyncResult(Map<String, Object> context, @Nullable SharedFutures futures, boolean inBatch, boolean givesBuffers) {
         this.context = context;
         this.futures = futures;
-        this.exceptionsAreFailures = exceptionsAreFailures;
+        this.inBatch = inBatch;
+        this.givesBuffers = givesBuffers;
     }
 
     static boolean isAsync(@Nullable Object result) {
@@ -52,19 +58,27 @@ final class AsyncResult extends CompletableFuture<@Nullable Object> {
         return result instanceof Optional<?> optional ? withoutOptional(optional.orElse(null)) : result;
     }
 
-    /** Takes its outcome from this, unless it has one. A {@code Mono} is subscribed to. */
+    /** Takes its outcome from this, or discards this if it has one. A {@code Mono} is subscribed to. */
     void follow(@Nullable Object result) {
         try {
             Object value = withoutOptional(result);
             if (value != null && isAsync(value) && !isDone()) {
-                await(value instanceof CompletionStage<?> stage ? stage : Reactive.subscribe(value, context));
-            } else if (exceptionsAreFailures && value instanceof Throwable failure) {
+                await(value instanceof CompletionStage<?> stage ? stage : Reactive.subscribe(value, this));
+            } else if (inBatch && value instanceof Throwable failure) {
                 completeExceptionally(failure);
-            } else {
-                complete(value);
+            } else if (!complete(value)) {
+                discard(value);
             }
         } catch (Throwable e) {
             completeExceptionally(e);
+        }
+    }
+
+    private void discard(@Nullable Object value) {
+        if (inBatch && value instanceof List<?> results) {
+            results.forEach(Buffers::discard);
+        } else {
+            Buffers.discard(value);
         }
     }
 
@@ -117,8 +131,18 @@ final class AsyncResult extends CompletableFuture<@Nullable Object> {
             return Mono.class.isAssignableFrom(type);
         }
 
-        private static CompletionStage<?> subscribe(Object result, Map<String, Object> context) {
+        private static CompletionStage<?> subscribe(Object result, AsyncResult owner) {
             Mono<?> mono = (Mono<?>) result;
+            if (owner.givesBuffers) {
+                // Only after a cancellation: until then, operators such as then() also discard what the listener keeps.
+                Consumer<Object> discardIfLate = value -> {
+                    if (owner.isCancelled()) {
+                        owner.discard(value);
+                    }
+                };
+                mono = mono.doOnNext(discardIfLate).doOnDiscard(Object.class, discardIfLate);
+            }
+            Map<String, Object> context = owner.context;
             return (context.isEmpty() ? mono : mono.contextWrite(Context.of(context))).toFuture();
         }
     }

@@ -1,5 +1,7 @@
 package dev.rdmaspring.messaging;
 
+import dev.rdmaspring.messaging.internal.Buffers;
+import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
@@ -34,6 +36,7 @@ final class BatchResults {
                     }
                     return;
                 }
+                Arrays.stream(values).forEach(Buffers::discard);
                 common = new RdmaListenerException(
                         "BATCH_SIZE",
                         "The listener ran, but returned %d results for %d messages. Return one for each."

@@ -1,10 +1,14 @@
 package dev.rdmaspring.messaging;
 
+import dev.rdmaspring.messaging.internal.Buffers;
+import dev.rdmaspring.transport.RdmaBuffer;
 import dev.rdmaspring.transport.RdmaDelivery;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
 import org.springframework.transaction.NoTransactionException;
@@ -17,6 +21,9 @@ import org.springframework.transaction.support.TransactionSynchronizationManager
 final class BatchTransaction implements TransactionSynchronization {
     private final List<RdmaDelivery> deliveries;
     private final ListenerOutcomes outcomes;
+
+    /** The buffers among the results, of every time that the listener ran. */
+    private final List<RdmaBuffer> buffers = new ArrayList<>();
 
     private boolean inListener;
     private @Nullable Object returned;
@@ -79,6 +86,10 @@ final class BatchTransaction implements TransactionSynchronization {
         for (AsyncResult part : parts) {
             judged.add(part.isDone() ? part.failure() : unfinished());
             part.abandon();
+            RdmaBuffer buffer = part.isCompletedExceptionally() ? null : Buffers.in(part.getNow(null));
+            if (buffer != null) {
+                buffers.add(buffer);
+            }
         }
         if (!status.isRollbackOnly() && !hasFailure(judged)) {
             // A result may show what only a flush fills in, such as a generated id.
@@ -129,7 +140,23 @@ final class BatchTransaction implements TransactionSynchronization {
                     .map(each -> each instanceof Throwable ? each : undone)
                     .toList();
         }
-        return isUnchanged(result) ? results : result;
+        if (isUnchanged(result)) {
+            return results;
+        }
+        // The advice has taken over the results that it replaced.
+        buffers.clear();
+        return result;
+    }
+
+    /** Closes the buffers that the listener returned, except those that its senders get, and its payloads, which a retry needs. */
+    void closeUnsent(List<?> payloads, @Nullable Object outcome) {
+        if (buffers.isEmpty()) {
+            return;
+        }
+        List<?> sent = outcome instanceof List<?> list ? list : List.of();
+        buffers.removeAll(
+                Stream.concat(payloads.stream(), sent.stream()).map(Buffers::in).collect(Collectors.toSet()));
+        buffers.forEach(RdmaBuffer::close);
     }
 
     /** Advice around the transaction may replace or filter the results. */

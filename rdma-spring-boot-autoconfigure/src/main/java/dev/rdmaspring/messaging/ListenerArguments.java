@@ -3,6 +3,7 @@ package dev.rdmaspring.messaging;
 import dev.rdmaspring.messaging.internal.ConversionFailures;
 import dev.rdmaspring.messaging.internal.Payloads;
 import dev.rdmaspring.transport.Dispatch;
+import dev.rdmaspring.transport.RdmaBuffer;
 import dev.rdmaspring.transport.RdmaDelivery;
 import dev.rdmaspring.transport.RdmaPayload;
 import dev.rdmaspring.transport.RdmaPeer;
@@ -25,11 +26,11 @@ import org.springframework.messaging.converter.MessageConversionException;
 import org.springframework.messaging.handler.annotation.Header;
 import org.springframework.messaging.handler.annotation.Headers;
 import org.springframework.messaging.handler.annotation.Payload;
-import org.springframework.messaging.support.GenericMessage;
 
 /** Decides once, for each parameter of a listener, how its value is taken from a message. */
 final class ListenerArguments {
-    private static final Set<Class<?>> AS_THEY_ARE = Set.of(byte[].class, ByteBuffer.class, String.class);
+    private static final Set<Class<?>> AS_THEY_ARE =
+            Set.of(byte[].class, ByteBuffer.class, RdmaBuffer.class, String.class);
 
     private ListenerArguments() {}
 
@@ -83,7 +84,7 @@ final class ListenerArguments {
         if (element.resolve() == null) {
             throw new IllegalArgumentException("Its List has no element type. Name one, such as List<byte[]>.");
         }
-        return validation.around(ownBytes(listener, payload(parameters[0], element, codec)), parameters[0]);
+        return validation.around(payload(listener, parameters[0], element, codec), parameters[0]);
     }
 
     static List<Extractor> of(ListenerDefinition listener, PayloadCodec codec, ListenerValidation validation) {
@@ -110,7 +111,7 @@ final class ListenerArguments {
                     throw new IllegalArgumentException(
                             "It has two payload parameters. Keep one, and mark the others @Header or @Headers.");
                 }
-                extractors.add(validation.around(ownBytes(listener, payload(parameter, declared, codec)), parameter));
+                extractors.add(validation.around(payload(listener, parameter, declared, codec), parameter));
             }
         }
         return extractors;
@@ -131,14 +132,16 @@ final class ListenerArguments {
         return ResolvableType.forClass(type);
     }
 
-    private static Extractor payload(MethodParameter parameter, ResolvableType type, PayloadCodec codec) {
+    private static Extractor payload(
+            ListenerDefinition listener, MethodParameter parameter, ResolvableType type, PayloadCodec codec) {
         Payload annotation = parameter.getParameterAnnotation(Payload.class);
         if (annotation != null && !annotation.expression().isEmpty()) {
             throw new IllegalArgumentException("@Payload expressions are not supported. Take the whole payload.");
         }
         boolean optional = !type.toClass().isPrimitive()
                 && (parameter.isOptional() || (annotation != null && !annotation.required()));
-        Function<RdmaPayload, @Nullable Object> decoder = Payloads.decoder(codec, type);
+        Function<RdmaPayload, @Nullable Object> decoder =
+                listener.errorHandler().isEmpty() ? Payloads.decoder(codec, type) : Payloads.retryDecoder(codec, type);
         // A Message always has a payload, and an Optional says for itself that it has none.
         boolean emptyIsAbsent = optional
                 && type.toClass() != Message.class
@@ -161,36 +164,10 @@ final class ListenerArguments {
         };
     }
 
-    /** A large payload is handed over uncopied, and what one attempt writes in it must not reach the next. */
-    private static Extractor ownBytes(ListenerDefinition listener, Extractor payload) {
-        if (listener.errorHandler().isEmpty()) {
-            return payload;
-        }
-        return delivery -> {
-            Object value = payload.extract(delivery);
-            return value == null ? null : copyBytes(value);
-        };
-    }
-
-    private static Object copyBytes(Object value) {
-        if (value instanceof byte[] bytes) {
-            return bytes.clone();
-        }
-        if (value instanceof ByteBuffer buffer) {
-            return ByteBuffer.allocate(buffer.remaining())
-                    .put(buffer.duplicate())
-                    .flip();
-        }
-        if (value instanceof GenericMessage<?> message) {
-            return new GenericMessage<>(copyBytes(message.getPayload()), message.getHeaders());
-        }
-        return value;
-    }
-
     private static Extractor borrowed(Class<?> type, Dispatch dispatch) {
         if (type != RdmaPayload.class || dispatch != Dispatch.INLINE) {
             throw new IllegalArgumentException("Only an INLINE listener may borrow the buffer, as an RdmaPayload."
-                    + " Take byte[] or ByteBuffer instead.");
+                    + " Take an RdmaBuffer, a byte[] or a ByteBuffer instead.");
         }
         return delivery -> delivery;
     }

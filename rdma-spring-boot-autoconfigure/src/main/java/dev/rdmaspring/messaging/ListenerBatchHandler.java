@@ -57,7 +57,7 @@ final class ListenerBatchHandler implements RdmaBatchHandler {
                 handle(deliveries);
             }
         } finally {
-            threadState.clear();
+            threadState.clearSecurityContext();
         }
     }
 

@@ -37,7 +37,7 @@ final class ListenerHandler implements RdmaHandler {
                 handle(delivery);
             }
         } finally {
-            threadState.clear();
+            threadState.clearSecurityContext();
         }
     }
 
@@ -51,14 +51,16 @@ final class ListenerHandler implements RdmaHandler {
             follow(delivery, failed);
             return;
         }
-        if (result instanceof byte[] bytes) {
+        if (result == null) {
+            delivery.complete();
+        } else if (result instanceof byte[] bytes) {
             delivery.reply(bytes, Map.of());
         } else if (AsyncResult.isAsync(result)) {
             AsyncResult later = outcomes.newResult(delivery, false);
             later.follow(result);
             follow(delivery, later);
         } else {
-            outcomes.finish(delivery, delivery.wantsReply() ? result : null);
+            outcomes.finish(delivery, result, delivery.wantsReply());
         }
     }
 

@@ -91,7 +91,8 @@ final class ListenerLanes {
     private RdmaHandler handler(ListenerDefinition listener) {
         ListenerSignature.check(listener);
         ThreadState threadState = new ThreadState(context);
-        ListenerOutcomes outcomes = new ListenerOutcomes(listener, codec, futures, threadState);
+        ListenerOutcomes outcomes =
+                new ListenerOutcomes(listener, endpoints.get(listener.endpoint()), codec, futures, threadState);
         ListenerRecovery recovery = listener.errorHandler().isEmpty()
                 ? null
                 : new ListenerRecovery(listener.id(), errorHandler(listener.errorHandler()), outcomes, threadState);

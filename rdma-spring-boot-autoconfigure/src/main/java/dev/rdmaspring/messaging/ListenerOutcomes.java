@@ -1,52 +1,66 @@
 package dev.rdmaspring.messaging;
 
-import dev.rdmaspring.messaging.PayloadCodec.Encoded;
+import dev.rdmaspring.messaging.internal.Buffers;
+import dev.rdmaspring.messaging.internal.EncodedPayload;
+import dev.rdmaspring.messaging.internal.PayloadEncoder;
 import dev.rdmaspring.messaging.internal.Payloads;
 import dev.rdmaspring.messaging.internal.RefusedTypeException;
+import dev.rdmaspring.transport.RdmaBuffer;
 import dev.rdmaspring.transport.RdmaDelivery;
+import dev.rdmaspring.transport.RdmaEndpoint;
 import dev.rdmaspring.transport.RdmaResponder;
 import dev.rdmaspring.transport.Reason;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.springframework.core.ResolvableType;
 
 /** Turns a listener's result or exception into the sender's outcome. */
 final class ListenerOutcomes {
     private final String id;
-    private final Function<Object, Encoded> encoder;
+    private final RdmaEndpoint endpoint;
+    private final PayloadEncoder encoder;
+    private final boolean givesBuffers;
     private final SharedFutures futures;
     private final ThreadState threadState;
     private final FailureLog log = new FailureLog(RdmaListener.class);
 
-    /** A result that has been converted ahead of its reply. */
-    private record Converted(Encoded encoded) {}
-
     /** A result that cannot be sent, for a reason of ours or because its conversion threw the cause. */
     private static final class Unsendable extends RuntimeException {
         private static final long serialVersionUID = 1;
+        final Reason reason;
 
-        Unsendable(String message, @Nullable Throwable cause) {
+        Unsendable(Reason reason, String message, @Nullable Throwable cause) {
             super(message, cause);
+            this.reason = reason;
         }
     }
 
-    ListenerOutcomes(ListenerDefinition listener, PayloadCodec codec, SharedFutures futures, ThreadState threadState) {
+    ListenerOutcomes(
+            ListenerDefinition listener,
+            RdmaEndpoint endpoint,
+            PayloadCodec codec,
+            SharedFutures futures,
+            ThreadState threadState) {
         id = listener.id();
-        encoder = Payloads.encoder(codec, ListenerSignature.valueType(listener));
+        this.endpoint = endpoint;
+        ResolvableType declared = ListenerSignature.valueType(listener);
+        encoder = new PayloadEncoder(codec, declared);
+        givesBuffers = Payloads.holdsBuffer(declared);
         this.futures = futures;
         this.threadState = threadState;
     }
 
     AsyncResult newResult(RdmaDelivery delivery, boolean inBatch) {
-        return new AsyncResult(reactorContextOf(delivery), futures, inBatch);
+        return new AsyncResult(reactorContextOf(delivery), futures, inBatch, givesBuffers);
     }
 
     AsyncResult followBatch(List<RdmaDelivery> batch, @Nullable Object returned) {
-        AsyncResult whole =
-                batch.size() == 1 ? newResult(batch.get(0), true) : new AsyncResult(Map.of(), futures, true);
+        AsyncResult whole = batch.size() == 1
+                ? newResult(batch.get(0), true)
+                : new AsyncResult(Map.of(), futures, true, givesBuffers);
         whole.follow(returned);
         return whole;
     }
@@ -67,29 +81,38 @@ final class ListenerOutcomes {
             if (failure != null) {
                 fail(responder, failure);
             } else {
-                finish(responder, wantsReply ? value : null);
+                finish(responder, value, wantsReply);
             }
         });
     }
 
-    void finish(RdmaResponder responder, @Nullable Object result) {
+    /** Replies with the result if that is wanted. An {@code RdmaBuffer} in it is closed in any case. */
+    void finish(RdmaResponder responder, @Nullable Object result, boolean wantsReply) {
         Object value = AsyncResult.withoutOptional(result);
-        if (value == null) {
+        if (value == null || !wantsReply) {
             responder.complete();
+            Buffers.discard(value);
             return;
         }
         if (value instanceof ByteBuffer buffer) {
             responder.reply(buffer, Map.of());
             return;
         }
-        Encoded encoded;
+        EncodedPayload encoded;
         try {
-            encoded = value instanceof Converted converted ? converted.encoded() : encode(value);
+            encoded = value instanceof EncodedPayload ahead ? ahead : encode(value, endpoint);
         } catch (Unsendable e) {
+            Buffers.discard(value);
             fail(responder, e);
             return;
         }
-        responder.reply(encoded.bytes(), encoded.headers());
+        try {
+            encoded.replyTo(responder);
+        } finally {
+            if (encoded.content() instanceof RdmaBuffer buffer) {
+                buffer.close();
+            }
+        }
     }
 
     /** Returns what stands for this value in {@link #finish}, which then cannot fail; or the exception for {@link #fail}. */
@@ -99,28 +122,45 @@ final class ListenerOutcomes {
             return null;
         }
         try {
-            Encoded encoded = encode(value);
-            return delivery.fitsReply(encoded.bytes().length, encoded.headers())
-                    ? new Converted(encoded)
+            // On the heap, since a rollback drops it.
+            EncodedPayload encoded = encode(value, null);
+            return delivery.fitsReply(encoded.size(), encoded.headers())
+                    ? encoded
                     : new Unsendable(
+                            Reason.TOO_LARGE,
                             "The listener's reply of %d bytes passes max-message-size, or its headers pass their limit."
-                                    .formatted(encoded.bytes().length),
+                                    .formatted(encoded.size()),
                             null);
         } catch (Unsendable e) {
             return e;
         }
     }
 
-    private Encoded encode(Object value) {
+    private EncodedPayload encode(Object value, @Nullable RdmaEndpoint pool) {
+        EncodedPayload encoded = convert(value, pool);
+        if (encoded.content() instanceof RdmaBuffer buffer) {
+            try {
+                ByteBuffer unused = buffer.memory();
+            } catch (IllegalStateException e) {
+                throw new Unsendable(
+                        Reason.CONVERSION,
+                        "The listener ran, but its result is an RdmaBuffer that is closed. Returning a buffer closes it, so return retain() of one that is kept, shared or closed by the listener.",
+                        null);
+            }
+        }
+        return encoded;
+    }
+
+    private EncodedPayload convert(Object value, @Nullable RdmaEndpoint pool) {
         try {
-            return encoder.apply(value);
+            return encoder.encode(value, Map.of(), pool);
         } catch (Throwable e) {
             String reason = Stream.of(e, e.getCause())
                     .filter(RefusedTypeException.class::isInstance)
                     .map(refusal -> ". " + refusal.getMessage() + " The codec threw")
                     .findFirst()
                     .orElse(":");
-            throw new Unsendable("The listener ran, but its result does not convert" + reason, e);
+            throw new Unsendable(Reason.CONVERSION, "The listener ran, but its result does not convert" + reason, e);
         }
     }
 
@@ -145,8 +185,8 @@ final class ListenerOutcomes {
                 responder.fail(Reason.LISTENER, refusal.errorCode(), String.valueOf(refusal.getMessage()));
             } else if (failure instanceof ListenerArguments.Mismatch mismatch) {
                 reportOurs(responder, Reason.CONVERSION, mismatch.errorCode, failure);
-            } else if (failure instanceof Unsendable) {
-                reportOurs(responder, failure.getCause() == null ? Reason.TOO_LARGE : Reason.CONVERSION, null, failure);
+            } else if (failure instanceof Unsendable unsendable) {
+                reportOurs(responder, unsendable.reason, null, failure);
             } else if (failure instanceof AsyncResult.Abandoned) {
                 reportOurs(responder, Reason.LISTENER, null, failure);
             } else {

@@ -91,7 +91,7 @@ final class ListenerRecovery {
 
         private void onResult(@Nullable Object value, @Nullable Throwable failure) {
             if (failure == null) {
-                outcomes.finish(responder, wantsReply ? value : null);
+                outcomes.finish(responder, value, wantsReply);
                 ended.complete(null);
             } else if (isFinal(failure)) {
                 fail(failure);
@@ -174,7 +174,7 @@ final class ListenerRecovery {
                             failed.peer(),
                             failure,
                             count)),
-                    new AsyncResult(ListenerOutcomes.reactorContextOf(delivery), null, false));
+                    new AsyncResult(ListenerOutcomes.reactorContextOf(delivery), null, false, false));
         }
 
         private void run(Call step, AsyncResult result) {

@@ -1,6 +1,8 @@
 package dev.rdmaspring.messaging;
 
 import dev.rdmaspring.transport.RdmaPayload;
+import java.io.IOException;
+import java.io.OutputStream;
 import java.util.Map;
 import java.util.function.BiFunction;
 import java.util.function.Function;
@@ -8,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.core.ResolvableType;
 import org.springframework.messaging.converter.MessageConverter;
 
-/** Converts payloads other than {@code byte[]}, {@code ByteBuffer} and {@code String}. Thread-safe. */
+/** Converts payloads other than {@code byte[]}, {@code ByteBuffer}, {@code RdmaBuffer} and {@code String}. Thread-safe. */
 public interface PayloadCodec {
 
     /** Uses a Spring converter, which must produce {@code byte[]} or {@code String} payloads. */
@@ -36,8 +38,32 @@ public interface PayloadCodec {
         return this::encode;
     }
 
-    /** Prepares to build one type. Called once for each listener and reply type, so it may be slow. */
+    /**
+     * Prepares to write the values of a declared type to a stream, which puts a large one into pooled memory and so saves a
+     * copy. Called once for each method, and with {@code Object} for values of no declared type.
+     *
+     * @return what to use in place of {@link #encode} and {@link #encoder}, or null to use those
+     */
+    default @Nullable Writer writer(ResolvableType declared) {
+        return null;
+    }
+
+    /**
+     * Prepares to build one type. Called once for each listener and reply type, so it may be slow. What the function builds
+     * must not refer to {@link RdmaPayload#payload()}, whose memory is reused.
+     */
     Function<RdmaPayload, @Nullable Object> decoder(ResolvableType type);
+
+    /** Writes objects to a stream. Thread-safe. */
+    @FunctionalInterface
+    interface Writer {
+        /**
+         * Writes one object. The stream is valid until this returns, and need not be closed.
+         *
+         * @return the message's headers, with any that the codec adds
+         */
+        Map<String, String> write(Object payload, Map<String, String> headers, OutputStream out) throws IOException;
+    }
 
     /** A payload and its headers, ready to travel. */
     @SuppressWarnings("ArrayRecordComponent") // Only carries the array; never compared.

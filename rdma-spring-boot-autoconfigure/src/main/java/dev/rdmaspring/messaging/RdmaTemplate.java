@@ -1,11 +1,13 @@
 package dev.rdmaspring.messaging;
 
-import dev.rdmaspring.messaging.PayloadCodec.Encoded;
 import dev.rdmaspring.messaging.internal.ConversionFailures;
+import dev.rdmaspring.messaging.internal.EncodedPayload;
+import dev.rdmaspring.messaging.internal.PayloadEncoder;
 import dev.rdmaspring.messaging.internal.Payloads;
 import dev.rdmaspring.messaging.internal.Text;
 import dev.rdmaspring.transport.Framing;
 import dev.rdmaspring.transport.Outcome;
+import dev.rdmaspring.transport.RdmaBuffer;
 import dev.rdmaspring.transport.RdmaCall;
 import dev.rdmaspring.transport.RdmaEndpoint;
 import dev.rdmaspring.transport.RdmaPayload;
@@ -29,9 +31,12 @@ import org.springframework.core.ResolvableType;
 /**
  * Sends messages and requests. Thread-safe.
  *
- * <p>A payload may be a {@code Message}, which carries headers, and has been copied when a call returns. A future fails
- * with an {@link RdmaSendException}, at the latest after the endpoint's {@code request-timeout}. Cancelling it withdraws
- * the message unless a listener has started on it. No call waits for room on one of Reactor's non-blocking threads.
+ * <p>A payload may be a {@code Message}, which carries headers. It has been copied when a call returns, unless it is an
+ * {@link RdmaBuffer}. A reply that is taken as an {@code RdmaBuffer} is the caller's to close.
+ *
+ * <p>A future fails with an {@link RdmaSendException}, at the latest after the endpoint's {@code request-timeout}.
+ * Cancelling it withdraws the message unless a listener has started on it. No call waits for room on one of Reactor's
+ * non-blocking threads.
  */
 public class RdmaTemplate {
     private static final int CACHED_ROUTES = 1024;
@@ -39,6 +44,7 @@ public class RdmaTemplate {
 
     private final RdmaEndpoints endpoints;
     private final PayloadCodec codec;
+    private final PayloadEncoder encoder;
     private final Map<String, Calls> sends = new ConcurrentHashMap<>();
     private final Map<String, Calls> requests = new ConcurrentHashMap<>();
     private final Map<Type, Function<RdmaReply, @Nullable Object>> decoders = new ConcurrentHashMap<>();
@@ -48,6 +54,18 @@ public class RdmaTemplate {
     public RdmaTemplate(RdmaEndpoints endpoints, PayloadCodec codec) {
         this.endpoints = endpoints;
         this.codec = codec;
+        encoder = new PayloadEncoder(codec);
+    }
+
+    /**
+     * Takes pooled memory for a payload that is sent with no copy. The caller closes it, and may do so as soon as it has
+     * been passed to a send.
+     *
+     * @throws IllegalArgumentException if there is no such endpoint
+     * @throws dev.rdmaspring.transport.RdmaException if direct memory is short
+     */
+    public RdmaBuffer allocate(String endpoint, int size) {
+        return endpoints.get(endpoint).allocate(size);
     }
 
     /**
@@ -105,7 +123,12 @@ public class RdmaTemplate {
      * @return gives what to pass to this template as the payload, in place of the value
      */
     public UnaryOperator<Object> preparePayloadType(Type payloadType) {
-        return Payloads.declaring(codec, ResolvableType.forType(payloadType));
+        return PayloadEncoder.declaring(codec, ResolvableType.forType(payloadType));
+    }
+
+    /** Whether the replies to a request that has been made with this type hold an {@code RdmaBuffer}. */
+    boolean givesBuffers(Type replyType) {
+        return decoders.get(replyType) instanceof BufferDecoder;
     }
 
     boolean isTraced() {
@@ -116,20 +139,28 @@ public class RdmaTemplate {
     <T> Map<String, CompletableFuture<T>> exchangeWithAll(
             RdmaEndpoint endpoint, RdmaCall call, Object payload, Type replyType) {
         Objects.requireNonNull(payload, NULL_PAYLOAD);
-        Function<RdmaCall, CompletableFuture<T>> exchange;
-        RdmaCall complete = call;
+        Function<RdmaReply, T> decoder;
+        EncodedPayload encoded;
         try {
-            Function<RdmaReply, T> decoder = decoder(replyType);
-            Encoded encoded = Payloads.encode(codec, payload, call.headers());
-            complete = call.withHeaders(encoded.headers());
-            exchange = addressed -> submit(endpoint, addressed, encoded.bytes(), decoder);
+            decoder = decoder(replyType);
+            encoded = encoder.encode(payload, call.headers(), endpoint);
         } catch (RuntimeException e) {
-            exchange = addressed -> refuse(endpoint, call, "payload or reply type", e);
+            return toAll(endpoint, call, addressed -> refuse(endpoint, call, "payload or reply type", e));
         }
+        try {
+            return toAll(
+                    endpoint,
+                    withHeadersOf(encoded, endpoint, call),
+                    addressed -> submit(endpoint, addressed, encoded, decoder));
+        } finally {
+            encoded.release();
+        }
+    }
+
+    private static <T> Map<String, CompletableFuture<T>> toAll(
+            RdmaEndpoint endpoint, RdmaCall call, Function<RdmaCall, CompletableFuture<T>> exchange) {
         Map<String, CompletableFuture<T>> results = new LinkedHashMap<>();
-        for (Map.Entry<String, RdmaCall> each : endpoint.toAll(complete).entrySet()) {
-            results.put(each.getKey(), exchange.apply(each.getValue()));
-        }
+        endpoint.toAll(call).forEach((peer, addressed) -> results.put(peer, exchange.apply(addressed)));
         return Collections.unmodifiableMap(results);
     }
 
@@ -146,39 +177,50 @@ public class RdmaTemplate {
     // Returns the engine's own future: a thread that joins it is woken by the loop, and a derived one costs a hand-off.
     private <T> CompletableFuture<T> exchange(
             RdmaEndpoint endpoint, RdmaCall call, Object payload, Function<RdmaReply, T> decoder) {
-        if (payload instanceof byte[] bytes) {
-            return submit(endpoint, call, bytes, decoder);
+        if (endpoints.tracing == null && !(decoder instanceof BufferDecoder)) {
+            if (payload instanceof byte[] bytes) {
+                return endpoint.send(call, bytes, decoder);
+            }
+            if (payload instanceof ByteBuffer bytes) {
+                return endpoint.send(call, bytes, decoder);
+            }
         }
-        if (payload instanceof ByteBuffer buffer) {
-            RdmaTracing tracing = endpoints.tracing;
-            return tracing == null
-                    ? endpoint.send(call, buffer, decoder)
-                    : tracing.send(endpoint, call, traced -> endpoint.send(traced, buffer, decoder));
-        }
+        return convertAndSubmit(endpoint, call, payload, decoder);
+    }
+
+    private <T> CompletableFuture<T> convertAndSubmit(
+            RdmaEndpoint endpoint, RdmaCall call, Object payload, Function<RdmaReply, T> decoder) {
         Objects.requireNonNull(payload, NULL_PAYLOAD);
-        Encoded encoded;
+        EncodedPayload encoded;
         try {
-            encoded = Payloads.encode(codec, payload, call.headers());
+            encoded = encoder.encode(payload, call.headers(), endpoint);
         } catch (RuntimeException e) {
             return refuse(endpoint, call, "payload", e);
         }
-        Map<String, String> headers = encoded.headers();
-        return submit(
-                endpoint,
-                headers.isEmpty() || headers.equals(call.headers()) ? call : call.withHeaders(headers),
-                encoded.bytes(),
-                decoder);
+        try {
+            return submit(endpoint, withHeadersOf(encoded, endpoint, call), encoded, decoder);
+        } finally {
+            encoded.release();
+        }
+    }
+
+    private static RdmaCall withHeadersOf(EncodedPayload payload, RdmaEndpoint endpoint, RdmaCall call) {
+        Map<String, String> headers = payload.headers();
+        if (headers.isEmpty() || headers.equals(call.headers())) {
+            return call;
+        }
+        return call.withHeaders(endpoint.settings().framing() == Framing.RAW ? Text.unmarked(headers) : headers);
     }
 
     private <T> CompletableFuture<T> submit(
-            RdmaEndpoint endpoint, RdmaCall call, byte[] bytes, Function<RdmaReply, T> decoder) {
-        if (call.headers().containsKey(Text.FORM) && endpoint.settings().framing() == Framing.RAW) {
-            return submit(endpoint, call.withHeaders(Text.unmarked(call.headers())), bytes, decoder);
+            RdmaEndpoint endpoint, RdmaCall call, EncodedPayload payload, Function<RdmaReply, T> decoder) {
+        if (decoder instanceof BufferDecoder<T> buffers) {
+            return buffers.request(once -> submit(endpoint, call, payload, once));
         }
         RdmaTracing tracing = endpoints.tracing;
         return tracing == null
-                ? endpoint.send(call, bytes, decoder)
-                : tracing.send(endpoint, call, traced -> endpoint.send(traced, bytes, decoder));
+                ? payload.send(endpoint, call, decoder)
+                : tracing.send(endpoint, call, traced -> payload.send(endpoint, traced, decoder));
     }
 
     private <T> CompletableFuture<T> refuse(RdmaEndpoint endpoint, RdmaCall call, String part, Exception cause) {
@@ -217,8 +259,9 @@ public class RdmaTemplate {
         if (type.equals(Void.class) || type.equals(void.class)) {
             return reply -> null;
         }
-        Function<RdmaPayload, @Nullable Object> decoder =
-                Payloads.replyDecoder(codec, Payloads.resolve(type, Object.class));
-        return reply -> reply.hasValue() ? decoder.apply(reply) : null;
+        ResolvableType resolved = Payloads.resolve(type, Object.class);
+        Function<RdmaPayload, @Nullable Object> value = Payloads.replyDecoder(codec, resolved);
+        Function<RdmaReply, @Nullable Object> decoder = reply -> reply.hasValue() ? value.apply(reply) : null;
+        return Payloads.holdsBuffer(resolved) ? new BufferDecoder<>(decoder) : decoder;
     }
 }

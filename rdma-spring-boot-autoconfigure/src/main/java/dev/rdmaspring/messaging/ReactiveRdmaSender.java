@@ -1,9 +1,14 @@
 package dev.rdmaspring.messaging;
 
+import dev.rdmaspring.messaging.internal.Buffers;
 import dev.rdmaspring.messaging.internal.ReactorTraces;
 import dev.rdmaspring.transport.RdmaSendException;
+import java.lang.reflect.Type;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
 import org.springframework.core.ParameterizedTypeReference;
 import reactor.core.publisher.Flux;
@@ -25,17 +30,17 @@ public final class ReactiveRdmaSender {
 
     /** Completes when the listener has finished. */
     public Mono<Void> send(Object payload) {
-        return result(() -> sender.send(payload));
+        return result(() -> sender.send(payload), Void.class);
     }
 
     /** The listener's result, or empty when it gave no value. */
     public <T> Mono<T> request(Object payload, Class<T> replyType) {
-        return result(() -> sender.request(payload, replyType));
+        return result(() -> sender.request(payload, replyType), replyType);
     }
 
     /** As {@link #request(Object, Class)}, for a generic type. */
     public <T> Mono<T> request(Object payload, ParameterizedTypeReference<T> replyType) {
-        return result(() -> sender.request(payload, replyType));
+        return result(() -> sender.request(payload, replyType), replyType.getType());
     }
 
     /** One result for each peer, in the order that they end. A peer's failure is a result, not an error. */
@@ -53,26 +58,43 @@ public final class ReactiveRdmaSender {
         return results(() -> sender.requestFromAll(payload, replyType));
     }
 
-    private <T> Mono<T> result(Supplier<CompletableFuture<T>> exchange) {
-        return Mono.deferContextual(context -> Mono.fromFuture(start(context, exchange)));
+    private <T> Mono<T> result(Supplier<CompletableFuture<T>> exchange, Type replyType) {
+        return Mono.deferContextual(context -> {
+            CompletableFuture<T> future = start(context, exchange);
+            return template.givesBuffers(replyType) ? emitOrClose(future) : Mono.fromFuture(future);
+        });
+    }
+
+    /** A reply and a cancellation may cross, and whichever comes first has the buffer. */
+    private static <T> Mono<T> emitOrClose(CompletableFuture<T> future) {
+        AtomicBoolean taken = new AtomicBoolean();
+        return Mono.fromFuture(future).filter(reply -> !taken.getAndSet(true)).doOnCancel(() -> {
+            if (!taken.getAndSet(true)) {
+                Buffers.cancel(future);
+            }
+        });
     }
 
     private <T> Flux<PeerResult<T>> results(Supplier<Map<String, CompletableFuture<T>>> exchange) {
-        return Flux.deferContextual(context -> eachResult(() -> start(context, exchange)));
+        return Flux.deferContextual(context -> eachResult(start(context, exchange)));
     }
 
     private <T> T start(ContextView context, Supplier<T> exchange) {
         return template.isTraced() ? ReactorTraces.within(context, exchange) : exchange.get();
     }
 
-    private static <T> Flux<PeerResult<T>> eachResult(Supplier<Map<String, CompletableFuture<T>>> exchange) {
-        // All are sent at once, so a cancellation must also reach those that have no subscriber yet.
-        return Flux.using(
-                exchange::get,
-                futures -> Flux.fromIterable(futures.entrySet())
-                        .flatMap(peer -> result(peer.getKey(), peer.getValue()), Math.max(1, futures.size())),
-                futures -> futures.values().forEach(future -> future.cancel(false)),
-                false);
+    private static <T> Flux<PeerResult<T>> eachResult(Map<String, CompletableFuture<T>> futures) {
+        // All are sent at once, so a cancellation must also reach those that have no subscriber yet, and the replies
+        // that wait for demand.
+        Set<String> taken = ConcurrentHashMap.newKeySet();
+        return Flux.fromIterable(futures.entrySet())
+                .flatMap(peer -> result(peer.getKey(), peer.getValue()), Math.max(1, futures.size()))
+                .filter(result -> taken.add(result.instanceId()))
+                .doFinally(signal -> futures.forEach((peer, future) -> {
+                    if (taken.add(peer)) {
+                        Buffers.cancel(future);
+                    }
+                }));
     }
 
     private static <T> Mono<PeerResult<T>> result(String peer, CompletableFuture<T> future) {

@@ -1,5 +1,6 @@
 package dev.rdmaspring.messaging;
 
+import dev.rdmaspring.transport.RdmaBuffer;
 import dev.rdmaspring.transport.RdmaDelivery;
 import dev.rdmaspring.transport.RdmaPeer;
 import dev.rdmaspring.transport.RdmaResponder;
@@ -51,6 +52,11 @@ final class TracedDelivery extends TracedResponder implements RdmaDelivery {
     @Override
     public byte[] payloadBytes() {
         return delivery.payloadBytes();
+    }
+
+    @Override
+    public RdmaBuffer buffer() {
+        return delivery.buffer();
     }
 
     @Override

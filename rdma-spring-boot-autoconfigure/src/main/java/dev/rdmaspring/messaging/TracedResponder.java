@@ -1,5 +1,6 @@
 package dev.rdmaspring.messaging;
 
+import dev.rdmaspring.transport.RdmaBuffer;
 import dev.rdmaspring.transport.RdmaResponder;
 import dev.rdmaspring.transport.Reason;
 import java.nio.ByteBuffer;
@@ -75,6 +76,12 @@ class TracedResponder implements RdmaResponder {
 
     @Override
     public void reply(byte[] value, Map<String, String> headers) {
+        target.reply(value, headers);
+        end(null);
+    }
+
+    @Override
+    public void reply(RdmaBuffer value, Map<String, String> headers) {
         target.reply(value, headers);
         end(null);
     }

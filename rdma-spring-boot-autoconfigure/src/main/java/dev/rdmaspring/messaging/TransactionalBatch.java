@@ -89,17 +89,20 @@ final class TransactionalBatch implements Call {
         advise(listener.bean());
         BatchTransaction transaction = new BatchTransaction(deliveries, outcomes);
         CURRENT.set(transaction);
+        Object outcome = null;
         try {
-            return transaction.resultsAfter(call.run(payloads, deliveries));
+            outcome = transaction.resultsAfter(call.run(payloads, deliveries));
         } catch (Throwable e) {
             if (!transaction.isCommitted()) {
                 throw e;
             }
             log.warn("Listener '%s' threw after its transaction was committed".formatted(listener.id()), e);
-            return transaction.resultsAfterLateException();
+            outcome = transaction.resultsAfterLateException();
         } finally {
             CURRENT.remove();
+            transaction.closeUnsent(payloads, outcome);
         }
+        return outcome;
     }
 
     /** Advises the innermost proxy that starts the transaction. It is sought for each call, since a scope may replace it. */

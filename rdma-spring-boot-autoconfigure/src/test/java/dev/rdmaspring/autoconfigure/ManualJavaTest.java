@@ -66,7 +66,9 @@ class ManualJavaTest {
                 interface DeadLetters { Object save(Message<?> message, Throwable cause); }
                 interface Registry { List<String> hostsOf(String service); }
                 interface Vault { List<String> keysOf(String endpoint); }
+                interface Model { void save(ByteBuffer into); void load(ByteBuffer from); }
 
+                Model model;
                 RdmaTemplate rdma;
                 RdmaEndpoints endpoints;
                 RdmaEndpoint endpoint;

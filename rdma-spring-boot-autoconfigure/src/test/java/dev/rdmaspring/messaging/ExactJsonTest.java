@@ -11,6 +11,7 @@ import com.fasterxml.jackson.annotation.JsonTypeInfo;
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import com.fasterxml.jackson.annotation.JsonValue;
 import com.google.protobuf.ByteString;
+import dev.rdmaspring.transport.RdmaBuffer;
 import dev.rdmaspring.transport.RdmaPayload;
 import java.io.ByteArrayInputStream;
 import java.io.File;
@@ -116,6 +117,11 @@ class ExactJsonTest {
             @Override
             public byte[] payloadBytes() {
                 return bytes;
+            }
+
+            @Override
+            public RdmaBuffer buffer() {
+                throw new UnsupportedOperationException();
             }
 
             @Override

@@ -4,11 +4,14 @@ import static java.util.Objects.requireNonNull;
 
 import dev.rdmaspring.messaging.PayloadCodec;
 import dev.rdmaspring.messaging.internal.Payloads;
+import dev.rdmaspring.transport.RdmaBuffer;
 import dev.rdmaspring.transport.RdmaDelivery;
+import dev.rdmaspring.transport.RdmaEndpoint;
 import dev.rdmaspring.transport.RdmaPayload;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Map;
+import java.util.function.Supplier;
 import org.springframework.core.ResolvableType;
 
 /** A message that a stub has received. Immutable. */
@@ -17,9 +20,9 @@ public final class ReceivedMessage {
     private final Copy copy;
     private final PayloadCodec codec;
 
-    ReceivedMessage(RdmaDelivery delivery, PayloadCodec codec) {
+    ReceivedMessage(RdmaDelivery delivery, PayloadCodec codec, Supplier<RdmaEndpoint> stub) {
         this.route = delivery.route();
-        this.copy = new Copy(delivery.payloadBytes(), delivery.headers());
+        this.copy = new Copy(delivery.payloadBytes(), delivery.headers(), stub);
         this.codec = codec;
     }
 
@@ -33,7 +36,10 @@ public final class ReceivedMessage {
         return copy.headers;
     }
 
-    /** Its payload, built as the application's own listeners would build it. */
+    /**
+     * Its payload, built as the application's own listeners would build it. An {@code RdmaBuffer} is a new copy, which
+     * needs a stub that is running and which the caller closes.
+     */
     @SuppressWarnings("unchecked") // Class.cast would refuse the wrapper that stands for a primitive.
     public <T> T payload(Class<T> type) {
         Object value = Payloads.decoder(codec, ResolvableType.forClass(type)).apply(copy);
@@ -46,7 +52,14 @@ public final class ReceivedMessage {
     }
 
     @SuppressWarnings("ArrayRecordComponent") // Never compared.
-    private record Copy(byte[] bytes, Map<String, String> headers) implements RdmaPayload {
+    private record Copy(byte[] bytes, Map<String, String> headers, Supplier<RdmaEndpoint> stub) implements RdmaPayload {
+        @Override
+        public RdmaBuffer buffer() {
+            RdmaBuffer buffer = stub.get().allocate(bytes.length);
+            buffer.memory().put(bytes);
+            return buffer;
+        }
+
         @Override
         public ByteBuffer payload() {
             return ByteBuffer.wrap(payloadBytes()).order(ByteOrder.LITTLE_ENDIAN);

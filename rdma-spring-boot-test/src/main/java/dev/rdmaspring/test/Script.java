@@ -3,8 +3,9 @@ package dev.rdmaspring.test;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.rdmaspring.messaging.PayloadCodec;
-import dev.rdmaspring.messaging.internal.Payloads;
+import dev.rdmaspring.messaging.internal.PayloadEncoder;
 import dev.rdmaspring.transport.RdmaDelivery;
+import dev.rdmaspring.transport.RdmaEndpoint;
 import dev.rdmaspring.transport.RdmaHandler;
 import dev.rdmaspring.transport.Reason;
 import java.time.Duration;
@@ -14,6 +15,7 @@ import java.util.Map;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BiConsumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** What a stub answers, and what it has received. It outlives the stub's restarts. */
@@ -24,17 +26,21 @@ final class Script implements RdmaHandler {
     final Map<String, BiConsumer<ReceivedMessage, RdmaDelivery>> answers = new ConcurrentHashMap<>();
 
     private final PayloadCodec codec;
+    private final PayloadEncoder encoder;
+    private final Supplier<RdmaEndpoint> endpoint;
     private final boolean raw;
     private final ArrayDeque<ReceivedMessage> received = new ArrayDeque<>();
 
-    Script(PayloadCodec codec, boolean raw) {
+    Script(PayloadCodec codec, Supplier<RdmaEndpoint> endpoint, boolean raw) {
         this.codec = codec;
+        encoder = new PayloadEncoder(codec);
+        this.endpoint = endpoint;
         this.raw = raw;
     }
 
     @Override
     public void onMessage(RdmaDelivery delivery) {
-        ReceivedMessage message = new ReceivedMessage(delivery, codec);
+        ReceivedMessage message = new ReceivedMessage(delivery, codec, endpoint);
         BiConsumer<ReceivedMessage, RdmaDelivery> answer = answers.get(message.route());
         keep(message);
         if (answer != null) {
@@ -49,8 +55,7 @@ final class Script implements RdmaHandler {
 
     void reply(RdmaDelivery delivery, @Nullable Object value) {
         if (value != null) {
-            PayloadCodec.Encoded encoded = Payloads.encode(codec, value);
-            delivery.reply(encoded.bytes(), encoded.headers());
+            encoder.encode(value, Map.of(), null).replyTo(delivery);
         }
     }
 

@@ -6,9 +6,11 @@ import dev.rdmaspring.messaging.PayloadCodec;
 import dev.rdmaspring.messaging.RdmaEndpoints;
 import dev.rdmaspring.messaging.RdmaSender;
 import dev.rdmaspring.messaging.RdmaTemplate;
+import dev.rdmaspring.messaging.internal.Buffers;
 import dev.rdmaspring.transport.EndpointSettings;
 import dev.rdmaspring.transport.Framing;
 import dev.rdmaspring.transport.LaneSettings;
+import dev.rdmaspring.transport.RdmaBuffer;
 import dev.rdmaspring.transport.RdmaDelivery;
 import dev.rdmaspring.transport.RdmaEndpoint;
 import dev.rdmaspring.transport.RdmaException;
@@ -44,7 +46,7 @@ public final class StubPeer extends FabricHost implements AutoCloseable {
         this.instanceId = settings.name();
         this.settings = settings;
         this.codec = codec;
-        script = new Script(codec, settings.framing() == Framing.RAW);
+        script = new Script(codec, this::endpoint, settings.framing() == Framing.RAW);
     }
 
     static StubPeer opposite(SimulatedFabric fabric, String endpoint, int index, String name) {
@@ -109,12 +111,25 @@ public final class StubPeer extends FabricHost implements AutoCloseable {
         return instanceId;
     }
 
-    /** Answers a route with what the function makes of each payload. Null is no value, and an exception fails the caller. */
+    /**
+     * Answers a route with what the function makes of each payload. Null is no value, and an exception fails the caller. As
+     * for a listener, an {@code RdmaBuffer} that the function takes is valid until it returns, and one that it returns is closed.
+     */
     public <T> StubPeer on(String route, Class<T> payloadType, Function<? super T, ? extends @Nullable Object> answer) {
-        return script(route, (message, delivery) -> script.reply(delivery, answer.apply(message.payload(payloadType))));
+        return script(route, (message, delivery) -> {
+            Object value = answer.apply(
+                    payloadType == RdmaBuffer.class
+                            ? payloadType.cast(delivery.buffer())
+                            : message.payload(payloadType));
+            try {
+                script.reply(delivery, value);
+            } finally {
+                Buffers.discard(value);
+            }
+        });
     }
 
-    /** Answers a route with one value. */
+    /** Answers a route with one value. An {@code RdmaBuffer} stays the caller's, who closes it after its last use. */
     public StubPeer reply(String route, Object value) {
         return script(route, (message, delivery) -> script.reply(delivery, value));
     }

@@ -10,12 +10,14 @@ import dev.rdmaspring.messaging.RdmaListener;
 import dev.rdmaspring.messaging.RdmaTemplate;
 import dev.rdmaspring.transport.EndpointStatus;
 import dev.rdmaspring.transport.Outcome;
+import dev.rdmaspring.transport.RdmaBuffer;
 import dev.rdmaspring.transport.RdmaEndpoint;
 import dev.rdmaspring.transport.RdmaPeer;
 import dev.rdmaspring.transport.RdmaSendException;
 import dev.rdmaspring.transport.Reason;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.List;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.LinkedBlockingQueue;
@@ -90,6 +92,27 @@ class SimulatedRdmaTest {
 
     private EndpointStatus pricing() {
         return context.getBean(RdmaEndpoints.class).get("pricing").status();
+    }
+
+    @Test
+    void stubsTakeAndGiveBuffers() {
+        int size = 100_000;
+        try (RdmaBuffer weights = rdma.allocate("pricing", size)) {
+            weights.memory().putLong(size - 8, 42);
+            StubPeer pricing = fabric.stubPeer("pricing")
+                    .on("echo", RdmaBuffer.class, buffer -> buffer)
+                    .reply("fixed", weights);
+
+            for (String route : List.of("echo", "fixed", "fixed")) {
+                try (RdmaBuffer reply = rdma.request("pricing", route, weights, RdmaBuffer.class)
+                        .join()) {
+                    assertThat(reply.memory().mismatch(weights.memory())).isEqualTo(-1);
+                }
+            }
+            try (RdmaBuffer received = pricing.received().get(0).payload(RdmaBuffer.class)) {
+                assertThat(received.memory().getLong(size - 8)).isEqualTo(42);
+            }
+        }
     }
 
     @Test

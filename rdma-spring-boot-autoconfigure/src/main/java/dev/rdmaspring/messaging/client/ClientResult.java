@@ -2,6 +2,7 @@ package dev.rdmaspring.messaging.client;
 
 import dev.rdmaspring.messaging.RdmaSender;
 import dev.rdmaspring.messaging.RdmaTemplate;
+import dev.rdmaspring.messaging.internal.Buffers;
 import dev.rdmaspring.messaging.internal.Payloads;
 import dev.rdmaspring.transport.Outcome;
 import dev.rdmaspring.transport.RdmaSendException;
@@ -128,6 +129,7 @@ final class ClientResult {
             failure.addSuppressed(new Exception("Thrown from " + method));
             throw failure;
         } catch (InterruptedException e) {
+            Buffers.cancel(future);
             Thread.currentThread().interrupt();
             throw new RdmaSendException(
                     Outcome.UNKNOWN,

@@ -50,6 +50,9 @@ public final class Handles {
                 "org.agrona.DirectBuffer",
                 "org.springframework.core.io.buffer.DataBuffer",
                 "dev.rdmaspring.transport.RdmaPayload");
+        add(
+                "Send it as the whole payload, and what goes with it as the headers of a Message.",
+                "dev.rdmaspring.transport.RdmaBuffer");
     }
 
     private Handles() {}

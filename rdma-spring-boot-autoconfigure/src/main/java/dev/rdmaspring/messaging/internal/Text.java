@@ -67,8 +67,13 @@ public final class Text {
 
     /** The headers for this JSON. */
     public static Map<String, String> ofJson(byte[] json, Map<String, String> headers) {
+        return json.length == 0 ? headers : ofJson(json[0], headers);
+    }
+
+    /** The headers for JSON that begins with this byte. */
+    public static Map<String, String> ofJson(int first, Map<String, String> headers) {
         // No other JSON value begins with either.
-        if (json.length == 0 || (json[0] != '"' && json[0] != 'n')) {
+        if (first != '"' && first != 'n') {
             return headers;
         }
         return headers.isEmpty() ? ONLY_JSON : with(headers, JSON);
@@ -92,6 +97,7 @@ public final class Text {
     /** Whether the sender gave a value whose JSON is null. */
     static boolean isNull(RdmaPayload payload) {
         return JSON.equals(payload.headers().get(FORM))
+                && payload.payload().remaining() == "null".length()
                 && decode(payload.payloadBytes()).equals("null");
     }
 

@@ -1,0 +1,112 @@
+package dev.rdmaspring.messaging.internal;
+
+import dev.rdmaspring.messaging.PayloadCodec;
+import dev.rdmaspring.messaging.PayloadCodec.Encoded;
+import dev.rdmaspring.transport.RdmaBuffer;
+import dev.rdmaspring.transport.RdmaEndpoint;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.lang.reflect.GenericArrayType;
+import java.nio.ByteBuffer;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.BiFunction;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+import org.springframework.core.ResolvableType;
+import org.springframework.messaging.Message;
+
+/** Converts payloads and results for the engine. Bytes and buffers pass through uncopied. Thread-safe. */
+public final class PayloadEncoder {
+    private final BiFunction<Object, Map<String, String>, Encoded> encoder;
+    private final PayloadCodec.@Nullable Writer writer;
+
+    /** The size of the latest payload that was not small. A race only makes it a worse guess at the next. */
+    private int expectedSize;
+
+    /** For values of no declared type. */
+    public PayloadEncoder(PayloadCodec codec) {
+        encoder = codec::encode;
+        writer = codec.writer(ResolvableType.forClass(Object.class));
+    }
+
+    /** For the values of a declared type, which may be unresolvable. */
+    public PayloadEncoder(PayloadCodec codec, ResolvableType declared) {
+        ResolvableType content = Payloads.content(declared);
+        encoder = codec.encoder(content);
+        writer = codec.writer(content);
+    }
+
+    /** Prepares to pass payloads through the template together with the type that a client's method declares. */
+    public static UnaryOperator<Object> declaring(PayloadCodec codec, ResolvableType declared) {
+        ResolvableType content = Payloads.content(declared);
+        if (!content.hasGenerics() && !(content.getType() instanceof GenericArrayType)) {
+            return UnaryOperator.identity();
+        }
+        PayloadEncoder encoder = new PayloadEncoder(codec, content);
+        return value -> new Declared(value, encoder);
+    }
+
+    private record Declared(Object value, PayloadEncoder encoder) {}
+
+    /**
+     * Unwraps a {@code Message}, and converts its payload. The caller releases the result.
+     *
+     * @param defaults headers, which those of a {@code Message} override
+     * @param endpoint whose pool a large value is written into, or null for a result that needs no release
+     */
+    public EncodedPayload encode(Object value, Map<String, String> defaults, @Nullable RdmaEndpoint endpoint) {
+        if (value instanceof Declared declared) {
+            return declared.encoder.encode(declared.value, defaults, endpoint);
+        }
+        Object payload = unwrap(value);
+        Map<String, String> headers = defaults;
+        if (payload instanceof Message<?> message) {
+            payload = unwrap(message.getPayload());
+            headers = WireHeaders.toWire(message.getHeaders());
+            if (!defaults.isEmpty()) {
+                defaults.forEach(headers::putIfAbsent);
+            }
+        }
+        if (payload instanceof byte[] || payload instanceof ByteBuffer || payload instanceof RdmaBuffer) {
+            return new EncodedPayload(payload, headers, false);
+        }
+        // Headers that were copied from another message must not describe this payload.
+        headers = Text.unmarked(headers);
+        if (payload instanceof String text) {
+            return new EncodedPayload(Text.encode(text), Text.ofText(text, headers), false);
+        }
+        try {
+            if (writer != null) {
+                return write(writer, payload, headers, endpoint);
+            }
+            Encoded encoded = encoder.apply(payload, headers);
+            return new EncodedPayload(encoded.bytes(), encoded.headers(), false);
+        } catch (StackOverflowError e) {
+            throw Payloads.tooDeep();
+        }
+    }
+
+    private EncodedPayload write(
+            PayloadCodec.Writer codec, Object payload, Map<String, String> headers, @Nullable RdmaEndpoint endpoint) {
+        PayloadOutput out = new PayloadOutput(endpoint, expectedSize);
+        try {
+            EncodedPayload encoded = out.finish(codec.write(payload, headers, out));
+            if (encoded.size() > PayloadOutput.EXPECTED_FROM) {
+                expectedSize = encoded.size();
+            }
+            return encoded;
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        } finally {
+            out.release();
+        }
+    }
+
+    // Text stays wrapped and becomes a JSON string, since an empty payload would be read as an empty Optional.
+    private static Object unwrap(Object value) {
+        return value instanceof Optional<?> optional && optional.isPresent() && !(optional.get() instanceof String)
+                ? optional.get()
+                : value;
+    }
+}
