@@ -86,6 +86,9 @@ record EndpointHealth(RdmaEndpoint endpoint, boolean required, RdmaListenerRegis
                     "conflicts",
                     status.conflicts().stream().limit(LISTED_CONNECTIONS).toList());
         }
+        if (!status.shortages().isEmpty()) {
+            health.withDetail("shortages", status.shortages());
+        }
         RdmaFailure failure = status.lastFailure();
         if (failure != null) {
             health.withDetail("lastFailure", Details.failure(failure));

@@ -78,6 +78,8 @@ public class RdmaMetrics implements MeterBinder {
                 "received",
                 EndpointCounters::messagesReceived,
                 EndpointCounters::bytesReceived);
+        bindCopies(registry, endpoint, tags.and("direction", "sent"), EndpointCounters::bytesCopiedOut);
+        bindCopies(registry, endpoint, tags.and("direction", "received"), EndpointCounters::bytesCopiedIn);
         counter("rdma.messages.lost", endpoint, EndpointCounters::messagesLost)
                 .description("Messages that were lost on their way here, or dropped on arrival")
                 .baseUnit(BaseUnits.MESSAGES)
@@ -201,6 +203,15 @@ public class RdmaMetrics implements MeterBinder {
                 .description("Payload bytes of messages and replies")
                 .baseUnit(BaseUnits.BYTES)
                 .tags(tags.and("direction", direction))
+                .register(registry);
+    }
+
+    private static void bindCopies(
+            MeterRegistry registry, RdmaEndpoint endpoint, Tags tags, ToLongFunction<EndpointCounters> bytes) {
+        counter("rdma.bytes.copied", endpoint, bytes)
+                .description("Payload bytes that the library has copied")
+                .baseUnit(BaseUnits.BYTES)
+                .tags(tags)
                 .register(registry);
     }
 

@@ -82,6 +82,7 @@ record Report(RdmaTransport transport, RdmaEndpoints endpoints, RdmaListenerRegi
                         .getDetails());
         details.put("connections", EndpointHealth.connections(status, peers));
         details.put("conflicts", status.conflicts().stream().limit(peers).toList());
+        details.put("shortages", status.shortages());
         details.put(
                 "connect",
                 endpoint.settings().connect().stream().map(Details::address).toList());
@@ -111,6 +112,10 @@ record Report(RdmaTransport transport, RdmaEndpoints endpoints, RdmaListenerRegi
                         counters.messagesReceived(),
                         "messagesLost",
                         counters.messagesLost(),
+                        "bytesCopiedOut",
+                        counters.bytesCopiedOut(),
+                        "bytesCopiedIn",
+                        counters.bytesCopiedIn(),
                         "reconnects",
                         counters.reconnects(),
                         "queuedBytes",
