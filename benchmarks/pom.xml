@@ -30,6 +30,12 @@
       <groupId>org.springframework.boot</groupId>
       <artifactId>spring-boot-starter-grpc-client</artifactId>
     </dependency>
+    <!-- Before Aeron, whose jar holds a copy. -->
+    <dependency>
+      <groupId>org.hdrhistogram</groupId>
+      <artifactId>HdrHistogram</artifactId>
+      <version>2.2.2</version>
+    </dependency>
     <dependency>
       <groupId>io.aeron</groupId>
       <artifactId>aeron-all</artifactId>

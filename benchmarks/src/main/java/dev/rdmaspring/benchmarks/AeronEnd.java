@@ -3,6 +3,7 @@ package dev.rdmaspring.benchmarks;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.aeron.Aeron;
+import io.aeron.CommonContext;
 import io.aeron.ExclusivePublication;
 import io.aeron.Subscription;
 import io.aeron.driver.MediaDriver;
@@ -10,19 +11,25 @@ import io.aeron.driver.ThreadingMode;
 import io.aeron.logbuffer.FragmentHandler;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Stream;
 import org.agrona.concurrent.AgentInvoker;
 import org.agrona.concurrent.UnsafeBuffer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * An end of a {@link Pair} that uses Aeron over UDP. Each end's one thread drives its own media driver, which suits two
- * cores best, and the MTU is the largest that loopback carries.
+ * cores best, and the MTU is the largest that loopback carries. With the option {@link #IPC}, it uses shared memory and
+ * the server's driver.
  */
 public final class AeronEnd {
-    static final String[] OPTIONS = {
+    static final String IPC = "ipc";
+
+    private static final String[] OPTIONS = {
         "--add-opens=java.base/jdk.internal.misc=ALL-UNNAMED",
         "--add-opens=java.base/java.util.zip=ALL-UNNAMED",
         "-Dagrona.disable.bounds.checks=true"
@@ -32,25 +39,40 @@ public final class AeronEnd {
     private static final long PATIENCE_NANOS = SECONDS.toNanos(600);
 
     private static final int BATCH = 512;
+    private static final String UDP = "aeron:udp?endpoint=127.0.0.1:";
 
-    private final AgentInvoker driver;
+    private final @Nullable AgentInvoker driver;
     private final Aeron aeron;
     private final byte[] bytes = new byte[Numbered.SIZE];
     private final ByteBuffer payload = Numbered.view(bytes);
     private volatile long lastArrival;
 
-    private AeronEnd(MediaDriver media) {
-        driver = media.sharedAgentInvoker();
+    private AeronEnd(String directory, @Nullable AgentInvoker driver) {
+        this.driver = driver;
         aeron = Aeron.connect(new Aeron.Context()
-                .aeronDirectoryName(media.aeronDirectoryName())
+                .aeronDirectoryName(directory)
                 .useConductorAgentInvoker(true)
                 .driverAgentInvoker(driver)
                 .driverTimeoutMs(PATIENCE_NANOS / 1_000_000));
     }
 
+    static Pair pair(String... options) throws IOException, InterruptedException {
+        return new Pair(
+                "AeronEnd",
+                Stream.concat(Stream.of(OPTIONS), Stream.of(options)).toArray(String[]::new));
+    }
+
     public static void main(String[] args) throws IOException {
-        try (MediaDriver media = MediaDriver.launchEmbedded(new MediaDriver.Context()
+        boolean ipc = List.of(args).contains(IPC);
+        boolean server = args[0].equals("server");
+        if (ipc && !server) {
+            new AeronEnd(directory(Long.parseLong(args[1])), null).call(CommonContext.IPC_CHANNEL);
+            return;
+        }
+        try (MediaDriver media = MediaDriver.launch(new MediaDriver.Context()
+                .aeronDirectoryName(directory(ProcessHandle.current().pid()))
                 .threadingMode(ThreadingMode.INVOKER)
+                .dirDeleteOnStart(true)
                 .dirDeleteOnShutdown(true)
                 .mtuLength(65_504)
                 .socketRcvbufLength(2 << 20)
@@ -60,27 +82,38 @@ public final class AeronEnd {
                 .publicationUnblockTimeoutNs(2 * PATIENCE_NANOS)
                 .imageLivenessTimeoutNs(PATIENCE_NANOS)
                 .publicationConnectionTimeoutNs(PATIENCE_NANOS))) {
-            AeronEnd end = new AeronEnd(media);
-            if (args[0].equals("server")) {
-                end.serve();
+            AeronEnd end = new AeronEnd(media.aeronDirectoryName(), media.sharedAgentInvoker());
+            if (server) {
+                end.serve(ipc);
             } else {
-                end.call(args[1]);
+                end.call(UDP + args[1]);
             }
         }
     }
 
+    private static String directory(long pid) {
+        return CommonContext.getAeronDirectoryName() + "-benchmark-" + pid;
+    }
+
     private void turn() {
-        driver.invoke();
+        if (driver != null) {
+            driver.invoke();
+        }
         aeron.conductorAgentInvoker().invoke();
     }
 
-    private void serve() throws IOException {
-        Tally tally = new Tally();
-        Subscription subscription = aeron.addSubscription("aeron:udp?endpoint=127.0.0.1:0", 1);
+    private long awaitPort(Subscription subscription) {
         while (subscription.resolvedEndpoint() == null) {
             turn();
         }
-        double port = Double.parseDouble(subscription.resolvedEndpoint().replaceFirst(".*:", ""));
+        return Long.parseLong(subscription.resolvedEndpoint().replaceFirst(".*:", ""));
+    }
+
+    private void serve(boolean ipc) throws IOException {
+        Tally tally = new Tally();
+        Subscription subscription = aeron.addSubscription(ipc ? CommonContext.IPC_CHANNEL : UDP + 0, 1);
+        // In place of a port, a client of shared memory gets the number in the name of the driver's directory.
+        double port = (double) (ipc ? ProcessHandle.current().pid() : awaitPort(subscription));
         FragmentHandler handler = (buffer, offset, length, header) -> {
             buffer.getBytes(offset, bytes, 0, length);
             tally.check(payload);
@@ -105,8 +138,8 @@ public final class AeronEnd {
         polling.join();
     }
 
-    private void call(String port) throws IOException {
-        ExclusivePublication publication = aeron.addExclusivePublication("aeron:udp?endpoint=127.0.0.1:" + port, 1);
+    private void call(String channel) throws IOException {
+        ExclusivePublication publication = aeron.addExclusivePublication(channel, 1);
         UnsafeBuffer message = new UnsafeBuffer(bytes);
         Commands.serve(Map.of(), Map.of("stream", seconds -> {
             long start = System.nanoTime();
@@ -125,7 +158,7 @@ public final class AeronEnd {
             for (long idleSince = System.nanoTime(); System.nanoTime() - idleSince < 300_000_000; ) {
                 turn();
             }
-            return Map.of("messages", (double) sent, "allocated", 0.0, "rate", rate);
+            return Map.of("messages", (double) sent, "rate", rate);
         }));
     }
 }

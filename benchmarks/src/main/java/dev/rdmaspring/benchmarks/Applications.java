@@ -1,7 +1,13 @@
 package dev.rdmaspring.benchmarks;
 
 import java.io.IOException;
+import java.util.HashMap;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import java.util.function.IntSupplier;
+import java.util.function.LongFunction;
+import java.util.function.Supplier;
 import org.springframework.boot.Banner;
 import org.springframework.boot.WebApplicationType;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
@@ -23,19 +29,31 @@ final class Applications {
                 .properties(properties);
     }
 
-    /** Serves commands for a server that has a {@link Tally} bean. */
-    static void serve(ConfigurableApplicationContext context, String portProperty) throws IOException {
-        serve(context, context.getEnvironment().getRequiredProperty(portProperty, Integer.class));
+    /** The commands of an end that makes requests. */
+    static Map<String, LongFunction<Map<String, Double>>> requests(
+            RoundTrips.Echo echo, Function<byte[], CompletableFuture<?>> call) {
+        RoundTrips trips = new RoundTrips(echo);
+        return Map.of(
+                "roundTrip",
+                trips::backToBack,
+                "paced",
+                trips::paced,
+                "pipelined",
+                new Pipeline(Pipeline.REQUESTS, call)::run);
     }
 
-    static void serve(ConfigurableApplicationContext context, double port) throws IOException {
-        Tally tally = context.getBean(Tally.class);
-
-        Commands.serve(Map.of("port", port), Map.of("tally", unused -> tally.take()));
-    }
-
-    /** Serves commands for a client. */
-    static void call(RoundTrips.Echo echo, Pipeline requests) throws IOException {
-        Commands.serve(Map.of(), Map.of("roundTrip", new RoundTrips(echo)::run, "pipelined", requests::run));
+    /** Serves the commands of the role. An end that listens has a {@link Tally} bean. */
+    static void serve(
+            ConfigurableApplicationContext context,
+            Role role,
+            IntSupplier port,
+            Supplier<Map<String, LongFunction<Map<String, Double>>>> calls)
+            throws IOException {
+        Map<String, LongFunction<Map<String, Double>>> commands = new HashMap<>(role.calls() ? calls.get() : Map.of());
+        if (role.listens()) {
+            Tally tally = context.getBean(Tally.class);
+            commands.put("tally", unused -> tally.take());
+        }
+        Commands.serve(role.listens() ? Map.of("port", (double) port.getAsInt()) : Map.of(), commands);
     }
 }

@@ -12,7 +12,10 @@ import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.LongFunction;
+import org.springframework.boot.builder.SpringApplicationBuilder;
 import org.springframework.grpc.client.GrpcChannelFactory;
 import org.springframework.grpc.server.lifecycle.GrpcServerLifecycle;
 
@@ -45,29 +48,33 @@ public final class GrpcEnd {
     private GrpcEnd() {}
 
     public static void main(String[] args) throws IOException {
-        if (args[0].equals("server")) {
-            try (var context = Applications.with(
-                            "rdma.enabled=false",
+        Role role = Role.of(args);
+        SpringApplicationBuilder application = Applications.with("rdma.enabled=false");
+        if (role.listens()) {
+            application
+                    .properties(
                             "spring.grpc.server.enabled=true",
                             "spring.grpc.server.address=127.0.0.1",
-                            "spring.grpc.server.port=0")
-                    .sources(Tally.class, Service.class)
-                    .run()) {
-                Applications.serve(
-                        context, context.getBean(GrpcServerLifecycle.class).getPort());
-            }
-            return;
+                            "spring.grpc.server.port=" + role.listenPort())
+                    .sources(Tally.class, Service.class);
         }
-        try (var context = Applications.with("rdma.enabled=false").run()) {
-            ManagedChannel channel = context.getBean(GrpcChannelFactory.class).createChannel("127.0.0.1:" + args[1]);
-            Applications.call(
-                    request -> ClientCalls.blockingUnaryCall(channel, ECHO, CallOptions.DEFAULT, request),
-                    new Pipeline(Pipeline.REQUESTS, request -> {
-                        Reply reply = new Reply();
-                        ClientCalls.asyncUnaryCall(channel.newCall(ECHO, CallOptions.DEFAULT), request, reply);
-                        return reply;
-                    }));
+        try (var context = application.run()) {
+            Applications.serve(
+                    context,
+                    role,
+                    () -> context.getBean(GrpcServerLifecycle.class).getPort(),
+                    () -> calls(
+                            context.getBean(GrpcChannelFactory.class).createChannel("127.0.0.1:" + role.callPort())));
         }
+    }
+
+    private static Map<String, LongFunction<Map<String, Double>>> calls(ManagedChannel channel) {
+        return Applications.requests(
+                request -> ClientCalls.blockingUnaryCall(channel, ECHO, CallOptions.DEFAULT, request), request -> {
+                    Reply reply = new Reply();
+                    ClientCalls.asyncUnaryCall(channel.newCall(ECHO, CallOptions.DEFAULT), request, reply);
+                    return reply;
+                });
     }
 
     private static final class Reply extends CompletableFuture<byte[]> implements StreamObserver<byte[]> {

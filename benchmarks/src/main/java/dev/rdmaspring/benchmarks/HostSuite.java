@@ -22,32 +22,29 @@ final class HostSuite implements Suite {
                         "spring",
                         HostSuite::spring,
                         new Row(
-                                "Spring, 64 B round trip",
-                                "us",
-                                "spring.median",
-                                Bound.AT_MOST,
-                                0.6,
-                                springPeers("median")),
+                                        "Spring, 64 B round trip",
+                                        "us",
+                                        "spring.median",
+                                        Bound.AT_MOST,
+                                        0.6,
+                                        springPeers("median"))
+                                .whereOnlyWeSpin(),
                         new Row(
-                                "Spring, 64 B round trip, p99",
-                                "us",
-                                "spring.p99",
-                                Bound.AT_MOST,
-                                1,
-                                springPeers("p99")),
+                                        "Spring, 64 B round trip, p99",
+                                        "us",
+                                        "spring.p99",
+                                        Bound.AT_MOST,
+                                        1,
+                                        springPeers("p99"))
+                                .whereOnlyWeSpin(),
                         new Row(
-                                "Spring, 256 requests in flight",
-                                "requests/s",
-                                "spring.pipelined.rate",
-                                Bound.AT_LEAST,
-                                5,
-                                springPeers("pipelined.rate")),
-                        new Row(
-                                "Spring, allocated at both ends",
-                                "B/message",
-                                "spring.stream.bytesPerMessage",
-                                Bound.AT_MOST,
-                                400),
+                                        "Spring, 256 requests in flight",
+                                        "requests/s",
+                                        "spring.pipelined.rate",
+                                        Bound.AT_LEAST,
+                                        5,
+                                        springPeers("pipelined.rate"))
+                                .whereOnlyWeSpin(),
                         new Row("Spring, idle, the busier end", "% of a core", "idle.busier", Bound.BELOW, 1)),
                 new Contest(
                         "inline",
@@ -59,34 +56,10 @@ final class HostSuite implements Suite {
                                 Bound.AT_MOST,
                                 1.3,
                                 new Peer("spinning socket", "socket.median"))),
-                new Contest(
-                        "engine",
-                        HostSuite::engine,
-                        new Row(
-                                "Engine, 64 B rate",
-                                "messages/s",
-                                "engine.rate",
-                                Bound.AT_LEAST,
-                                1,
-                                new Peer("Aeron", "aeron.rate")),
-                        new Row(
-                                "Engine, allocated at both ends",
-                                "B/message",
-                                "engine.bytesPerMessage",
-                                Bound.BELOW,
-                                1)),
-                new Contest(
-                        "cost",
-                        HostSuite::cost,
-                        new Row("Engine, added to a round trip", "us", "cost.engine", Bound.AT_MOST, 0.5),
-                        new Row("Spring INLINE, added to a round trip", "us", "cost.spring", Bound.AT_MOST, 2),
-                        new Row("Native calls, a lone message", "calls", "cost.callsAlone", Bound.AT_MOST, 3),
-                        new Row(
-                                "Native calls, in a stream",
-                                "calls/message",
-                                "cost.callsInStream",
-                                Bound.AT_MOST,
-                                0.1)));
+                ServiceContest.contest(),
+                OneWayContests.engine(),
+                OneWayContests.spring(),
+                CostContests.onHost());
     }
 
     private static Peer[] springPeers(String figure) {
@@ -110,8 +83,6 @@ final class HostSuite implements Suite {
                 pipelines.add(each.getValue().turn("pipelined", plan.seconds(), samples, each.getKey() + ".pipelined"));
             }
             plan.interleave(Stream.concat(trips.stream(), pipelines.stream()).toList());
-            spring.rehearsal("stream", 3).take();
-            plan.interleave(List.of(spring.turn("stream", plan.seconds(), samples, "spring.stream")));
             plan.interleave(List.of(() -> samples.add("idle", spring.idle(2 * plan.seconds()))));
         }
     }
@@ -123,24 +94,6 @@ final class HostSuite implements Suite {
             plan.interleave(List.of(
                     ours.turn("roundTrip", plan.seconds(), samples, "inline"),
                     socket.turn("roundTrip", plan.seconds(), samples, "socket")));
-        }
-    }
-
-    private static void engine(Plan plan, Samples samples) throws IOException, InterruptedException {
-        try (Pair ours = new Pair("EngineEnd");
-                Pair aeron = new Pair("AeronEnd", AeronEnd.OPTIONS)) {
-            plan.warmUp(ours.rehearsal("stream", 3), aeron.rehearsal("stream", 3));
-            plan.interleave(List.of(
-                    ours.turn("stream", plan.seconds(), samples, "engine"),
-                    aeron.turn("stream", plan.seconds(), samples, "aeron")));
-        }
-    }
-
-    private static void cost(Plan plan, Samples samples) throws IOException, InterruptedException {
-        try (Child both = new Child("SoftwareCost", List.of())) {
-            both.awaitReady();
-            plan.warmUp(() -> both.ask("cost", 1));
-            plan.interleave(List.of(() -> samples.add("cost", both.ask("cost", plan.seconds()))));
         }
     }
 }

@@ -79,7 +79,28 @@ final class LabSuite implements Suite {
                                 Bound.AT_LEAST,
                                 3,
                                 new Peer("ib_send_bw", "perftest.beside.rate"),
-                                new Peer("UCX tag_bw", "ucx.beside.rate"))));
+                                new Peer("UCX tag_bw", "ucx.beside.rate"))),
+                new Contest("rendezvous", this::rendezvous, rendezvousRow(1), rendezvousRow(16)),
+                CostContests.inLab(),
+                new Contest(
+                        "pinned",
+                        LabSuite::pinned,
+                        new Row(
+                                "Pinned for 1,000 peers, default settings",
+                                "MiB",
+                                "pinned.server.pinnedMiB",
+                                Bound.AT_MOST,
+                                64)));
+    }
+
+    private static Row rendezvousRow(int mebibytes) {
+        return new Row(
+                "Engine, RdmaBuffer messages of " + mebibytes + " MiB",
+                "MiB/s",
+                "engine.buffers" + mebibytes + ".rate",
+                Bound.AT_LEAST,
+                0.95,
+                new Peer("ib_read_bw", "perftest.buffers" + mebibytes + ".rate"));
     }
 
     private void latency(Plan plan, Samples samples) throws IOException, InterruptedException {
@@ -123,9 +144,37 @@ final class LabSuite implements Suite {
                 turns.add(engine.turn(kind, seconds, samples, "engine." + kind));
                 turns.add(() -> samples.add(
                         "perftest." + kind,
-                        perftest.bandwidth("ib_" + kind.replace("large", "send") + "_bw", seconds)));
+                        perftest.bandwidth("ib_" + kind.replace("large", "send") + "_bw", 1, seconds)));
             }
             plan.interleave(overTheWire(turns));
+        }
+    }
+
+    private void rendezvous(Plan plan, Samples samples) throws IOException, InterruptedException {
+        try (Pair engine = new Pair("EngineEnd", Site.LAB)) {
+            engine.settle(plan, engine.rehearsal("buffers1", 4));
+            List<Plan.Turn> turns = new ArrayList<>();
+            for (int mebibytes : List.of(1, 16)) {
+                String name = "buffers" + mebibytes;
+                turns.add(engine.turn(name, 2 * plan.seconds(), samples, "engine." + name));
+                // Reads run at about twice the rate that perftest's counts are sized for, so the two turns last alike.
+                turns.add(() -> samples.add(
+                        "perftest." + name, perftest.bandwidth("ib_read_bw", mebibytes, 4 * plan.seconds())));
+            }
+            plan.interleave(overTheWire(turns));
+        }
+    }
+
+    /** No speed is measured, so the ends need neither a warm-up nor the optimising compiler. */
+    private static void pinned(Plan plan, Samples samples) throws IOException, InterruptedException {
+        try (Pair crowd = new Pair(
+                "CrowdEnd",
+                Site.LAB,
+                CrowdEnd.LARGEST,
+                CrowdEnd.DEFAULTS,
+                "-XX:TieredStopAtLevel=1",
+                "-XX:MaxDirectMemorySize=1500m")) {
+            plan.interleave(overTheWire(List.of(crowd.turn("trickle1000", plan.seconds(), samples, "pinned"))));
         }
     }
 

@@ -14,7 +14,9 @@ public final class Measure {
         for (Contest contest : Suite.named(args[0]).contests()) {
             if (contest.name().matches(args[5])) {
                 System.err.println("== " + contest.name());
+                long start = System.nanoTime();
                 samples.addAll(attempt(contest, plan));
+                System.err.printf("== %s took %.0f s%n", contest.name(), (System.nanoTime() - start) / 1e9);
                 samples.save(Path.of(args[4]));
             }
         }

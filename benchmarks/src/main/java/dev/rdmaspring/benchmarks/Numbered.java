@@ -16,9 +16,20 @@ final class Numbered {
         return ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);
     }
 
+    /** Writes from the position on, and leaves that where it is. */
     static void fill(ByteBuffer payload, long number) {
+        int start = payload.position();
         for (int at = 0; at < SIZE; at += Long.BYTES) {
-            payload.putLong(at, number + at * MIXER);
+            payload.putLong(start + at, number + at * MIXER);
+        }
+    }
+
+    /** Numbers a payload of any size from {@link #SIZE} up. */
+    static void fillAny(ByteBuffer payload, long number) {
+        if (payload.remaining() == SIZE) {
+            fill(payload, number);
+        } else {
+            fillPages(payload, number);
         }
     }
 
@@ -40,7 +51,7 @@ final class Numbered {
                 return false;
             }
         }
-        return payload.remaining() >= PAGE;
+        return payload.remaining() > SIZE;
     }
 
     static boolean matches(ByteBuffer payload, long number) {

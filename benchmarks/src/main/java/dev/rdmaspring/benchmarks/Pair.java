@@ -65,10 +65,20 @@ final class Pair implements AutoCloseable {
 
     /** Has the client run a workload, checks that the server got all of it, and adds the bytes that both allocated. */
     Map<String, Double> run(String workload, int seconds) throws IOException, InterruptedException {
+        return run(client, server, workload, seconds);
+    }
+
+    /** As {@link #run(String, int)} in the other direction, for ends that both listen and call. */
+    void callBack(String workload, int seconds) throws IOException, InterruptedException {
+        run(server, client, workload, seconds);
+    }
+
+    private Map<String, Double> run(Child caller, Child listener, String workload, int seconds)
+            throws IOException, InterruptedException {
         signal("CONT");
-        server.ask("tally", 0);
-        Map<String, Double> figures = new HashMap<>(client.ask(workload, seconds));
-        Map<String, Double> tally = server.ask("tally", 0);
+        listener.ask("tally", 0);
+        Map<String, Double> figures = new HashMap<>(caller.ask(workload, seconds));
+        Map<String, Double> tally = listener.ask("tally", 0);
         signal("STOP");
         tally.forEach((name, value) -> figures.put("server." + name, value));
         Double sent = figures.get("messages");
@@ -79,8 +89,10 @@ final class Pair implements AutoCloseable {
                 throw new IOException(
                         "%s sent %.0f messages, and %.0f arrived whole.".formatted(workload, sent, arrived));
             }
-            figures.put(
-                    "bytesPerMessage", (Child.figure(figures, "allocated") + Child.figure(tally, "allocated")) / sent);
+            Double allocated = figures.get("allocated");
+            if (allocated != null) {
+                figures.put("bytesPerMessage", (allocated + Child.figure(tally, "allocated")) / sent);
+            }
         }
         return figures;
     }

@@ -11,6 +11,7 @@ final class Perftest {
     private static final int MESSAGES = 12_000;
 
     private static final int MEBIBYTES = 30;
+    private static final int LEAST_ITERATIONS = 5;
 
     private int port = 18515;
 
@@ -28,9 +29,10 @@ final class Perftest {
                 "rate", Double.parseDouble(run("ib_send_bw --noPeak", Numbered.SIZE, MESSAGES * seconds)[4]) * 1e6);
     }
 
-    /** MiB a second in messages of 1 MiB, from ib_send_bw, ib_read_bw or ib_write_bw. */
-    Map<String, Double> bandwidth(String program, int seconds) throws IOException, InterruptedException {
-        return Map.of("rate", Double.valueOf(run(program + " --noPeak", 1 << 20, MEBIBYTES * seconds)[3]));
+    /** MiB a second in messages of that many MiB, from ib_send_bw, ib_read_bw or ib_write_bw. */
+    Map<String, Double> bandwidth(String program, int mebibytes, int seconds) throws IOException, InterruptedException {
+        int iterations = Math.max(LEAST_ITERATIONS, MEBIBYTES * seconds / mebibytes);
+        return Map.of("rate", Double.valueOf(run(program + " --noPeak", mebibytes << 20, iterations)[3]));
     }
 
     private String[] run(String program, int size, int iterations) throws IOException, InterruptedException {

@@ -5,10 +5,10 @@ import java.util.function.DoubleUnaryOperator;
 
 /** Draws each row that has a peer as how many times better we are, on a logarithmic scale, with its spread and target. */
 final class Plot {
-    private static final int LEFT = 300;
+    private static final int LEFT = 440;
     private static final int PER_DOUBLING = 50;
     private static final int LINE = 28;
-    private static final double LEAST = 0.25;
+    private static final double LEAST = 0.125;
     private static final double MOST = 64;
 
     private Plot() {}
@@ -24,7 +24,7 @@ final class Plot {
             DoubleUnaryOperator better = value -> result.bound() == Row.Bound.AT_LEAST ? value : 1 / value;
             String colour = result.met() ? "#1a7f37" : "#bc4c00";
             int target = x(better.applyAsDouble(result.target()));
-            rows.append(text(LEFT - 12, y + 4, "end", result.title()))
+            rows.append(text(LEFT - 12, y + 4, "end", result.title() + (result.onlyWeSpin() ? " (only we spin)" : "")))
                     .append(line(
                             x(better.applyAsDouble(ratio.min())), y, x(better.applyAsDouble(ratio.max())), y, colour))
                     .append(line(target, y - 9, target, y + 9, "#000"))

@@ -59,7 +59,7 @@ public final class Report {
     private static List<String> cells(Result result) {
         return List.of(
                 result.title() + ", " + result.unit(),
-                text(result.ours()),
+                text(result.ours()) + (result.onlyWeSpin() ? ", only we spin" : ""),
                 result.allPeers().entrySet().stream()
                         .map(peer -> peer.getKey() + " " + text(peer.getValue()))
                         .collect(Collectors.joining("; ")),

@@ -11,10 +11,15 @@ import org.jspecify.annotations.Nullable;
  * A line of a table: our series beside the best of its peers'.
  *
  * @param target bounds the median of the rounds' ratios, or our own median when there is no peer
+ * @param onlyWeSpin whether our threads spin while they wait, and the peers' sleep
  */
-record Row(String title, String unit, String series, List<Peer> peers, Bound bound, double target) {
+record Row(String title, String unit, String series, List<Peer> peers, Bound bound, double target, boolean onlyWeSpin) {
     Row(String title, String unit, String series, Bound bound, double target, Peer... peers) {
-        this(title, unit, series, List.of(peers), bound, target);
+        this(title, unit, series, List.of(peers), bound, target, false);
+    }
+
+    Row whereOnlyWeSpin() {
+        return new Row(title, unit, series, peers, bound, target, true);
     }
 
     record Peer(String name, String series) {}
@@ -46,6 +51,7 @@ record Row(String title, String unit, String series, List<Peer> peers, Bound bou
             String title,
             String unit,
             Spread ours,
+            boolean onlyWeSpin,
             @Nullable String peer,
             @Nullable Spread theirs,
             @Nullable Spread ratio,
@@ -58,7 +64,17 @@ record Row(String title, String unit, String series, List<Peer> peers, Bound bou
         Spread ours = Spread.of(samples.get(series));
         if (peers.isEmpty()) {
             return new Result(
-                    title, unit, ours, null, null, null, bound, target, bound.holds(ours.median(), target), Map.of());
+                    title,
+                    unit,
+                    ours,
+                    onlyWeSpin,
+                    null,
+                    null,
+                    null,
+                    bound,
+                    target,
+                    bound.holds(ours.median(), target),
+                    Map.of());
         }
         Comparator<Peer> byMedian = Comparator.comparingDouble(
                 peer -> Spread.of(samples.get(peer.series())).median());
@@ -75,6 +91,16 @@ record Row(String title, String unit, String series, List<Peer> peers, Bound bou
                 .filter(peer -> samples.has(peer.series()))
                 .forEach(peer -> all.put(peer.name(), Spread.of(samples.get(peer.series()))));
         return new Result(
-                title, unit, ours, best.name(), theirs, ratio, bound, target, bound.holds(ratio.median(), target), all);
+                title,
+                unit,
+                ours,
+                onlyWeSpin,
+                best.name(),
+                theirs,
+                ratio,
+                bound,
+                target,
+                bound.holds(ratio.median(), target),
+                all);
     }
 }

@@ -3,11 +3,14 @@ package dev.rdmaspring.benchmarks;
 import dev.rdmaspring.benchmarks.Row.Bound;
 import dev.rdmaspring.benchmarks.Row.Peer;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** The engine against itself: with many connections, and with messages and backlogs of ten times the usual size. */
+/** The engine with many connections, and with messages and backlogs of ten times the usual size. */
 record ScaleSuite(boolean lab) implements Suite {
+    private static final String DIRECT_MEMORY = "-XX:MaxDirectMemorySize=512m";
+
     @Override
     public String caption() {
         return lab
@@ -17,23 +20,33 @@ record ScaleSuite(boolean lab) implements Suite {
 
     @Override
     public List<Contest> contests() {
-        Row rate = crowdRow("1,000 connections, 256 in flight on each", "crowd1000.rate");
-        Row trickle = crowdRow("1,000 connections, 4 in flight on each", "trickle.rate");
+        Row rate = new Row(
+                "1,000 connections, 256 in flight on each",
+                "messages/s",
+                "crowd1000.rate",
+                Bound.AT_LEAST,
+                0.5,
+                Stream.of(1, 10, 100)
+                        .map(size -> new Peer("over " + size + ":", "crowd" + size + ".rate"))
+                        .toArray(Peer[]::new));
+        Row trickle = new Row(
+                "1,000 connections, 4 in flight on each",
+                "messages/s",
+                "trickle.rate",
+                Bound.AT_LEAST,
+                0.8,
+                new Peer("bare sockets", "sockets.rate"));
         if (lab) {
-            return List.of(new Contest(
-                    "lab-crowd",
-                    this::crowd,
-                    rate,
-                    trickle,
-                    new Row("Pinned for 1,000 peers", "MiB", "crowd1000.server.pinnedMiB", Bound.AT_MOST, 64)));
+            return List.of(
+                    new Contest("lab-crowd", this::crowd, rate), new Contest("lab-trickle", this::trickle, trickle));
         }
         return List.of(
                 new Contest(
                         "crowd",
                         this::crowd,
                         rate,
-                        trickle,
                         new Row("Server of 1,111 idle connections", "% of a core", "idle.server", Bound.BELOW, 5)),
+                new Contest("trickle", this::trickle, trickle),
                 new Contest(
                         "size",
                         ScaleSuite::size,
@@ -67,29 +80,30 @@ record ScaleSuite(boolean lab) implements Suite {
                                 new Peer("of 30,000:", "backlog.queuedPerMessage"))));
     }
 
-    private static Row crowdRow(String title, String series) {
-        return new Row(
-                title,
-                "messages/s",
-                series,
-                Bound.AT_LEAST,
-                0.5,
-                Stream.of(1, 10, 100)
-                        .map(size -> new Peer("over " + size + ":", "crowd" + size + ".rate"))
-                        .toArray(Peer[]::new));
+    private String site() {
+        return lab ? Site.LAB : "host";
+    }
+
+    private void trickle(Plan plan, Samples samples) throws IOException, InterruptedException {
+        try (Pair ours = new Pair("CrowdEnd", site(), CrowdEnd.LARGEST, DIRECT_MEMORY);
+                Pair sockets = new Pair("SocketCrowdEnd", site())) {
+            plan.warmUp(ours.rehearsal("trickle1000", 4), sockets.rehearsal("trickle", 2));
+            List<Plan.Turn> own = List.of(ours.turn("trickle1000", plan.seconds(), samples, "trickle"));
+            List<Plan.Turn> turns = new ArrayList<>(lab ? LabSuite.overTheWire(own) : own);
+            turns.add(sockets.turn("trickle", plan.seconds(), samples, "sockets"));
+            plan.interleave(turns);
+        }
     }
 
     private void crowd(Plan plan, Samples samples) throws IOException, InterruptedException {
-        try (Pair pair = new Pair("CrowdEnd", lab ? Site.LAB : "host", "-XX:MaxDirectMemorySize=512m")) {
+        try (Pair pair = new Pair("CrowdEnd", site(), DIRECT_MEMORY)) {
             plan.warmUp(CrowdEnd.SIZES.stream()
                     .map(size -> pair.rehearsal("stream" + size, 2))
                     .toArray(Plan.Turn[]::new));
             // It takes a moment to fill a crowd's windows, and to empty them.
             int seconds = 2 * plan.seconds();
-            List<Plan.Turn> turns = Stream.concat(
-                            CrowdEnd.SIZES.stream()
-                                    .map(size -> pair.turn("stream" + size, seconds, samples, "crowd" + size)),
-                            Stream.of(pair.turn("trickle1000", seconds, samples, "trickle")))
+            List<Plan.Turn> turns = CrowdEnd.SIZES.stream()
+                    .map(size -> pair.turn("stream" + size, seconds, samples, "crowd" + size))
                     .toList();
             plan.interleave(lab ? LabSuite.overTheWire(turns) : turns);
             if (!lab) {

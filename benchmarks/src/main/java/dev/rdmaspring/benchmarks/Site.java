@@ -17,20 +17,27 @@ import java.util.Map;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Where the two ends are: on the lab's two devices, or on the host's loopback. */
+/** Where the two ends are: on the lab's two devices, on the host's loopback, or on the simulated provider. */
 record Site(Provider provider, String client, String server) {
     static final String LAB = "lab";
 
+    static final Site VERBS = new Site(Provider.VERBS, "192.0.2.1", "192.0.2.2");
+    static final Site LOOPBACK = new Site(Provider.SOCKET, "127.0.0.1", "127.0.0.1");
+    static final Site SIMULATED = new Site(Provider.SIMULATED, "192.0.2.100", "192.0.2.100");
+
     static Site of(String[] arguments) {
-        return List.of(arguments).contains(LAB)
-                ? new Site(Provider.VERBS, "192.0.2.1", "192.0.2.2")
-                : new Site(Provider.SOCKET, "127.0.0.1", "127.0.0.1");
+        return List.of(arguments).contains(LAB) ? VERBS : LOOPBACK;
     }
 
-    RdmaTransport transport(Polling polling) {
+    /** Keeps the engine's log out of the figures, in a process that Spring does not configure. */
+    static void logErrorsOnly() {
         if (LoggerFactory.getLogger(Logger.ROOT_LOGGER_NAME) instanceof ch.qos.logback.classic.Logger root) {
             root.setLevel(ch.qos.logback.classic.Level.ERROR);
         }
+    }
+
+    RdmaTransport transport(Polling polling) {
+        logErrorsOnly();
         return RdmaTransport.create(
                 TransportSettings.builder().provider(provider).polling(polling).build());
     }
@@ -45,10 +52,17 @@ record Site(Provider provider, String client, String server) {
                 .connect(List.of(new InetSocketAddress(server, Integer.parseInt(port))));
     }
 
-    /** Gives the endpoint its lane, starts it, and returns its port. */
+    /** Gives the endpoint an {@code INLINE} lane, starts it, and returns its port. */
     static double serve(RdmaEndpoint endpoint, Tally tally) {
+        return serve(endpoint, tally, Dispatch.INLINE);
+    }
+
+    static int serve(RdmaEndpoint endpoint, Tally tally, Dispatch dispatch) {
         endpoint.lane(LaneSettings.builder("benchmark")
-                .dispatch(Dispatch.INLINE)
+                .dispatch(dispatch)
+                .route("bytes", delivery -> tally.check(Numbered.view(delivery.payloadBytes())))
+                .route("buffer", delivery -> tally.check(delivery.buffer().memory()))
+                .route("unread", delivery -> tally.countUnread(delivery.buffer().size()))
                 .route("sink", delivery -> tally.check(delivery.payload()))
                 .route("gather", delivery -> tally.checkInAnyOrder(delivery.payload()))
                 .route("echo", delivery -> {

@@ -48,7 +48,7 @@ public final class SocketEnd {
                 } catch (IOException e) {
                     throw new UncheckedIOException(e);
                 }
-            })::run));
+            })::backToBack));
         }
     }
 

@@ -3,29 +3,16 @@ package dev.rdmaspring.benchmarks;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.rdmaspring.messaging.RdmaTemplate;
-import dev.rdmaspring.transport.EndpointSettings;
-import dev.rdmaspring.transport.Provider;
+import dev.rdmaspring.transport.Dispatch;
 import dev.rdmaspring.transport.RdmaCall;
 import dev.rdmaspring.transport.RdmaCallback;
 import dev.rdmaspring.transport.RdmaEndpoint;
 import dev.rdmaspring.transport.RdmaReply;
 import dev.rdmaspring.transport.RdmaSendException;
-import dev.rdmaspring.transport.RdmaTransport;
-import dev.rdmaspring.transport.TransportSettings;
-import dev.rdmaspring.transport.internal.engine.Engine;
-import dev.rdmaspring.transport.internal.engine.Platform;
-import dev.rdmaspring.transport.internal.link.rdma.RdmaFabric;
-import dev.rdmaspring.transport.internal.loop.ManualLoop;
-import dev.rdmaspring.transport.internal.verbs.simulated.SimulatedHost;
 import dev.rdmaspring.transport.internal.verbs.simulated.SimulatedNetwork;
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Map;
-import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.LongConsumer;
 import org.springframework.context.ConfigurableApplicationContext;
@@ -36,15 +23,14 @@ import org.springframework.context.ConfigurableApplicationContext;
  */
 public final class SoftwareCost {
     private static final int CLOCK_READS = 1024;
-    private static final InetSocketAddress SERVER = new InetSocketAddress("192.0.2.2", 7471);
 
     private final SimulatedNetwork network = new SimulatedNetwork(1, () -> 0);
-    private final List<ManualLoop> loops = new ArrayList<>();
     private final byte[] bytes = new byte[Numbered.SIZE];
     private final ByteBuffer payload = Numbered.view(bytes);
     private final Tally tally = new Tally();
     private long now = System.nanoTime();
     private long ended;
+    private final SteppedEngines engines = new SteppedEngines(network, () -> now, Runnable::run);
 
     private SoftwareCost() {}
 
@@ -53,7 +39,7 @@ public final class SoftwareCost {
         SoftwareCost engine = new SoftwareCost();
         SoftwareCost spring = new SoftwareCost();
         LongConsumer onVerbs = new BareVerbs(bare.network, bare.payload, bare.tally);
-        RdmaEndpoint client = engine.connectEngines();
+        RdmaEndpoint client = engine.engines.connect(engine.tally, Dispatch.INLINE);
         RdmaCall echo = RdmaCall.request("echo");
         RdmaCall sink = RdmaCall.send("sink");
         RdmaCallback callback = engine.new Counter();
@@ -116,9 +102,7 @@ public final class SoftwareCost {
             exchange.accept(count);
         }
         double micros = (System.nanoTime() - start) / 1e3 / count;
-        if (Child.figure(tally.take(), "messages") != count) {
-            throw new IllegalStateException("Not every message arrived.");
-        }
+        tally.expect(count);
         return micros;
     }
 
@@ -131,38 +115,7 @@ public final class SoftwareCost {
     /** The client's loop and the server's in turn. Like a real loop, each reads the clock once for a pass. */
     private void turn(int pass) {
         now = System.nanoTime();
-        loops.get(1 - pass % 2).runOnce();
-    }
-
-    private RdmaTransport transport(String address) {
-        SimulatedHost host = network.addHost(address);
-        host.addDevice("sim0", address);
-        ManualLoop loop = new ManualLoop(() -> now, 1);
-        loops.add(loop);
-        return new Engine(
-                TransportSettings.builder().provider(Provider.SIMULATED).build(),
-                new Platform(
-                        "host",
-                        provider -> new RdmaFabric(host.open()),
-                        (name, polling) -> loop,
-                        Runnable::run,
-                        new SplittableRandom(loops.size()),
-                        InetAddress::getAllByName));
-    }
-
-    private RdmaEndpoint connectEngines() {
-        Site.serve(
-                transport("192.0.2.2")
-                        .endpoint(EndpointSettings.builder("server")
-                                .listen(SERVER)
-                                .build()),
-                tally);
-        RdmaEndpoint client = transport("192.0.2.1")
-                .endpoint(EndpointSettings.builder("client")
-                        .connect(List.of(SERVER))
-                        .build());
-        client.start();
-        return client;
+        engines.loops.get(1 - pass % 2).runOnce();
     }
 
     private ConfigurableApplicationContext start(String address, String key, Class<?>... beans) {
@@ -170,7 +123,7 @@ public final class SoftwareCost {
                 .sources(beans)
                 .registerShutdownHook(false)
                 .initializers(context -> {
-                    context.getBeanFactory().registerSingleton("transport", transport(address));
+                    context.getBeanFactory().registerSingleton("transport", engines.transport(address));
                     context.getBeanFactory().registerSingleton("tally", tally);
                 })
                 .run();

@@ -4,8 +4,10 @@ import dev.rdmaspring.messaging.RdmaListener;
 import dev.rdmaspring.messaging.RdmaTemplate;
 import dev.rdmaspring.transport.Dispatch;
 import java.io.IOException;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.LongFunction;
 import org.springframework.boot.builder.SpringApplicationBuilder;
 
 /** An end of a {@link Pair} that uses the starter. With the option "inline", it is tuned for latency. */
@@ -38,40 +40,35 @@ public final class SpringEnd {
 
     public static void main(String[] args) throws IOException {
         Site site = Site.of(args);
+        Role role = Role.of(args);
         boolean inline = List.of(args).contains("inline");
         SpringApplicationBuilder application =
                 Applications.with("rdma.provider=" + site.provider(), "rdma.polling=" + (inline ? "busy" : "adaptive"));
-        String key = "rdma.endpoints.benchmark.";
-        if (args[0].equals("server")) {
-            try (var context = application
-                    .properties(key + "listen=" + site.server() + ":0")
-                    .sources(Tally.class, Listener.class)
-                    .run()) {
-                Applications.serve(context, "local.rdma.benchmark.port");
-            }
-            return;
+        if (role.listens()) {
+            application
+                    .properties("rdma.endpoints.benchmark.listen=" + site.server() + ":" + role.listenPort())
+                    .sources(Tally.class, Listener.class);
         }
-        try (var context = application
-                .properties(key + "local-address=" + site.client(), key + "connect=" + site.server() + ":" + args[1])
-                .run()) {
-            RdmaTemplate template = context.getBean(RdmaTemplate.class);
-            String route = inline ? "inline" : "echo";
-            Commands.serve(
-                    Map.of(),
-                    Map.of(
-                            "roundTrip",
-                                    new RoundTrips(
-                                            request -> template.request("benchmark", route, request, byte[].class)
-                                                    .join())::run,
-                            "pipelined",
-                                    new Pipeline(
-                                                    Pipeline.REQUESTS,
-                                                    request ->
-                                                            template.request("benchmark", route, request, byte[].class))
-                                            ::run,
-                            "stream",
-                                    new Pipeline(Pipeline.SENDS, request -> template.send("benchmark", "sink", request))
-                                            ::run));
+        if (role.calls()) {
+            application.properties(
+                    "rdma.endpoints.peer.local-address=" + site.client(),
+                    "rdma.endpoints.peer.connect=" + site.server() + ":" + role.callPort());
         }
+        try (var context = application.run()) {
+            Applications.serve(
+                    context,
+                    role,
+                    () -> context.getEnvironment().getRequiredProperty("local.rdma.benchmark.port", Integer.class),
+                    () -> calls(context.getBean(RdmaTemplate.class), inline ? "inline" : "echo"));
+        }
+    }
+
+    private static Map<String, LongFunction<Map<String, Double>>> calls(RdmaTemplate template, String route) {
+        Map<String, LongFunction<Map<String, Double>>> commands = new HashMap<>(Applications.requests(
+                request ->
+                        template.request("peer", route, request, byte[].class).join(),
+                request -> template.request("peer", route, request, byte[].class)));
+        commands.put("stream", new Pipeline(Pipeline.SENDS, request -> template.send("peer", "sink", request))::run);
+        return commands;
     }
 }

@@ -28,8 +28,20 @@ final class Tally {
         good.incrementAndGet();
     }
 
-    long count() {
-        return good.get();
+    /** For a payload whose bytes the provider did not move. */
+    void countUnread(int size) {
+        if (size <= Numbered.SIZE) {
+            throw new IllegalStateException("A large payload arrived with only " + size + " bytes.");
+        }
+        good.incrementAndGet();
+    }
+
+    /** Fails unless this many have arrived since the last {@link #take()}, and starts again from zero. */
+    void expect(long sent) {
+        long arrived = good.getAndSet(0);
+        if (sent == 0 || sent != arrived) {
+            throw new IllegalStateException("%d messages were sent, and %d arrived whole.".formatted(sent, arrived));
+        }
     }
 
     /** What happened since the last call. The calling thread only serves commands, so its allocation is left out. */

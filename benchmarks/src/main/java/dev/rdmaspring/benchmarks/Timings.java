@@ -1,31 +1,29 @@
 package dev.rdmaspring.benchmarks;
 
-import java.util.Arrays;
+import static java.util.concurrent.TimeUnit.MINUTES;
 
-/** Durations, counted in steps of 0.1 microseconds without allocating. Those over 100 ms count as 100 ms. */
+import java.util.Map;
+import org.HdrHistogram.Histogram;
+
+/** Durations, exact to three digits and recorded without allocating. */
 final class Timings {
-    private static final int STEP_NANOS = 100;
-
-    private final int[] counts = new int[1_000_000];
-    private long total;
+    private final Histogram nanos = new Histogram(MINUTES.toNanos(10), 3);
 
     void clear() {
-        Arrays.fill(counts, 0);
-        total = 0;
+        nanos.reset();
     }
 
-    void record(long nanos) {
-        counts[(int) Math.min(nanos / STEP_NANOS, counts.length - 1)]++;
-        total++;
+    void record(long duration) {
+        nanos.recordValue(duration);
     }
 
-    /** The microseconds within which this share of the durations lie, rounded up to a step. */
-    double micros(double share) {
-        long rank = (long) Math.ceil(share * total);
-        int steps = 0;
-        for (long seen = 0; seen < rank; steps++) {
-            seen += counts[steps];
-        }
-        return steps * (STEP_NANOS / 1e3);
+    /** The microseconds within which this percentage of the durations lie. */
+    double micros(double percentile) {
+        return nanos.getValueAtPercentile(percentile) / 1e3;
+    }
+
+    /** The usual percentiles, in microseconds. */
+    Map<String, Double> percentiles() {
+        return Map.of("median", micros(50), "p90", micros(90), "p99", micros(99), "p999", micros(99.9));
     }
 }

@@ -17,6 +17,8 @@ import org.jspecify.annotations.Nullable;
  * an end uses one thread, as perftest's does.
  */
 final class Workload implements RdmaCallback {
+    static final int TRICKLE_WINDOW = 4;
+
     private static final int STREAM_WINDOW = 4096;
     private static final int LEAST_WINDOW_OF_EACH = 256;
     /** A token is the message's number, with the place of its endpoint above this bit. */
@@ -58,9 +60,9 @@ final class Workload implements RdmaCallback {
                 "allocated",
                 allocated,
                 "median",
-                timings.micros(0.5) / 2,
+                timings.micros(50) / 2,
                 "p99",
-                timings.micros(0.99) / 2);
+                timings.micros(99) / 2);
     }
 
     /** One-way messages, timed until the outcome of the last has come back. */
@@ -68,9 +70,9 @@ final class Workload implements RdmaCallback {
         return stream(Math.max(STREAM_WINDOW, LEAST_WINDOW_OF_EACH * endpoints.size()), seconds);
     }
 
-    /** The same with the window of one connection, which leaves a crowd's members little to pack. */
+    /** The same with only a few in flight on each connection, which leaves little to pack. */
     Map<String, Double> trickle(long seconds) {
-        return stream(STREAM_WINDOW, seconds);
+        return stream(TRICKLE_WINDOW * endpoints.size(), seconds);
     }
 
     private Map<String, Double> stream(int inFlight, long seconds) {
@@ -118,11 +120,7 @@ final class Workload implements RdmaCallback {
     }
 
     private void sendNext(int place) {
-        if (payload.limit() == Numbered.SIZE) {
-            Numbered.fill(payload, sent);
-        } else {
-            Numbered.fillPages(payload, sent);
-        }
+        Numbered.fillAny(payload, sent);
         endpoints.get(place).send(call, payload, this, (long) place << PLACE_SHIFT | sent++);
     }
 

@@ -11,6 +11,7 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 
 class FiguresTest {
@@ -20,25 +21,46 @@ class FiguresTest {
         samples.add("x", Map.of("ours", 10.0, "low", 5.0, "high", 100.0));
         samples.add("x", Map.of("ours", 40.0, "low", 10.0, "high", 100.0));
         samples.add("x", Map.of("ours", 20.0, "low", 20.0, "high", 100.0));
-        List<Peer> peers = List.of(new Peer("high", "x.high"), new Peer("low", "x.low"));
+        Peer[] peers = {new Peer("high", "x.high"), new Peer("low", "x.low")};
 
-        Row.Result latency = new Row("", "", "x.ours", peers, Bound.AT_MOST, 1.5).evaluate(samples);
-        Row.Result rate = new Row("", "", "x.ours", peers, Bound.AT_LEAST, 0.2).evaluate(samples);
+        Row.Result latency = new Row("", "", "x.ours", Bound.AT_MOST, 1.5, peers)
+                .whereOnlyWeSpin()
+                .evaluate(samples);
+        Row.Result rate = new Row("", "", "x.ours", Bound.AT_LEAST, 0.2, peers).evaluate(samples);
 
         assertThat(latency.ratio()).isEqualTo(new Row.Spread(2, 1, 4, List.of(2.0, 4.0, 1.0)));
         assertThat(latency.met()).isFalse();
+        assertThat(latency.onlyWeSpin()).isTrue();
+        assertThat(rate.onlyWeSpin()).isFalse();
         assertThat(rate.peer()).isEqualTo("high");
         assertThat(rate.met()).isTrue();
     }
 
     @Test
-    void percentilesAreRoundedUpToAStep() {
+    void percentilesAreExactToThreeDigits() {
         Timings timings = new Timings();
         for (int micros = 1; micros <= 100; micros++) {
-            timings.record(micros * 1000L - 50);
+            timings.record(micros * 1000L);
         }
-        assertThat(timings.micros(0.5)).isEqualTo(50);
-        assertThat(timings.micros(0.99)).isEqualTo(99);
+        assertThat(timings.micros(50)).isBetween(50.0, 50.05);
+        assertThat(timings.micros(99)).isBetween(99.0, 99.1);
+    }
+
+    @Test
+    void stallAtAFixedRateCountsAgainstEveryRequestThatItDelays() {
+        Map<String, Double> figures = new RoundTrips(request -> {
+                    if (Numbered.matches(Numbered.view(request), 0)) {
+                        new CompletableFuture<String>()
+                                .completeOnTimeout("", 500, TimeUnit.MILLISECONDS)
+                                .join();
+                    }
+                    return request;
+                })
+                .paced(1);
+
+        assertThat(figures).containsEntry("messages", (double) RoundTrips.ARRIVAL_RATE);
+        // Only the first call was slow, but half of the requests fell due while it ran.
+        assertThat(figures.get("p90")).isGreaterThan(100_000);
     }
 
     @Test
