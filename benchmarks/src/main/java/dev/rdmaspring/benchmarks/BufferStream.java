@@ -16,8 +16,8 @@ import java.util.stream.Stream;
 
 /** Keeps several {@link RdmaBuffer} messages in flight from an application's thread, and reuses each buffer when its send has ended. */
 final class BufferStream implements AutoCloseable {
-    /** Three quarters of the default {@code max-pending}, so that no send has to wait for room. */
-    private static final int MOST_BYTES_IN_FLIGHT = 48 << 20;
+    /** One route's share of the default {@code max-pending}, so that no send has to wait for room. */
+    private static final int MOST_BYTES_IN_FLIGHT = 32 << 20;
 
     private static final RdmaCall NUMBERED = RdmaCall.send("buffer");
     private static final RdmaCall UNREAD = RdmaCall.send("unread");

@@ -88,7 +88,7 @@ final class CostContests {
     private static void copiesOnVerbs(Plan plan, Samples samples) throws IOException, InterruptedException {
         try (Child both = new Child("MemoryCost", List.of(Site.LAB, "-XX:TieredStopAtLevel=1"))) {
             both.awaitReady();
-            plan.interleave(LabSuite.overTheWire(List.of(() -> samples.add("verbs", both.ask("copies", 0)))));
+            plan.once().interleave(LabSuite.overTheWire(List.of(() -> samples.add("verbs", both.ask("copies", 0)))));
         }
     }
 

@@ -174,7 +174,7 @@ final class LabSuite implements Suite {
                 CrowdEnd.DEFAULTS,
                 "-XX:TieredStopAtLevel=1",
                 "-XX:MaxDirectMemorySize=1500m")) {
-            plan.interleave(overTheWire(List.of(crowd.turn("trickle1000", plan.seconds(), samples, "pinned"))));
+            plan.once().interleave(overTheWire(List.of(crowd.turn("trickle1000", plan.seconds(), samples, "pinned"))));
         }
     }
 

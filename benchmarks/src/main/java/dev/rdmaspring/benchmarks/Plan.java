@@ -12,6 +12,11 @@ record Plan(int rounds, int seconds, int warmUpSeconds) {
         void take() throws IOException, InterruptedException;
     }
 
+    /** The same plan with one round, for a count that the machine's speed does not move. */
+    Plan once() {
+        return new Plan(1, seconds, warmUpSeconds);
+    }
+
     /** Runs the turns again and again, until the time for warming up is over. */
     void warmUp(Turn... turns) throws IOException, InterruptedException {
         for (long start = System.nanoTime(); System.nanoTime() - start < SECONDS.toNanos(warmUpSeconds); ) {
