@@ -163,7 +163,8 @@ public final class SendFuture<T extends @Nullable Object> extends LoopFuture<T>
     }
 
     private T decode(OwnedReply reply) {
-        try {
+ if (reply.size() > Parcel.OVERHEAD) { completions.outbox.undeliveredBytes.addAndGet(-reply.size()); }
+ try {
             T value = decoder.apply(reply);
             if (value == reply) {
                 reply.moveToHeap();
@@ -171,9 +172,6 @@ public final class SendFuture<T extends @Nullable Object> extends LoopFuture<T>
             return value;
         } finally {
             reply.release();
-            if (reply.size() > Parcel.OVERHEAD) {
-                completions.outbox.undeliveredBytes.addAndGet(-reply.size());
-            }
         }
     }
 
