@@ -27,6 +27,11 @@ final class Content {
     private @Nullable Block block;
     private @Nullable RdmaBuffer lent;
 
+    /** What a handler is shown of a borrowed payload, so that it starts at 0 and gives no access to the packet. It is used again. */
+    private @Nullable ByteBuffer scratch;
+
+    private boolean inScratch;
+
     /** With no pool, it stands for no value. */
     Content(@Nullable BufferPool buffers, @Nullable Counters counters) {
         this.buffers = buffers;
@@ -51,11 +56,13 @@ final class Content {
         }
         packetOffset = offset;
         size = length;
-        borrowed = true;
+borrowed = true;
+inScratch = false;
     }
 
     /** Makes room for a payload that arrives in parts. */
     void allocate(int length) {
+ scratch = null;
         size = length;
         if (length >= Parcel.LARGE) {
             block = Objects.requireNonNull(buffers).take(length);
@@ -83,13 +90,9 @@ final class Content {
     /** Copies a borrowed payload out of its packet. Loop only. */
     void keep() {
         if (borrowed) {
-            // The handler may be reading the packet through the view that it was given.
-            int limit = packet.limit();
-            int position = packet.position();
             allocate(size);
-            write(0, packet.clear(), packetOffset, size);
-            packet.limit(limit).position(position);
-            borrowed = false;
+ write(0, packet, packetOffset, size);
+ borrowed = false;
         }
     }
 
@@ -104,11 +107,33 @@ final class Content {
     }
 
     ByteBuffer view() {
-        ByteBuffer view = borrowed
-                ? packet.limit(packetOffset + size).position(packetOffset)
-                : block != null ? block.memory.slice(0, size) : ByteBuffer.wrap(array());
-        return view.order(ByteOrder.LITTLE_ENDIAN);
+        ByteBuffer view = borrowed ? copyToScratch() : block != null ? block.memory.slice(0, size) : ByteBuffer.wrap(array());
+ return view.order(ByteOrder.LITTLE_ENDIAN);
+ }
+
+ private ByteBuffer copyToScratch() {
+    if (scratch == null || scratch.capacity() < size) {
+        scratch = ByteBuffer.allocate(size);
     }
+    if (!inScratch) {
+        packet.get(packetOffset, scratch.array(), 0, size);
+        Objects.requireNonNull(counters).onCopiedIn(size);
+        inScratch = true;
+    }
+    return scratch.limit(size).position(0);
+ }
+
+ /** The payload in an array that stays valid for good. It is copied once at most. */
+ byte[] bytesOnHeap() {
+    if (array == null) {
+        array = bytes();
+    }
+    return array;
+ }
+
+ boolean isLent() {
+    return lent != null;
+ }
 
     byte[] bytes() {
         keep();
@@ -136,9 +161,9 @@ final class Content {
         if (lent == null) {
             Block held = block;
             if (held == null) {
-                ByteBuffer source = view();
+                ByteBuffer source = borrowed ? packet : view();
                 held = buffers.take(size);
-                held.memory.put(0, source, source.position(), size);
+                held.memory.put(0, source, borrowed ? packetOffset : 0, size);
                 counters.onCopiedInElsewhere(size);
             } else {
                 held.retain();

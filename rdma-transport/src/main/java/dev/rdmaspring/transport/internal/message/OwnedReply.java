@@ -31,12 +31,10 @@ final class OwnedReply implements RdmaReply {
         return content.size();
     }
 
-    /** Makes it valid for good, for a decoder that keeps it. */
-    void moveToHeap() {
-        if (hasValue()) {
-            content.own(content.bytes());
-        }
-    }
+    /** Makes it valid for good, since a decoder may have kept it. One that took the buffer knows of its life, and is spared the copy. */
+ void moveToHeap() {
+   if (!content.isLent()) { content.bytesOnHeap(); }
+ }
 
     void release() {
         if (hasValue()) {
@@ -51,12 +49,12 @@ final class OwnedReply implements RdmaReply {
 
     @Override
     public ByteBuffer payload() {
-        return hasValue() ? content.view() : ByteBuffer.allocate(0).order(ByteOrder.LITTLE_ENDIAN);
+        return ByteBuffer.wrap(content.bytesOnHeap()).order(ByteOrder.LITTLE_ENDIAN);
     }
 
     @Override
     public byte[] payloadBytes() {
-        return content.bytes();
+        return content.bytesOnHeap();
     }
 
     @Override

@@ -199,9 +199,13 @@ public final class Publisher {
                         break;
                     }
                 } catch (RuntimeException | Error e) {
-                    // With no call, which might overflow the stack again.
-                    segment.slots.states[(int) (claim >>> 32)] = LogSegment.ABORTED;
-                    throw e;
+                    try {
+   if (!segment.settle(LogSegment.slotOf(claim), LogSegment.ABORTED)) { segment.block().release(); }
+ } catch (StackOverflowError again) {
+   // With no call, which would overflow once more.
+   segment.slots.states[(int) (claim >>> 32)] = LogSegment.ABORTED;
+ }
+ throw e;
                 }
                 segment.block().release();
             }

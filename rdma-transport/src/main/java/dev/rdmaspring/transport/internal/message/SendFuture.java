@@ -1,6 +1,7 @@
 package dev.rdmaspring.transport.internal.message;
 
 import dev.rdmaspring.transport.Outcome;
+import dev.rdmaspring.transport.RdmaBuffer;
 import dev.rdmaspring.transport.RdmaCall;
 import dev.rdmaspring.transport.RdmaCallback;
 import dev.rdmaspring.transport.RdmaReply;
@@ -39,7 +40,10 @@ public final class SendFuture<T extends @Nullable Object> extends LoopFuture<T>
     private boolean lone;
     private boolean borrowed;
     private volatile boolean chained;
-    private volatile boolean cancelling;
+    
+ /** How the application has ended it, which takes effect once its buffer is withdrawn. */
+ private volatile @Nullable BooleanSupplier ending;
+
     private volatile @Nullable Object settled;
     private volatile @Nullable Thread joiner;
 
@@ -138,9 +142,8 @@ public final class SendFuture<T extends @Nullable Object> extends LoopFuture<T>
             return;
         }
         if (result instanceof RdmaSendException failure) {
-            if (borrowed && cancelling && failure.reason() == Reason.CANCELLED) {
-                super.cancel(false);
-            }
+            BooleanSupplier asked = ending;
+ if (asked != null && failure.reason() == Reason.CANCELLED) { asked.getAsBoolean(); }
             super.completeExceptionally(failure);
             return;
         }
@@ -159,16 +162,14 @@ public final class SendFuture<T extends @Nullable Object> extends LoopFuture<T>
             super.completeExceptionally(failure);
             return;
         }
-        super.complete(value);
-    }
+        if (!super.complete(value) && value instanceof RdmaBuffer unwanted) { unwanted.close(); }
+ }
 
-    private T decode(OwnedReply reply) {
+ private T decode(OwnedReply reply) {
  if (reply.size() > Parcel.OVERHEAD) { completions.outbox.undeliveredBytes.addAndGet(-reply.size()); }
  try {
             T value = decoder.apply(reply);
-            if (value == reply) {
-                reply.moveToHeap();
-            }
+            reply.moveToHeap();
             return value;
         } finally {
             reply.release();
@@ -238,7 +239,7 @@ public final class SendFuture<T extends @Nullable Object> extends LoopFuture<T>
     @Override
     public boolean cancel(boolean mayInterruptIfRunning) {
         if (borrowed && !isDone()) {
-            return cancelOnceWithdrawn();
+            return endOnceWithdrawn(() -> super.cancel(false));
         }
         boolean cancelled = super.cancel(mayInterruptIfRunning);
         giveUp();
@@ -246,8 +247,8 @@ public final class SendFuture<T extends @Nullable Object> extends LoopFuture<T>
     }
 
     /** An adapter may read the application's buffer until the loop has withdrawn the message, so the future must not end sooner. */
-    private boolean cancelOnceWithdrawn() {
-        cancelling = true;
+    private boolean endOnceWithdrawn(BooleanSupplier end) {
+ ending = end;
         giveUp();
         if (!loop.isOnLoop()) {
             loop.attend();
@@ -255,23 +256,23 @@ public final class SendFuture<T extends @Nullable Object> extends LoopFuture<T>
             while (settled == null && System.nanoTime() - start < WITHDRAWAL_NANOS) {
                 LockSupport.parkNanos(this, WITHDRAWAL_POLL_NANOS);
             }
-            if (settled != null) {
-                return super.cancel(false);
-            }
+            if (settled != null) { return end.getAsBoolean(); }
         }
         return false;
     }
 
     @Override
     public boolean completeExceptionally(Throwable error) {
-        boolean completed = super.completeExceptionally(error);
+        if (borrowed && !isDone()) { return endOnceWithdrawn(() -> super.completeExceptionally(error)); }
+ boolean completed = super.completeExceptionally(error);
         giveUp();
         return completed;
     }
 
     @Override
     public boolean complete(T value) {
-        boolean completed = super.complete(value);
+        if (borrowed && !isDone()) { return endOnceWithdrawn(() -> super.complete(value)); }
+ boolean completed = super.complete(value);
         LockSupport.unpark(joiner);
         return completed;
     }

@@ -4,7 +4,6 @@ import dev.rdmaspring.transport.internal.message.Inbound;
 import dev.rdmaspring.transport.internal.wire.Frame;
 import dev.rdmaspring.transport.internal.wire.Headers;
 import dev.rdmaspring.transport.internal.wire.Violation;
-import java.nio.ByteOrder;
 
 /** Puts a message or reply together from its frames, checking each length first. */
 final class Chunks {
@@ -44,8 +43,5 @@ final class Chunks {
         Violation.unless(parcel.hasValidHeaders(), "a message's headers are malformed or too many");
     }
 
-    /** Undoes what a handler or callback did to the packet, which it was given as its view of the payload. */
-    static void restore(Frame frame) {
-        frame.buffer.clear().order(ByteOrder.LITTLE_ENDIAN);
-    }
+    
 }

@@ -9,6 +9,7 @@ import java.util.ArrayDeque;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -67,10 +68,11 @@ final class Offers {
             Outbound parcel = offer.current();
             Window window = offer.window;
             if (parcel == null || window == null) {
-                offer.revoke();
+                offer.close();
                 continue;
             }
             parcel.offered = true;
+offer.announced = true;
             at = Frame.write(packet, at, Frame.OFFER, 0, 0, Frame.OFFER_SIZE, 0, 0, 0, offer.sequence);
             packet.putLong(at, window.address()).putInt(at + Long.BYTES, window.key());
             at += Frame.OFFER_SIZE;
@@ -82,7 +84,7 @@ final class Offers {
         Offer offer = byWindow.remove(window);
         if (offer != null) {
             offer.window = null;
-            offer.revoke();
+            offer.close();
         }
     }
 
@@ -94,7 +96,7 @@ final class Offers {
         if (needed) {
             push(offer);
         } else {
-            offer.revoke();
+            offer.close();
         }
     }
 
@@ -107,7 +109,15 @@ final class Offers {
         requeue(offer);
     }
 
-    /** The link's windows have ended with it. */
+    /** Closes the windows of ended messages that the peer has had a whole tick to release. */
+ void onTick() {
+    for (Offer offer : List.copyOf(bySequence.values())) {
+        if (offer.overdue) { offer.close(); }
+        offer.overdue = offer.parcel == null;
+    }
+ }
+
+ /** The link's windows have ended with it. */
     void onLinkLost() {
         unexposed.clear();
         unannounced.clear();
@@ -124,7 +134,7 @@ final class Offers {
             offer.outlet.queue.addFirst(parcel);
             sender.packer.review(offer.outlet);
         }
-        offer.revoke();
+        offer.close();
     }
 
     /** It outlives its parcel's move to another peer, since revoking a window that is being read breaks the link. */
@@ -132,10 +142,12 @@ final class Offers {
         final long sequence;
         final Outlet outlet;
 
-        @Nullable
-        Window window;
+        @Nullable Window window;
 
-        private final Outbound.@Nullable Exposure earlier;
+boolean announced;
+boolean overdue;
+
+ private final Outbound.@Nullable Exposure earlier;
         private @Nullable Outbound parcel;
 
         Offer(Outbound parcel, Outlet outlet) {
@@ -159,19 +171,29 @@ final class Offers {
             return earlier;
         }
 
-        @Override
-        public void revoke() {
-            Outbound ended = parcel;
-            if (ended == null) {
-                return;
-            }
-            parcel = null;
-            bySequence.remove(sequence, this);
-            if (window != null) {
-                byWindow.remove(window);
-                window.revoke();
-            }
-            if (equals(ended.exposure)) {
+        /**
+  * Revoking a window that the peer is reading breaks the link for all lanes. That is the price of giving an application its buffer
+  * back. Our own copy of a payload can wait until the peer has finished, since the window keeps its block from other use.
+  */
+ @Override
+ public void revoke() {
+    if (announced && window != null && parcel != null && !parcel.borrowed && !outlet.carriesReplies) {
+        parcel = null;
+    } else {
+        close();
+    }
+ }
+
+ void close() {
+    bySequence.remove(sequence, this);
+    if (window != null) {
+        byWindow.remove(window);
+        window.revoke();
+        window = null;
+    }
+    Outbound ended = parcel;
+    parcel = null;
+    if (ended != null && equals(ended.exposure)) {
                 ended.exposure = earlier;
                 if (outlet.carriesReplies) {
                     sender.answers.retireIfDelivered(ended, 1);

@@ -112,7 +112,7 @@ final class Results {
                     return;
                 }
                 deliver(reply);
-                Chunks.restore(frame);
+                
             }
         } catch (OutOfMemoryError e) {
             Outbound request = sender.takeAnswered(frame.reference);
