@@ -136,7 +136,7 @@ final class Node {
             return;
         }
         providers.forEach(provider -> ((Source) provider).waiter().await(0));
-        if (loop.sleepsUntil() > world.now() && loop.runOnce() > 0) {
+        if (loop.sleepsUntil() > world.now() && loop.runOnceOverAll() > 0) {
             throw new AssertionError(this + " went to sleep with work waiting, at " + world.now() + " ns");
         }
     }

@@ -76,7 +76,6 @@ final class Endpoint implements RdmaEndpoint, Source {
     private final Routes routes;
     private final Timer pulse = Timer.of(this::onPulse);
     private final CompletableFuture<@Nullable Void> closed = new CompletableFuture<>();
-    private final Object closeLock = new Object();
     private volatile boolean closing;
     private volatile State phase = State.NEW;
     private volatile long lastPulse;
@@ -86,6 +85,8 @@ final class Endpoint implements RdmaEndpoint, Source {
     private CompletableFuture<?> earlierRuns = CompletableFuture.completedFuture(null);
     /** That of the last run, or 0. */
     private int lastPort;
+
+    private boolean closeBegun;
 
     Endpoint(
             EndpointSettings settings,
@@ -99,12 +100,13 @@ final class Endpoint implements RdmaEndpoint, Source {
         this.choice = choice;
         routes = new Routes(settings);
         Platform platform = engine.platform;
-        loop = station.loop;
-        faults = new Faults(settings.name(), loop);
+        loop = station.loop.newView(this);
+        faults = new Faults(settings.name(), stations.stream().map(each -> each.loop).toList());
         workers = new RetryingExecutor(
                 platform.workers(), loop, refusal -> faults.warn(Executor.class, "No thread could be had.", refusal));
         buffers = engine.buffers(loop);
         outbox = new Outbox(settings, loop, this, faults, buffers);
+        outbox.budget.publishOn(loop);
         intake = new Intake(settings, loop, this, outbox, faults);
         completions = new Completions(loop, outbox, workers);
         events = new PeerEvents(settings.name(), workers, faults);
@@ -135,13 +137,15 @@ final class Endpoint implements RdmaEndpoint, Source {
     @Override
     public int poll() {
         Carrier carrier = carriers.current();
-        int work = intake.poll() + outbox.poll() + carrier.flush();
-        outbox.settle();
-        if (carrier.hasWork() || outbox.hasChores()) {
-            // This may be a sender's brief turn, with the loop's own thread asleep.
-            loop.wake();
+        try {
+            return intake.poll() + outbox.poll() + carrier.flush();
+        } finally {
+            outbox.settle();
+            completions.flush();
+            if (carrier.hasWork() || outbox.hasChores()) {
+                loop.wake();
+            }
         }
-        return work;
     }
 
     @Override
@@ -164,6 +168,7 @@ final class Endpoint implements RdmaEndpoint, Source {
         checkOpen();
         station.call(() -> {
             if (phase == State.NEW) {
+                loop.wake();
                 startCarrier();
             }
         });
@@ -189,9 +194,8 @@ final class Endpoint implements RdmaEndpoint, Source {
 
     private void startCarrier() {
         try {
-            // Sources are polled in the order they came, and what links deliver should be answered in the same pass.
+            // A provider that cannot be opened fails the start, and not the first dial.
             station.links(choice.fabric().provider());
-            loop.execute(this::moveBehindLinks);
             startOnLastPort();
         } catch (RdmaException e) {
             faults.note(Objects.requireNonNull(e.failure()));
@@ -213,13 +217,6 @@ final class Endpoint implements RdmaEndpoint, Source {
             lastPort = 0;
             replaceCarrier();
             carriers.start();
-        }
-    }
-
-    private void moveBehindLinks() {
-        if (phase != State.CLOSED) {
-            loop.remove(this);
-            loop.add(this);
         }
     }
 
@@ -346,16 +343,15 @@ final class Endpoint implements RdmaEndpoint, Source {
     @Override
     public void stop() {
         CompletableFuture<@Nullable Void> stopped = new CompletableFuture<>();
-        synchronized (closeLock) {
-            if (!closing) {
-                loop.execute(() -> stopOnLoop(stopped));
-            }
-        }
+        loop.execute(() -> stopOnLoop(stopped));
         awaitOffLoop(closing ? closed : stopped);
     }
 
     @SuppressWarnings("FutureReturnValueIgnored")
     private void stopOnLoop(CompletableFuture<@Nullable Void> stopped) {
+        if (closeBegun) {
+            return;
+        }
         try {
             publisher.refuseWith("The endpoint is stopped.");
             poll();
@@ -399,14 +395,9 @@ final class Endpoint implements RdmaEndpoint, Source {
 
     /** Always as a task of its own, because the caller may be a listener deep inside a pass. */
     void beginClose() {
-        // No caller may return before the task is queued: the transport goes on to stop the loop.
-        synchronized (closeLock) {
-            if (!closing) {
-                closing = true;
-
-                loop.execute(this::closeOnLoop);
-            }
-        }
+        closing = true;
+        // Each caller queues it, since none may return before it is queued: the transport goes on to stop the loop.
+        loop.execute(this::closeOnLoop);
     }
 
     /** Completes once its loops may be told to stop. A single loop runs the close first anyway. */
@@ -416,6 +407,10 @@ final class Endpoint implements RdmaEndpoint, Source {
 
     @SuppressWarnings("FutureReturnValueIgnored")
     private void closeOnLoop() {
+        if (closeBegun) {
+            return;
+        }
+        closeBegun = true;
         Carrier carrier = carriers.current();
         try {
             poll();

@@ -18,7 +18,9 @@ import dev.rdmaspring.transport.internal.loop.Loop;
 import dev.rdmaspring.transport.internal.session.Spread;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
@@ -32,13 +34,13 @@ public final class Engine implements RdmaTransport {
     private final TransportSettings settings;
     private final Providers providers;
     private final Providers.Choice choice;
-    private final List<Endpoint> endpoints = new CopyOnWriteArrayList<>();
-    // Guarded by this. Loops start when an endpoint first needs them.
-    private final List<Station> shared = new ArrayList<>();
-    private final List<Station> stations = new ArrayList<>();
+    private final Queue<Endpoint> endpoints = new ConcurrentLinkedQueue<>();
+    // Only a holder of this adds to them, and the loops take no lock. Loops start when an endpoint first needs them.
+    private final List<Station> shared = new CopyOnWriteArrayList<>();
+    private final Queue<Station> stations = new ConcurrentLinkedQueue<>();
     private int placed;
     private @Nullable BufferPool buffers;
-    private @Nullable CompletableFuture<Void> stopped;
+    private volatile @Nullable CompletableFuture<Void> stopped;
 
     /** Starts a transport on the given platform. */
     public Engine(TransportSettings settings, Platform platform) {
@@ -132,18 +134,18 @@ public final class Engine implements RdmaTransport {
 
     /** On the endpoint's loop. A loop of its own goes with it. */
     @SuppressWarnings("FutureReturnValueIgnored")
-    synchronized void onClosed(Endpoint endpoint, Station station) {
+    void onClosed(Endpoint endpoint, Station station) {
         endpoints.remove(endpoint);
         if (stopped == null && !shared.contains(station)) {
             station.stop().thenRun(() -> forget(station));
         }
     }
 
-    private synchronized void forget(Station station) {
+    private void forget(Station station) {
         stations.remove(station);
     }
 
-    synchronized boolean isOnAnyLoop() {
+    boolean isOnAnyLoop() {
         return stations.stream().anyMatch(station -> station.loop.isOnLoop());
     }
 

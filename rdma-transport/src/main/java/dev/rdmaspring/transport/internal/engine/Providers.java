@@ -9,10 +9,10 @@ import dev.rdmaspring.transport.internal.link.rdma.RdmaFabric;
 import dev.rdmaspring.transport.internal.link.socket.SocketFabric;
 import dev.rdmaspring.transport.internal.verbs.jna.JnaVerbs;
 import dev.rdmaspring.transport.internal.verbs.simulated.SimulatedNetwork;
-import java.util.EnumMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -26,7 +26,7 @@ final class Providers {
     record Choice(Fabric fabric, String reason) {}
 
     private final Function<Provider, Fabric> opener;
-    private final Map<Provider, Fabric> open = new EnumMap<>(Provider.class);
+    private final Map<Provider, Fabric> open = new ConcurrentSkipListMap<>();
     private @Nullable Choice automatic;
 
     Providers(Function<Provider, Fabric> opener) {
@@ -43,7 +43,7 @@ final class Providers {
         };
     }
 
-    synchronized Fabric fabric(Provider provider) {
+    Fabric fabric(Provider provider) {
         return open.computeIfAbsent(provider, opener);
     }
 
@@ -75,7 +75,7 @@ final class Providers {
         }
     }
 
-    synchronized List<Fabric> opened() {
+    List<Fabric> opened() {
         return List.copyOf(open.values());
     }
 

@@ -11,6 +11,7 @@ public final class FailureHistory {
     private static final int KEPT = 16;
 
     private final ArrayDeque<RecentFailure> entries = new ArrayDeque<>();
+    private volatile List<RecentFailure> published = List.of();
 
     public synchronized void add(RdmaFailure failure) {
         // Only shown to people, so it need not be the loop's clock.
@@ -28,6 +29,7 @@ public final class FailureHistory {
                 earlier == null
                         ? new RecentFailure(failure, 1, now, now)
                         : new RecentFailure(failure, earlier.count() + 1, earlier.first(), now));
+        published = List.copyOf(entries);
     }
 
     private static boolean isRepeat(RdmaFailure one, RdmaFailure other) {
@@ -37,7 +39,7 @@ public final class FailureHistory {
     }
 
     /** Newest first. */
-    public synchronized List<RecentFailure> list() {
-        return List.copyOf(entries);
+    public List<RecentFailure> list() {
+        return published;
     }
 }

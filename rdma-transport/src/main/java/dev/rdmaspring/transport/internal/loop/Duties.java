@@ -16,10 +16,14 @@ final class Duties {
     private static final int TASKS_PER_PASS = 256;
 
     final Timers timers;
+    final ReadyList readyList = new ReadyList(this::poll);
+    final AsyncLog asyncLog = new AsyncLog();
     private final LongSupplier clock;
     private final AtomicReference<@Nullable Thread> owner = new AtomicReference<>();
-    /** Has no task for a single message: only for control calls, look-ups, failed dials and the runner of a lane. */
+    /** Has no task for a single message: only for control calls, look-ups and failed dials. */
     private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
+    /** The runners of lanes, one for each at most. Only the loop's own threads take them. */
+    private final Queue<Runnable> listenerTasks = new ConcurrentLinkedQueue<>();
 
     private final Throttle faults = new Throttle();
     private Source[] sources = {};
@@ -63,8 +67,12 @@ final class Duties {
         tasks.add(task);
     }
 
-    boolean hasTasks() {
-        return !tasks.isEmpty();
+    void submitListener(Runnable task) {
+        listenerTasks.add(task);
+    }
+
+    boolean hasListenerTasks() {
+        return !listenerTasks.isEmpty();
     }
 
     void add(Source source) {
@@ -76,20 +84,28 @@ final class Duties {
     }
 
     /** Timers do not count as work, so that housekeeping does not start a spin. */
-    int runPass() {
+    int runPass(boolean onOwnThread) {
         int work = 0;
         try {
             timers.expire(now);
-            for (Runnable task; work < TASKS_PER_PASS && (task = tasks.poll()) != null; work++) {
-                task.run();
-            }
+            work += run(tasks);
+            work += onOwnThread ? run(listenerTasks) : 0;
         } catch (Throwable e) {
             report(e);
         }
         for (Source source : sources) {
             work += poll(source);
         }
-        return work;
+        // Last, so that what the links have delivered is answered in the same pass.
+        return work + readyList.pollAll();
+    }
+
+    private static int run(Queue<Runnable> queue) {
+        int count = 0;
+        for (Runnable task; count < TASKS_PER_PASS && (task = queue.poll()) != null; count++) {
+            task.run();
+        }
+        return count;
     }
 
     int poll(Source source) {
@@ -111,7 +127,7 @@ final class Duties {
         } catch (Throwable e) {
             report(e);
         }
-        return tasks.isEmpty();
+        return tasks.isEmpty() && listenerTasks.isEmpty() && !readyList.hasWork();
     }
 
     boolean needsProcessor() {
@@ -123,13 +139,9 @@ final class Duties {
         return false;
     }
 
-    boolean isExpecting() {
-        for (Source source : sources) {
-            if (source.isExpecting()) {
-                return true;
-            }
-        }
-        return false;
+    /** Whether the loop must not be left without a driver. */
+    boolean needsDriver() {
+        return readyList.hasWork() || readyList.isExpecting();
     }
 
     /** The loop serves other connections too, so it outlives any one fault. */
@@ -137,7 +149,7 @@ final class Duties {
         try {
             String suffix = faults.pass(System.nanoTime());
             if (suffix != null) {
-                log.error("An RDMA event loop met an unexpected fault and carries on{}", suffix, fault);
+                asyncLog.add(() -> log.error("An RDMA event loop met an unexpected fault and carries on{}", suffix, fault));
             }
         } catch (RuntimeException | Error e) {
             // Logging takes memory too, and there is nobody left to tell.

@@ -5,7 +5,7 @@ import java.util.ArrayDeque;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.concurrent.ThreadFactory;
-import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import java.util.function.LongSupplier;
@@ -17,25 +17,28 @@ public final class EventLoop implements SharedLoop {
     private static final long SPIN_NANOS = 100_000;
     private static final int SPIN_PASSES = 128;
     private static final int YIELD_MASK = 7;
-    private static final int MAX_SKIPPED_ASSISTS = 256;
+
+    private static final int AWAKE = 0;
+    private static final int ASLEEP = 1;
+    /** One thread at a time wakes the loop, so that the loop never queues behind another for the lock inside a selector. */
+    private static final int BEING_WOKEN = 2;
 
     private final Polling polling;
     private final LongSupplier clock;
     private final RandomGenerator random = new SplittableRandom();
     private final Duties duties;
     private final Helm helm = new Helm();
+    private final BooleanSupplier stillBrief = helm::isOnErrand;
+    private final CallerPolicy callers = new CallerPolicy();
     private final StackReserve stack = new StackReserve();
     private final Sleeper sleeper;
     private final Thread[] threads = new Thread[2];
     private final ArrayDeque<Errand> errands = new ArrayDeque<>();
-    private final AtomicBoolean sleeping = new AtomicBoolean();
+    private final AtomicInteger sleepState = new AtomicInteger(AWAKE);
     private volatile boolean wanted;
-    private volatile boolean guestsAllowed = true;
     private boolean driverIsPolling;
+    private boolean callerMetListener;
     private long sleepUntil;
-    // Shared by waiting threads without a lock; a race only mistunes a spin.
-    private int assistsToSkip;
-    private int assistPenalty;
 
     /** Starts a loop. */
     public EventLoop(String name, Polling polling, LongSupplier clock, ThreadFactory threadFactory) {
@@ -75,7 +78,7 @@ public final class EventLoop implements SharedLoop {
             duties.enter();
             long now = duties.now();
             driverIsPolling = true;
-            int work = runPass();
+            int work = runPass(true);
             driverIsPolling = false;
             Errand errand = errands.poll();
             while (!errands.isEmpty()) {
@@ -98,11 +101,11 @@ public final class EventLoop implements SharedLoop {
         }
     }
 
-    private int runPass() {
+    private int runPass(boolean onOwnThread) {
         if (wanted) {
             wanted = false;
         }
-        return duties.runPass();
+        return duties.runPass(onOwnThread);
     }
 
     private boolean isTired(int idlePasses, long idleNanos) {
@@ -123,7 +126,11 @@ public final class EventLoop implements SharedLoop {
 
     private void exitAndSleep() {
         sleeper.prepare();
-        sleeping.set(true);
+        if (sleepState.compareAndExchange(AWAKE, ASLEEP) == BEING_WOKEN) {
+            duties.exit();
+            pause(YIELD_MASK);
+            return;
+        }
         boolean maySleep = duties.prepareToSleep() && !wanted;
         sleepUntil = duties.timers.nextTime();
         long nanos = sleepUntil - duties.now();
@@ -136,7 +143,7 @@ public final class EventLoop implements SharedLoop {
         } catch (RuntimeException | Error e) {
             duties.report(e);
         }
-        sleeping.set(false);
+        sleepState.compareAndSet(ASLEEP, AWAKE);
     }
 
     /** Returns false if this thread is no longer the driver. */
@@ -146,7 +153,7 @@ public final class EventLoop implements SharedLoop {
             return true;
         }
         try {
-            errand.runBriefly();
+            errand.runBriefly(stillBrief);
         } catch (Throwable e) {
             duties.report(e);
         }
@@ -160,18 +167,15 @@ public final class EventLoop implements SharedLoop {
 
     @Override
     public void assist(BooleanSupplier done) {
-        if (polling == Polling.EVENT || Threads.isVirtual(Thread.currentThread()) || assistsToSkip-- > 0) {
+        if (polling == Polling.EVENT || Threads.isVirtual(Thread.currentThread()) || !callers.shouldSpin()) {
             return;
         }
-        if (guestsAllowed && stack.isAvailable() && (helm.takeAsGuest() || askForHelm(done))) {
-            driveAsGuest(done);
-        } else {
+        boolean driving = callers.mayDrive() && stack.isAvailable() && (helm.takeAsGuest() || askForHelm(done));
+        if (!driving || !driveAsGuest(done)) {
             attend();
             spinUntil(done);
         }
-        // Spinning for a slow peer only burns a core, so each miss doubles the waits that go straight to sleep.
-        assistPenalty = done.getAsBoolean() ? 0 : Math.min(MAX_SKIPPED_ASSISTS, 2 * assistPenalty + 1);
-        assistsToSkip = assistPenalty / 2;
+        callers.onSpinEnded(done.getAsBoolean());
     }
 
     private boolean askForHelm(BooleanSupplier done) {
@@ -190,63 +194,86 @@ public final class EventLoop implements SharedLoop {
         }
     }
 
-    private void driveAsGuest(BooleanSupplier done) {
-        boolean expecting = true;
+    /** Returns false if it left early, to let a listener run on the loop's own thread. */
+    private boolean driveAsGuest(BooleanSupplier done) {
+        boolean needsDriver = true;
         try {
             long start = clock.getAsLong();
-            for (int passes = 0; expecting && guestsAllowed; passes++) {
+            for (int passes = 0; ; passes++) {
                 int work;
-                boolean over;
                 duties.enter();
                 try {
-                    work = runPass();
-                    over = done.getAsBoolean() || hasSpunOut(passes, duties.now() - start);
-                    expecting = !over || duties.isExpecting();
+                    callerMetListener = false;
+                    work = runPass(false);
+                    if (callerMetListener || duties.hasListenerTasks()) {
+                        return false;
+                    }
+                    if (done.getAsBoolean() || hasSpunOut(passes, duties.now() - start)) {
+                        needsDriver = duties.needsDriver();
+                        return true;
+                    }
                 } finally {
                     duties.exit();
-                }
-                if (over) {
-                    break;
                 }
                 pause(work == 0 ? passes : 0);
             }
         } finally {
             helm.leaveAsGuest();
             // Otherwise the loop stays vacant, since this thread is likely to be back with its next request.
-            if (expecting || wanted) {
+            if (needsDriver || wanted) {
                 helm.summonIfVacant();
             }
         }
     }
 
     @Override
-    public void pollNow(Source source) {
-        if (stack.isAvailable() && duties.tryEnter()) {
-            try {
-                duties.poll(source);
-            } finally {
-                duties.exit();
-            }
-        } else {
+    public SharedLoop newView(Source source) {
+        return new LoopView(this, duties.readyList, source);
+    }
+
+    @Override
+    public boolean tryPoll(Source source) {
+        // A virtual thread that blocked in a callback would keep the loop until it got a carrier again.
+        if (Threads.isVirtual(Thread.currentThread()) || !stack.isAvailable() || !duties.tryEnter()) {
+            return false;
+        }
+        boolean workLeft;
+        try {
+            duties.poll(source);
+            workLeft = duties.readyList.hasWork();
+        } finally {
+            duties.exit();
+        }
+        if (workLeft) {
             wake();
         }
+        return true;
     }
 
     @Override
     public void wake() {
-        if (!wanted) {
-            wanted = true;
-            try {
-                if (sleeping.get() && sleeping.compareAndSet(true, false)) {
-                    sleeper.wake();
-                }
-                helm.summonIfVacant();
-            } catch (StackOverflowError e) {
-                // Otherwise the next caller would take it that the loop had been woken.
-                wanted = false;
-                sleeping.set(true);
-                throw e;
+        if (wanted) {
+            return;
+        }
+        wanted = true;
+        try {
+            if (sleepState.get() == ASLEEP && sleepState.compareAndSet(ASLEEP, BEING_WOKEN)) {
+                wakeSleeper();
             }
+            helm.summonIfVacant();
+        } catch (StackOverflowError e) {
+            // Otherwise the next caller would take it that the loop had been woken.
+            wanted = false;
+            sleepState.set(ASLEEP);
+            throw e;
+        }
+    }
+
+    private void wakeSleeper() {
+        try {
+            sleeper.wake();
+        } finally {
+            sleepState.set(AWAKE);
         }
     }
 
@@ -257,7 +284,17 @@ public final class EventLoop implements SharedLoop {
 
     @Override
     public void forbidGuests() {
-        guestsAllowed = false;
+        callers.onListenerAdded();
+        helm.limitVacancy(CallerPolicy.CALL_GAP_NANOS);
+    }
+
+    @Override
+    public boolean onListenerMessage() {
+        callers.onListenerMessage();
+        if (!driverIsPolling) {
+            callerMetListener = true;
+        }
+        return driverIsPolling;
     }
 
     /** Whether it has stopped for good. Any thread. */
@@ -288,7 +325,7 @@ public final class EventLoop implements SharedLoop {
     @Override
     public void schedule(Timer timer, long time) {
         duties.timers.schedule(timer, time);
-        if (time - sleepUntil < 0 && sleeping.get()) {
+        if (time - sleepUntil < 0 && sleepState.get() == ASLEEP) {
             wake();
         }
     }
@@ -326,6 +363,19 @@ public final class EventLoop implements SharedLoop {
     }
 
     @Override
+    public void executeListener(Runnable task) {
+        if (!helm.isClosed()) {
+            duties.submitListener(task);
+            wake();
+        }
+    }
+
+    @Override
+    public void log(Runnable statement) {
+        duties.asyncLog.add(statement);
+    }
+
+    @Override
     public void close() {
         execute(() -> {
             helm.close();
@@ -335,6 +385,7 @@ public final class EventLoop implements SharedLoop {
         if (!isOnLoop()) {
             attend();
             Threads.end(List.of(threads), 1000);
+            duties.asyncLog.flush();
         }
     }
 }

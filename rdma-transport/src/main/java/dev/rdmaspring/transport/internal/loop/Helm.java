@@ -25,6 +25,7 @@ final class Helm {
     private final AtomicInteger departures = new AtomicInteger();
 
     private @Nullable Thread errandRunner;
+    private volatile long vacancyNanos = WATCH_NANOS;
     private volatile boolean summoned = true;
     private volatile boolean dozing;
     private volatile boolean closed;
@@ -57,7 +58,8 @@ final class Helm {
                 seenAt = System.nanoTime();
                 quietWatches = 0;
             }
-            boolean neglected = now >= ON_ERRAND && System.nanoTime() - seenAt >= WATCH_NANOS;
+            long interval = now == GUEST || now == VACANT ? vacancyNanos : WATCH_NANOS;
+            boolean neglected = now >= ON_ERRAND && System.nanoTime() - seenAt >= interval;
             if ((neglected || (now == VACANT && summoned)) && state.compareAndSet(now, DRIVEN)) {
                 summoned = false;
                 return;
@@ -70,9 +72,14 @@ final class Helm {
                 }
                 dozing = false;
             } else {
-                LockSupport.parkNanos(this, WATCH_NANOS);
+                LockSupport.parkNanos(this, interval);
             }
         }
+    }
+
+    /** Shortens the time for which a guest's departure may leave the loop vacant. */
+    void limitVacancy(long nanos) {
+        vacancyNanos = nanos;
     }
 
     /** Whether the driver is one of the loop's threads, and the other could stand in for it. */
@@ -85,6 +92,11 @@ final class Helm {
         return watcher.get() != null && depart(DRIVEN, ON_ERRAND);
     }
 
+    /** For the thread on an errand: false once the watcher has taken over. */
+    boolean isOnErrand() {
+        return state.get() == ON_ERRAND;
+    }
+
     /** Returns false if the watcher has taken over. */
     boolean returnFromErrand() {
         return state.compareAndSet(ON_ERRAND, DRIVEN);
@@ -92,7 +104,12 @@ final class Helm {
 
     /** For the driver: hands over if a guest has asked. */
     boolean yieldToGuest() {
-        return state.get() == ASKED_BY_GUEST && depart(ASKED_BY_GUEST, GUEST);
+        if (state.get() != ASKED_BY_GUEST || !depart(ASKED_BY_GUEST, GUEST)) {
+            return false;
+        }
+        // It may be parked for longer than a vacancy may last.
+        LockSupport.unpark(watcher.get());
+        return true;
     }
 
     boolean takeAsGuest() {

@@ -23,7 +23,7 @@ public interface Loop {
     /** Stops the timer, if it is scheduled. */
     void cancel(Timer timer);
 
-    /** Polls the source on every pass from now on. */
+    /** Polls the source from now on: on every pass, or whenever it is ready if this is its {@link SharedLoop#newView view}. */
     void add(Source source);
 
     /** Stops polling the source. */
@@ -34,4 +34,13 @@ public interface Loop {
 
     /** Makes the loop run a pass soon. Any thread; cheap when the loop is awake. */
     void wake();
+
+    /**
+     * Has the source of this view polled at the end of this pass, for work that a link brought. It does nothing within that source's own
+     * poll, which must look for such work last, or on a loop that is no view.
+     */
+    default void markReady() {}
+
+    /** Runs a logging statement, in order with the others, where it may wait for the appender. Any thread. */
+    void log(Runnable statement);
 }

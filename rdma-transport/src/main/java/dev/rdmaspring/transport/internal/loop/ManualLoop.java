@@ -1,7 +1,9 @@
 package dev.rdmaspring.transport.internal.loop;
 
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
 import java.util.SplittableRandom;
 import java.util.function.BooleanSupplier;
 import java.util.function.LongSupplier;
@@ -15,6 +17,8 @@ public final class ManualLoop implements SharedLoop {
     private final Timers timers;
     private Source[] sources = {};
     private final ArrayDeque<Runnable> tasks = new ArrayDeque<>();
+    private final ReadyList readyList = new ReadyList(Source::poll);
+    private final List<LoopView> views = new ArrayList<>();
     private boolean woken;
 
     /** A loop on the given clock. */
@@ -34,7 +38,13 @@ public final class ManualLoop implements SharedLoop {
         for (Source source : sources) {
             work += source.poll();
         }
-        return work;
+        return work + readyList.pollAll();
+    }
+
+    /** Runs a pass that polls the views that are not ready too. Before a sleep, any work that it finds is a lost wake-up. */
+    public int runOnceOverAll() {
+        views.forEach(LoopView::markReady);
+        return runOnce();
     }
 
     /** After a pass that did nothing: until when a real loop would sleep, unless one of its sources woke it. */
@@ -42,7 +52,7 @@ public final class ManualLoop implements SharedLoop {
         for (Source source : sources) {
             woken |= !source.prepareToSleep();
         }
-        return woken || !tasks.isEmpty() ? now() : timers.nextTime();
+        return woken || !tasks.isEmpty() || readyList.hasWork() ? now() : timers.nextTime();
     }
 
     @Override
@@ -97,9 +107,31 @@ public final class ManualLoop implements SharedLoop {
     }
 
     @Override
-    public void pollNow(Source source) {
+    public SharedLoop newView(Source source) {
+        LoopView view = new LoopView(this, readyList, source);
+        views.add(view);
+        return view;
+    }
+
+    @Override
+    public boolean tryPoll(Source source) {
         // As when a real loop is busy: the poll is left to the next pass.
-        wake();
+        return false;
+    }
+
+    @Override
+    public void log(Runnable statement) {
+        statement.run();
+    }
+
+    @Override
+    public boolean onListenerMessage() {
+        return true;
+    }
+
+    @Override
+    public void executeListener(Runnable task) {
+        execute(task);
     }
 
     @Override
@@ -119,6 +151,7 @@ public final class ManualLoop implements SharedLoop {
     @Override
     public void close() {
         sources = new Source[0];
+        views.forEach(readyList::remove);
         tasks.clear();
     }
 }

@@ -11,8 +11,21 @@ public interface SharedLoop extends Loop {
     /** Whether the calling thread is on the loop now, and so must not wait. Any thread. */
     boolean isOnLoop();
 
+    /**
+     * The same loop, for a source that need not be polled on every pass. Once added, it is polled after the loop's other sources, in the
+     * passes for which the view was woken or marked, ran a task or a timer, or found work the time before. Any thread.
+     */
+    SharedLoop newView(Source source);
+
+    /** Polls one source on the calling thread, or returns false if that thread cannot enter the loop now. Any thread. */
+    boolean tryPoll(Source source);
+
     /** Polls one source on the calling thread if the loop is between passes, and otherwise wakes it. Any thread. */
-    void pollNow(Source source);
+    default void pollNow(Source source) {
+        if (!tryPoll(source)) {
+            wake();
+        }
+    }
 
     /**
      * Asks the loop's thread to step off the loop after this pass and run work that is usually quick.
@@ -27,8 +40,14 @@ public interface SharedLoop extends Loop {
     /** Spins briefly until the condition holds, driving the loop meanwhile if allowed. Any thread off the loop. */
     void assist(BooleanSupplier done);
 
-    /** Keeps waiting threads from driving the loop, because listeners must not run on them or wait for them. */
+    /** Says that the loop has listeners, whose messages must not wait for a caller to come back to it. Any thread. */
     void forbidGuests();
+
+    /** Notes a message for a listener. Returns false if a caller is driving, on whose thread no listener may run. */
+    boolean onListenerMessage();
+
+    /** As {@link #execute}, but never on a caller's thread. Any thread. */
+    void executeListener(Runnable task);
 
     /** Runs the tasks that are queued, then ends the loop's threads. Any thread. */
     void close();

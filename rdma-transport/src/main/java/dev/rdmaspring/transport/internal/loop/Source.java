@@ -17,7 +17,7 @@ public interface Source {
         return true;
     }
 
-    /** Whether anybody waits for something from it, so that the loop must not be left unattended for a moment. */
+    /** Whether anybody waits for something from it, so that the loop needs a driver at all times. Asked only of a view's source. */
     default boolean isExpecting() {
         return false;
     }

@@ -13,6 +13,10 @@ public abstract class Timer {
     @Nullable
     Timer next;
 
+    /** The view that scheduled it, if any. A timer that one has scheduled is never given to a bare loop. */
+    @Nullable
+    LoopView view;
+
     /** A timer that runs the task. */
     public static Timer of(Runnable task) {
         return new Timer() {

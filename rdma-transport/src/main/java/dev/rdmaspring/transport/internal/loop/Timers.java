@@ -55,6 +55,9 @@ final class Timers {
         for (Timer timer = heads[FIRING]; timer != null; timer = heads[FIRING]) {
             cancel(timer);
             count++;
+            if (timer.view != null) {
+                timer.view.markReady();
+            }
             timer.onTime();
         }
         return count;

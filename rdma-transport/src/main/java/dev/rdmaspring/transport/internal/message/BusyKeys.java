@@ -108,9 +108,7 @@ final class BusyKeys {
 
     /** Gives up a message's key. Returns the waiting message that holds it now, if there is one. */
     @Nullable
-    Inbound release(Inbound message) {
-        Key key = Objects.requireNonNull(message.key);
-        message.key = null;
+    Inbound release(Key key) {
         if (--key.holders > 0) {
             return null;
         }

@@ -1,47 +1,27 @@
 package dev.rdmaspring.transport.internal.message;
 
-import java.util.ArrayDeque;
+import dev.rdmaspring.transport.internal.loop.SerialQueue;
 import java.util.concurrent.Executor;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Runs the cancellations of a lane's abandoned messages, one at a time and apart from its handlers, which may all be busy.
  * The lane's windows bound the queue. Thread-safe.
  */
-final class Cancellations implements Runnable {
-    private final Executor executor;
-
-    // Guarded by this.
-    private final ArrayDeque<Inbound> queue = new ArrayDeque<>();
-    private boolean running;
+final class Cancellations {
+    private final SerialQueue<Inbound> queue;
 
     Cancellations(Executor executor) {
-        this.executor = executor;
+        queue = new SerialQueue<>(executor, Integer.MAX_VALUE, Cancellations::run);
     }
 
     void add(Inbound message) {
-        synchronized (this) {
-            queue.add(message);
-            if (running) {
-                return;
-            }
-            running = true;
-        }
-        executor.execute(this);
+        queue.add(message);
     }
 
-    @Override
-    public void run() {
-        for (Inbound message = next(); message != null; message = next()) {
-            Intake back = message.intake;
-            Handlers.runCancellation(message);
-            back.post(message);
-            back.loop.wake();
-        }
-    }
-
-    private synchronized @Nullable Inbound next() {
-        running = !queue.isEmpty();
-        return queue.poll();
+    private static void run(Inbound message) {
+        Intake back = message.intake;
+        Handlers.runCancellation(message);
+        back.post(message);
+        back.loop.wake();
     }
 }

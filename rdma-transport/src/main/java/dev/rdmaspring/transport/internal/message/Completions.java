@@ -4,17 +4,20 @@ import dev.rdmaspring.transport.internal.loop.Errand;
 import dev.rdmaspring.transport.internal.loop.Pace;
 import dev.rdmaspring.transport.internal.loop.SharedLoop;
 import dev.rdmaspring.transport.internal.loop.Timer;
-import java.util.ArrayDeque;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** Completes futures off the loop, in batches. When chained code blocks, further threads take the rest. */
 public final class Completions implements Errand, Runnable {
     static final int MAX_RUNNERS = 1024;
     private static final long STALL_NANOS = 1_000_000;
+    /** The budget hears of results in steps of about this many bytes. */
+    private static final long REPORT_BYTES = 4096;
 
     final SharedLoop loop;
     final Outbox outbox;
@@ -22,15 +25,15 @@ public final class Completions implements Errand, Runnable {
     private final Pace pace = new Pace();
     private final Timer watch = Timer.of(this::checkProgress);
     /** Once these hold {@code max-pending} the outbox takes no more messages, so only those in flight can follow. */
-    private final ArrayDeque<SendFuture<?>> due = new ArrayDeque<>();
+    private final FutureQueue due = new FutureQueue();
 
     private final Set<Thread> runningThreads = ConcurrentHashMap.newKeySet();
+    private final AtomicInteger runners = new AtomicInteger();
 
-    private long dueBytes;
-    private int runners;
-    private volatile boolean exhausted;
-    private long taken;
+    // Loop only.
+    private long unreportedBytes;
     private long takenAtLastWatch;
+    private boolean closed;
 
     /** Completes the futures of one outbox. */
     public Completions(SharedLoop loop, Outbox outbox, Executor workers) {
@@ -49,16 +52,33 @@ public final class Completions implements Errand, Runnable {
             future.deliver();
             return;
         }
-        boolean idle;
-        synchronized (this) {
-            due.add(future);
-            count(future.weight());
-            idle = runners == 0;
-            if (idle) {
-                runners = 1;
-            } else if (!watch.isScheduled()) {
-                startWatch();
-            }
+        due.add(future);
+        unreportedBytes += future.weight();
+        if (closed) {
+            flush();
+            return;
+        }
+        if (unreportedBytes >= REPORT_BYTES) {
+            report();
+        }
+        loop.markReady();
+    }
+
+    private void report() {
+        outbox.budget.addResults(unreportedBytes);
+        unreportedBytes = 0;
+    }
+
+    /** Hands the futures of this pass to a runner. Loop only, at the end of the endpoint's poll. */
+    public void flush() {
+        if (!due.hasUnpublished()) {
+            return;
+        }
+        report();
+        due.publish();
+        boolean idle = runners.compareAndSet(0, 1);
+        if ((!idle || due.size() > 1) && !watch.isScheduled()) {
+            startWatch();
         }
         if (idle && !(pace.isQuick() && loop.offerErrand(this))) {
             runElsewhere();
@@ -67,42 +87,43 @@ public final class Completions implements Errand, Runnable {
 
     /** Whether no more runners can be started, and this thread is one of them. */
     boolean isExhaustedBy(Thread thread) {
-        return exhausted && runningThreads.contains(thread);
+        return isExhausted() && runningThreads.contains(thread);
+    }
+
+    private boolean isExhausted() {
+        return runners.get() >= MAX_RUNNERS;
     }
 
     private void startWatch() {
-        takenAtLastWatch = taken;
+        takenAtLastWatch = due.taken();
         loop.schedule(watch, loop.now() + STALL_NANOS);
     }
 
     private void checkProgress() {
-        int more;
-        synchronized (this) {
-            if (due.isEmpty()) {
-                return;
-            }
-            boolean stalled = taken - takenAtLastWatch <= runners && (taken == takenAtLastWatch || !pace.isQuick());
-            more = stalled ? Math.min(Math.min(runners, due.size()), MAX_RUNNERS - runners) : 0;
-            runners += more;
-            exhausted = runners == MAX_RUNNERS;
-            startWatch();
+        if (due.size() == 0) {
+            return;
         }
-        startRunners(more);
+        long progress = due.taken() - takenAtLastWatch;
+        int running = runners.get();
+        startWatch();
+        if (progress <= running && (progress == 0 || !pace.isQuick())) {
+            addRunners(running);
+        }
     }
 
     /** With no loop left to watch for a stall, gives each future that is due a thread. */
     public void close() {
+        closed = true;
+        flush();
         loop.cancel(watch);
-        int more;
-        synchronized (this) {
-            more = Math.min(due.size(), Math.min(16, MAX_RUNNERS - runners));
-            runners += more;
-        }
-        startRunners(more);
+        addRunners(16);
     }
 
-    private void startRunners(int count) {
-        for (int i = 0; i < count; i++) {
+    private void addRunners(int most) {
+        int wanted = (int) Math.min(most, due.size());
+        // All are counted first, so that each knows if it is among the last.
+        int before = runners.getAndUpdate(running -> Math.min(MAX_RUNNERS, running + wanted));
+        for (int i = Math.min(wanted, MAX_RUNNERS - before); i > 0; i--) {
             runElsewhere();
         }
     }
@@ -113,7 +134,7 @@ public final class Completions implements Errand, Runnable {
     }
 
     @Override
-    public void runBriefly() {
+    public void runBriefly(BooleanSupplier stillBrief) {
         work(Pace.SLICE_NANOS);
     }
 
@@ -125,21 +146,58 @@ public final class Completions implements Errand, Runnable {
     private void work(long slice) {
         long start = loop.readClock();
         long last = start;
-        for (SendFuture<?> future = next(); future != null; future = next()) {
-            deliver(future);
-            long now = loop.readClock();
-            pace.record(now - last);
-            last = now;
-            if (now - start > slice) {
-                runElsewhere();
-                return;
+        do {
+            for (int count = deliverSome(); count > 0; count = deliverSome()) {
+                long now = loop.readClock();
+                pace.record(now - last, count);
+                last = now;
+                if (now - start > slice && due.size() > 0) {
+                    runElsewhere();
+                    return;
+                }
             }
+        } while (!leave());
+    }
+
+    /** Completes one future, or several if chained code has been quick, and returns how many. */
+    private int deliverSome() {
+        int most = pace.isQuick() ? Pace.RUNS_PER_CLOCK_READ : 1;
+        int count = 0;
+        long bytes = 0;
+        for (SendFuture<?> future; count < most && (future = due.poll()) != null; count++) {
+            bytes += future.weight();
+            // The first at once, so that the many runners that each block on their first hold none of the budget.
+            if (count == 0 || bytes >= REPORT_BYTES) {
+                outbox.budget.addResults(-bytes);
+                bytes = 0;
+            }
+            deliver(future);
         }
+        if (bytes > 0) {
+            outbox.budget.addResults(-bytes);
+        }
+        return count;
+    }
+
+    /** Returns false if this thread must stay, because a future came as it left and the loop still counted on it. */
+    private boolean leave() {
+        int others = runners.decrementAndGet();
+        while (due.size() > 0) {
+            int seen = runners.compareAndExchange(others, others + 1);
+            if (seen == others) {
+                return false;
+            }
+            if (seen > others) {
+                break;
+            }
+            others = seen;
+        }
+        return true;
     }
 
     private void deliver(SendFuture<?> future) {
         // One that began before the last runner was started may block, since that one cannot.
-        boolean tracked = exhausted && runningThreads.add(Thread.currentThread());
+        boolean tracked = isExhausted() && runningThreads.add(Thread.currentThread());
         try {
             future.deliver();
         } catch (Throwable e) {
@@ -151,24 +209,5 @@ public final class Completions implements Errand, Runnable {
             // Chained code may have left the flag set.
             Thread.interrupted();
         }
-    }
-
-    private synchronized @Nullable SendFuture<?> next() {
-        SendFuture<?> future = due.poll();
-        if (future == null) {
-            runners--;
-            if (exhausted) {
-                exhausted = false;
-            }
-        } else {
-            taken++;
-            count(-future.weight());
-        }
-        return future;
-    }
-
-    private void count(long bytes) {
-        dueBytes += bytes;
-        outbox.budget.onResultsWaiting(dueBytes);
     }
 }

@@ -9,6 +9,8 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReference;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -28,12 +30,11 @@ final class ExceptionLog {
 
     private final EndpointSettings settings;
     private final Loop loop;
+    private final AtomicReference<Interval> interval = new AtomicReference<>(new Interval(0, 0, Map.of()));
+    private final AtomicLong shared = new AtomicLong();
 
-    // Guarded by this.
-    private final Map<Object, String> latestIds = new HashMap<>();
-    private long intervalStart;
-    private int entries;
-    private long shared;
+    /** Replaced whole for each new entry, so that an inline listener's failure takes no lock here. */
+    private record Interval(long start, int entries, Map<Object, String> latestIds) {}
 
     private record Entry(String id, boolean isNew, String note) {}
 
@@ -70,28 +71,30 @@ final class ExceptionLog {
         }
     }
 
-    private synchronized Entry entryFor(Object kind) {
-        long now = loop.readClock();
-        if (entries == 0 || now - intervalStart >= INTERVAL_NANOS) {
-            intervalStart = now;
-            entries = 0;
-            latestIds.clear();
+    private Entry entryFor(Object kind) {
+        while (true) {
+            Interval seen = interval.get();
+            long now = loop.readClock();
+            Interval current =
+                    seen.entries == 0 || now - seen.start >= INTERVAL_NANOS ? new Interval(now, 0, Map.of()) : seen;
+            boolean other = current.latestIds.size() >= MAX_KINDS && !current.latestIds.containsKey(kind);
+            String id = current.latestIds.get(other ? OTHER_KINDS : kind);
+            if (id != null && current.entries >= OWN_ENTRIES) {
+                shared.incrementAndGet();
+                return new Entry(id, false, "");
+            }
+            id = HexFormat.of().toHexDigits(ThreadLocalRandom.current().nextLong(), 12);
+            Map<Object, String> ids = new HashMap<>(current.latestIds);
+            ids.put(other ? OTHER_KINDS : kind, id);
+            if (interval.compareAndSet(seen, new Interval(current.start, current.entries + 1, ids))) {
+                return new Entry(id, true, note(other, shared.getAndSet(0)));
+            }
         }
-        boolean other = latestIds.size() >= MAX_KINDS && !latestIds.containsKey(kind);
-        String id = latestIds.get(other ? OTHER_KINDS : kind);
-        if (id != null && entries >= OWN_ENTRIES) {
-            shared++;
-            return new Entry(id, false, "");
-        }
-        id = HexFormat.of().toHexDigits(ThreadLocalRandom.current().nextLong(), 12);
-        latestIds.put(other ? OTHER_KINDS : kind, id);
-        entries++;
-        String note = (other ? " Failures of further kinds share this id for up to 10 s." : "")
-                + (shared == 0
-                        ? ""
-                        : " Since the last entry, " + shared + " failures shared the id of an earlier one.");
-        shared = 0;
-        return new Entry(id, true, note);
+    }
+
+    private static String note(boolean forOtherKinds, long shared) {
+        return (forOtherKinds ? " Failures of further kinds share this id for up to 10 s." : "")
+                + (shared == 0 ? "" : " Since the last entry, " + shared + " failures shared the id of an earlier one.");
     }
 
     private static Throwable rootOf(Throwable thrown) {

@@ -4,11 +4,12 @@ import dev.rdmaspring.transport.RdmaEndpoint;
 import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.RecentFailure;
 import dev.rdmaspring.transport.internal.link.FailureHistory;
-import dev.rdmaspring.transport.internal.loop.Loop;
+import dev.rdmaspring.transport.internal.loop.SharedLoop;
 import dev.rdmaspring.transport.internal.loop.Throttle;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -18,15 +19,17 @@ public final class Faults {
     private static final Logger log = LoggerFactory.getLogger(RdmaEndpoint.class);
 
     private final String endpoint;
-    private final Loop loop;
-    private final Map<Object, Throttle> throttles = new ConcurrentHashMap<>();
+    private final List<SharedLoop> loops;
+    /** Copied on each write, which takes no lock. */
+    private final AtomicReference<Map<Object, Throttle>> throttles = new AtomicReference<>(Map.of());
+
     private final FailureHistory history = new FailureHistory();
     private volatile @Nullable RdmaFailure last;
 
-    /** For the endpoint of this name. */
-    public Faults(String endpoint, Loop loop) {
+    /** For the endpoint of this name, which uses these loops. */
+    public Faults(String endpoint, List<SharedLoop> loops) {
         this.endpoint = endpoint;
-        this.loop = loop;
+        this.loops = loops;
     }
 
     public @Nullable RdmaFailure last() {
@@ -54,9 +57,9 @@ public final class Faults {
     public void inform(String event) {
         String suffix = pass(Faults.class);
         if (suffix != null) {
-            log.info("RDMA endpoint '{}': {}{}", endpoint, event, suffix);
-        } else {
-            log.debug("RDMA endpoint '{}': {}", endpoint, event);
+            write(() -> log.info("RDMA endpoint '{}': {}{}", endpoint, event, suffix));
+        } else if (log.isDebugEnabled()) {
+            write(() -> log.debug("RDMA endpoint '{}': {}", endpoint, event));
         }
     }
 
@@ -64,16 +67,40 @@ public final class Faults {
     public void warn(Object kind, Object text, @Nullable Throwable error) {
         String suffix = pass(kind);
         if (suffix != null) {
-            try {
-                log.atWarn().setCause(error).log("RDMA endpoint '{}': {}{}", endpoint, text, suffix);
-            } catch (RuntimeException | Error e) {
-                // The caller is in the middle of ending a message, and an exception's own getMessage can throw.
-                log.warn("RDMA endpoint '{}': {}{}", endpoint, text, suffix);
-            }
+            write(() -> writeWarning(text, suffix, error));
         }
     }
 
+    private void writeWarning(Object text, String suffix, @Nullable Throwable error) {
+        try {
+            log.atWarn().setCause(error).log("RDMA endpoint '{}': {}{}", endpoint, text, suffix);
+        } catch (RuntimeException | Error e) {
+            // The caller may be in the middle of ending a message, and an exception's own getMessage can throw.
+            log.warn("RDMA endpoint '{}': {}{}", endpoint, text, suffix);
+        }
+    }
+
+    /** Off the loops it logs in place, which keeps the thread's logging context. */
+    private void write(Runnable statement) {
+        for (SharedLoop loop : loops) {
+            if (loop.isOnLoop()) {
+                loop.log(statement);
+                return;
+            }
+        }
+        statement.run();
+    }
+
     private @Nullable String pass(Object kind) {
-        return throttles.computeIfAbsent(kind, unused -> new Throttle()).pass(loop.readClock());
+        while (true) {
+            Map<Object, Throttle> known = throttles.get();
+            Throttle throttle = known.get(kind);
+            if (throttle != null) {
+                return throttle.pass(loops.get(0).readClock());
+            }
+            Map<Object, Throttle> more = new HashMap<>(known);
+            more.put(kind, new Throttle());
+            throttles.compareAndSet(known, more);
+        }
     }
 }

@@ -53,7 +53,7 @@ public abstract class Inbox {
         return keys.waitingCost();
     }
 
-    /** That cost has grown. Any thread, with the lane's lock. */
+    /** That cost has grown. Any thread, with the lane's lock, so it must not block. */
     protected void onQueuedBehindKey() {}
 
     /** The handler has finished with the message, or it was dropped. The inbox must release it. On the loop. */

@@ -9,15 +9,29 @@ import dev.rdmaspring.transport.internal.loop.Errand;
 import dev.rdmaspring.transport.internal.loop.Pace;
 import dev.rdmaspring.transport.internal.loop.RetryingExecutor;
 import dev.rdmaspring.transport.internal.loop.SharedLoop;
+import dev.rdmaspring.transport.internal.loop.Timer;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Executor;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Runs the handlers of a group of routes within its concurrency, in the order that its {@link LaneQueue} gives. */
+/**
+ * Runs the handlers of a group of routes within its concurrency, in the order that its {@link LaneQueue} gives. Its runners share a
+ * {@link CombiningLock}, and loops leave their messages and changes for the holder. An inline lane's changes all run on its own loop.
+ */
 public final class Lane implements RdmaLane, Errand, Runnable {
+    /** A message that is this near its deadline gets a fresh reading of the clock before it starts. */
+    private static final long NEAR_DEADLINE_NANOS = 10_000_000;
+
+    private static final long RETRY_NANOS = 1_000_000;
+    private static final BooleanSupplier NEVER = () -> false;
+    private static final Runnable NO_CHANGE = () -> {};
+
     final Cancellations cancellations;
 
     private final LaneSettings settings;
@@ -29,8 +43,15 @@ public final class Lane implements RdmaLane, Errand, Runnable {
     private final int maxRunners;
     private final List<Route> routes = new ArrayList<>();
     private final Pace pace = new Pace();
+    private final CombiningLock lock = new CombiningLock();
+    /** The messages that are on their way to the queue. */
+    private final Mailbox<Inbound> arrivals = new Mailbox<>();
+    /** What loops have left for the lock's holder to do. Each holder empties it. */
+    private final Queue<Runnable> changes = new ConcurrentLinkedQueue<>();
 
-    // Guarded by this.
+    private final Consumer<Inbound> enqueue;
+
+    // Guarded by the lock.
     private final LaneQueue queue;
     /** The deferred messages whose task is due. */
     private final ArrayDeque<Inbound> tasks = new ArrayDeque<>();
@@ -41,12 +62,11 @@ public final class Lane implements RdmaLane, Errand, Runnable {
 
     private int permits;
     private int holdingMessages;
-    private int pausedRoutes;
 
     private volatile boolean paused;
 
-    /** Whether a route is paused or a deferred message holds anything. Otherwise an inline handler needs no lock. */
-    private volatile boolean obstructed;
+    /** Whether an arrival may need a new runner. Otherwise the lock's next holder finds it, and the loop need not try the lock. */
+    private volatile boolean hasVacancy = true;
 
     /** One call's part of the concurrency, kept after it has returned until its deferred messages have finished. */
     static final class Permit {
@@ -62,11 +82,12 @@ public final class Lane implements RdmaLane, Errand, Runnable {
         Executor own = settings.executor();
         Consumer<Throwable> onRefused = obstacle -> intake.faults.warn(
                 Executor.class, "No thread or memory could be had for lane '" + settings.name() + "'.", obstacle);
-        executor = new RetryingExecutor(inline ? loop::execute : own != null ? own : workers, loop, onRefused);
+        executor = new RetryingExecutor(inline ? loop::executeListener : own != null ? own : workers, loop, onRefused);
         cancellations = new Cancellations(workers);
         mayBorrowLoop = !inline && own == null;
         maxRunners = inline ? 1 : settings.concurrency();
         queue = new LaneQueue(settings.concurrency() > 1, !settings.boundsDeferred());
+        enqueue = queue::add;
         paused = settings.paused();
         settings.routes()
                 .forEach((name, handler) ->
@@ -83,25 +104,48 @@ public final class Lane implements RdmaLane, Errand, Runnable {
 
     /** Takes a whole message, on the loop that it came by. Inline handlers run on the lane's own loop all the same. */
     public void offer(Inbound message) {
-        Inbox inbox = message.inbox();
         SharedLoop here = message.intake.loop;
-        // No other loop touches the queue of a peer on an inline lane's loop, so it needs no lock.
-        if (inline && here.equals(loop) && !paused && !obstructed && inbox.queue.isEmpty() && !inbox.mustWait()) {
-            runInline(message);
+        boolean onOwnThread = here.onListenerMessage();
+        if (inline && loop.isOnLoop()) {
+            if (onOwnThread && mayStartAtOnce(message)) {
+                runInline(message);
+            } else {
+                message.keep();
+                lock.lock();
+                try {
+                    queue.add(message);
+                } finally {
+                    unlockAndDispatch();
+                }
+            }
             return;
         }
         message.keep();
-        boolean first;
-        synchronized (this) {
-            queue.add(message);
-            if (paused || !mayAddRunner()) {
-                return;
+        arrivals.post(message);
+        if (hasVacancy && lock.tryLockOrLeaveWork() && unlock()) {
+            if (!onOwnThread && settings.executor() != null) {
+                // That executor might run the handler on this very thread.
+                here.executeListener(this::runElsewhere);
+            } else if (!(mayBorrowLoop && isOnlyRunner() && pace.isQuick() && here.offerErrand(this))) {
+                runElsewhere();
             }
-            first = runners++ == 0;
         }
-        if (!(first && mayBorrowLoop && pace.isQuick() && here.offerErrand(this))) {
-            runElsewhere();
-        }
+    }
+
+    /** Needs no lock, since only an inline lane's own loop writes what this reads of the queues. */
+    private boolean mayStartAtOnce(Inbound message) {
+        Inbox inbox = message.inbox();
+        return !paused
+                && !message.target().paused
+                && holdingMessages == 0
+                && inbox.queue.isEmpty()
+                && inbox.paused.isEmpty()
+                && !inbox.mustWait();
+    }
+
+    /** Read without the lock, since it only chooses the thread. */
+    private boolean isOnlyRunner() {
+        return runners == 1;
     }
 
     private void runInline(Inbound message) {
@@ -116,48 +160,134 @@ public final class Lane implements RdmaLane, Errand, Runnable {
         }
         message.handlerNanos = route.sampler.latest();
         if (mustHold(message)) {
-            synchronized (this) {
-                onReturned(message, null);
-            }
+            change(() -> onReturned(message, null));
         }
         message.intake.collect(message);
     }
 
-    /** Takes back a message unless it has started. Loop only. */
+    /** Takes back a message. If that is too late or cannot be done at once, it comes back through its intake. Loop only. */
     public boolean remove(Inbound message) {
-        boolean removed;
-        synchronized (this) {
-            removed = queue.remove(message);
+        if (!lock.tryLock()) {
+            removeLater(message);
+            return false;
         }
-        // Others may have waited behind it, with no runner left to notice.
-        if (removed) {
-            addRunner();
+        try {
+            catchUp();
+            return queue.remove(message);
+        } finally {
+            unlockAndDispatch();
         }
-        return removed;
     }
 
-    /** Takes back all of a peer's messages that have not started. Loop only. */
-    public synchronized List<Inbound> removeAll(Inbox inbox) {
-        return queue.removeAll(inbox);
+    private void removeLater(Inbound message) {
+        Inbox inbox = message.inbox();
+        long sequence = message.sequence;
+        Intake back = message.intake;
+        Runnable retry = () -> {
+            // It may have finished meanwhile, and been reused.
+            if (message.inUse && inbox.equals(message.inbox) && message.sequence == sequence && remove(message)) {
+                message.result = Inbound.Result.DROPPED;
+                inbox.onFinished(message);
+            }
+        };
+        back.loop.schedule(Timer.of(retry), back.loop.now() + RETRY_NANOS);
+    }
+
+    /**
+     * Takes back all of a peer's messages that have not started. Loop only. The peer must be told exactly which, so this spins until a
+     * runner has finished taking its next one.
+     */
+    public List<Inbound> removeAll(Inbox inbox) {
+        lock.lock();
+        try {
+            catchUp();
+            return queue.removeAll(inbox);
+        } finally {
+            unlockAndDispatch();
+        }
     }
 
     /** Looks again at an inbox that was held back. */
     public void release(Inbox inbox) {
-        synchronized (this) {
-            queue.list(inbox);
-        }
-        addRunner();
+        change(() -> queue.list(inbox));
     }
 
-    /** Each runner calls the next before it enters a handler, so they multiply only while there is work for them. */
-    private void addRunner() {
-        synchronized (this) {
-            if ((tasks.isEmpty() && (paused || queue.isEmpty())) || !mayAddRunner()) {
-                return;
+    /** Has the change made under the lock, in order with the others, and waits for no runner. */
+    private void change(Runnable change) {
+        if (!inline) {
+            changes.add(change);
+            if (lock.tryLockOrLeaveWork()) {
+                unlockAndDispatch();
             }
-            runners++;
+        } else if (loop.isOnLoop()) {
+            lock.lock();
+            try {
+                change.run();
+            } finally {
+                unlockAndDispatch();
+            }
+        } else {
+            loop.execute(() -> change(change));
         }
-        runElsewhere();
+    }
+
+    /** Takes in what was left for the lock's holder. */
+    private void catchUp() {
+        applyChanges();
+        arrivals.drain(enqueue);
+    }
+
+    private void applyChanges() {
+        for (Runnable change = changes.poll(); change != null; change = changes.poll()) {
+            change.run();
+        }
+    }
+
+    private void unlockAndDispatch() {
+        if (unlock()) {
+            runElsewhere();
+        }
+    }
+
+    /** Returns true if it has counted a new runner, which the caller must start. */
+    private boolean unlock() {
+        boolean added = false;
+        Throwable fault = null;
+        do {
+            try {
+                applyChanges();
+                added |= addRunnerIfNeeded();
+            } catch (RuntimeException | Error e) {
+                fault = e;
+            }
+        } while (!lock.tryUnlock());
+        if (fault != null) {
+            executor.retry(() -> change(NO_CHANGE), fault);
+        }
+        return added;
+    }
+
+    /** Each runner adds the next before it enters a handler, so they multiply only while there is work for them. */
+    private boolean addRunnerIfNeeded() {
+        boolean mayAdd = mayAddRunner();
+        setVacancy(mayAdd && !paused);
+        if (!mayAdd) {
+            return false;
+        }
+        // After the vacancy is published, so that the loop sees that or this sees the loop's message.
+        arrivals.drain(enqueue);
+        if (tasks.isEmpty() && (paused || queue.isEmpty())) {
+            return false;
+        }
+        runners++;
+        setVacancy(false);
+        return true;
+    }
+
+    private void setVacancy(boolean vacancy) {
+        if (hasVacancy != vacancy) {
+            hasVacancy = vacancy;
+        }
     }
 
     private boolean mayAddRunner() {
@@ -174,51 +304,81 @@ public final class Lane implements RdmaLane, Errand, Runnable {
     }
 
     @Override
-    public void runBriefly() {
-        work(Pace.SLICE_NANOS);
+    public void runBriefly(BooleanSupplier stillBrief) {
+        work(Pace.SLICE_NANOS, stillBrief);
     }
 
     @Override
     public void run() {
-        work(inline ? Pace.SLICE_NANOS : Long.MAX_VALUE);
+        work(inline ? Pace.SLICE_NANOS : Long.MAX_VALUE, NEVER);
     }
 
-    private void work(long slice) {
+    /**
+     * Runs messages until none is left or the slice is over. While no call has blocked, a few messages of one route share a reading of
+     * the clock, and the last of them is charged with the time of all.
+     */
+    private void work(long slice, BooleanSupplier stillBrief) {
         // The thread may have run other code since it last ran a handler.
         Thread.interrupted();
         long start = loop.readClock();
         long now = start;
+        int calls = 0;
         Inbound message = next(null, true);
         while (message != null) {
-            now = call(message, now);
-            boolean more = now - start < slice;
             Inbound ended = message;
-            Intake back = ended.intake;
+            long before = now;
+            boolean handled = call(ended, now);
+            boolean timed = ++calls == Pace.RUNS_PER_CLOCK_READ || !sharesClock(ended) || !stillBrief.getAsBoolean();
+            now = timed ? loop.readClock() : now;
+            boolean more = now - start < slice;
             message = next(ended, more);
-            back.post(ended);
-            if (message == null && more) {
-                back.loop.pollNow(back.endpoint);
-            } else {
-                back.loop.wake();
+            if (!timed && (message == null || message.route != ended.route || !mayStartUntimed(message, now))) {
+                timed = true;
+                now = loop.readClock();
             }
+            if (handled) {
+                ended.startedAt = before;
+                ended.handlerNanos = now - before;
+            }
+            if (handled && timed) {
+                pace.record(now - before, calls);
+            }
+            calls = timed ? 0 : calls;
+            sendBack(ended, message == null && more);
             if (!more) {
                 runElsewhere();
             }
         }
     }
 
-    /** Runs a message's handler, or its task if it is deferred. Returns the time afterwards. */
-    private long call(Inbound message, long now) {
-        if (message.deferral == null && message.isAbandoned(now)) {
-            message.result = Inbound.Result.DROPPED;
-            return now;
+    private static boolean sharesClock(Inbound message) {
+        return message.deferral == null && message.target().batches == null;
+    }
+
+    private static boolean mayStartUntimed(Inbound message, long now) {
+        return sharesClock(message) && !message.isAbandoned(now + NEAR_DEADLINE_NANOS);
+    }
+
+    /** At once, since the next handler may block until this answer has arrived. */
+    private static void sendBack(Inbound message, boolean isLast) {
+        Intake back = message.intake;
+        back.post(message);
+        if (isLast) {
+            back.loop.pollNow(back.endpoint);
+        } else {
+            back.loop.wake();
         }
-        if (maxRunners > 1) {
-            addRunner();
-        }
+    }
+
+    /** Runs a message's handler and returns true, or else drops it or runs its task. */
+    private boolean call(Inbound message, long now) {
         if (message.deferral != null) {
             Handlers.runTask(message);
-            return loop.readClock();
+            return false;
+        }
+        if (message.isAbandoned(now)) {
+            message.result = Inbound.Result.DROPPED;
+            return false;
         }
         RdmaBatchHandler batches = message.target().batches;
         if (batches == null) {
@@ -226,11 +386,7 @@ public final class Lane implements RdmaLane, Errand, Runnable {
         } else {
             runBatch(batches, message, now);
         }
-        long end = loop.readClock();
-        pace.record(end - now);
-        message.startedAt = now;
-        message.handlerNanos = end - now;
-        return end;
+        return true;
     }
 
     /** Passes on the messages that joined the first. The caller passes on the first. */
@@ -241,11 +397,14 @@ public final class Lane implements RdmaLane, Errand, Runnable {
         if (batch.size() == 1) {
             return;
         }
-        synchronized (this) {
+        lock.lock();
+        try {
             Permit shared = null;
             for (int i = 0; i < batch.size(); i++) {
                 shared = onReturned(batch.get(i), shared);
             }
+        } finally {
+            unlockAndDispatch();
         }
         long nanos = loop.readClock() - now;
         for (int i = 1; i < batch.size(); i++) {
@@ -260,30 +419,45 @@ public final class Lane implements RdmaLane, Errand, Runnable {
         }
     }
 
-    synchronized void fill(List<Inbound> batch, int limit) {
-        if (!paused) {
-            queue.fill(batch, limit);
+    void fill(List<Inbound> batch, int limit) {
+        lock.lock();
+        try {
+            catchUp();
+            if (!paused) {
+                queue.fill(batch, limit);
+            }
+        } finally {
+            unlockAndDispatch();
         }
     }
 
     /** Ends the last call and takes the next message. When there is none, the caller is no longer a runner. */
-    private synchronized @Nullable Inbound next(@Nullable Inbound last, boolean wanted) {
-        if (last != null) {
-            busyRunners--;
-            onReturned(last, null);
+    private @Nullable Inbound next(@Nullable Inbound last, boolean wanted) {
+        Throwable obstacle;
+        lock.lock();
+        try {
+            if (last != null) {
+                busyRunners--;
+                onReturned(last, null);
+            }
+            return wanted ? take() : null;
+        } catch (OutOfMemoryError | IllegalStateException e) {
+            obstacle = e;
+        } finally {
+            unlockAndDispatch();
         }
-        if (!wanted) {
-            return null;
+        if (wanted) {
+            // The messages stay queued and this runner stays counted, so trying again later loses nothing.
+            executor.retry(this, obstacle);
         }
+        return null;
+    }
+
+    private @Nullable Inbound take() {
+        catchUp();
         Inbound message = hasRoom() ? tasks.poll() : null;
         if (message == null && hasRoom() && !paused) {
-            try {
-                message = queue.poll();
-            } catch (OutOfMemoryError e) {
-                // The messages stay queued and this runner stays counted, so trying again later loses nothing.
-                executor.retry(this, e);
-                return null;
-            }
+            message = queue.poll();
             if (message != null) {
                 message.target().onStarted();
             }
@@ -315,7 +489,6 @@ public final class Lane implements RdmaLane, Errand, Runnable {
         if (!message.holding) {
             message.holding = true;
             holdingMessages++;
-            reviewObstructions();
         }
         try {
             queue.hold(message, deferral.isInOrder());
@@ -334,44 +507,52 @@ public final class Lane implements RdmaLane, Errand, Runnable {
 
     /** Queues the task of a deferred message. On the message's loop. */
     void addTask(Inbound message) {
-        synchronized (this) {
-            dropPermit(message);
+        Permit permit = takePermit(message);
+        change(() -> {
+            drop(permit);
             tasks.add(message);
-        }
-        addRunner();
+        });
     }
 
     /** Stops counting a deferred message against the concurrency. On the message's loop. */
     void releasePermit(Inbound message) {
-        synchronized (this) {
-            dropPermit(message);
-        }
-        addRunner();
+        Permit permit = takePermit(message);
+        change(() -> drop(permit));
     }
 
-    private void dropPermit(Inbound message) {
-        if (message.permit != null && --message.permit.holders == 0) {
+    private static @Nullable Permit takePermit(Inbound message) {
+        Permit permit = message.permit;
+        message.permit = null;
+        return permit;
+    }
+
+    private void drop(@Nullable Permit permit) {
+        if (permit != null && --permit.holders == 0) {
             permits--;
         }
-        message.permit = null;
     }
 
     void onFinished(Inbound message) {
         message.target().onFinished(message, message.intake.equals(intake));
         if (message.holding) {
-            synchronized (this) {
-                message.holding = false;
-                holdingMessages--;
-                dropPermit(message);
-                queue.release(message);
-                reviewObstructions();
-            }
-            addRunner();
+            releaseAllOf(message);
         }
     }
 
-    private void reviewObstructions() {
-        obstructed = holdingMessages > 0 || pausedRoutes > 0;
+    /** Takes what it holds off the message first, since that may be reused before the change is made. */
+    private void releaseAllOf(Inbound message) {
+        Inbox inbox = message.inbox();
+        Permit permit = takePermit(message);
+        BusyKeys.Key key = message.key;
+        boolean keptPlace = message.keepsPlace;
+        message.key = null;
+        message.keepsPlace = false;
+        message.holding = false;
+        change(() -> {
+            holdingMessages--;
+            drop(permit);
+            queue.release(inbox, key, keptPlace);
+        });
     }
 
     private Route route(String name) {
@@ -384,24 +565,20 @@ public final class Lane implements RdmaLane, Errand, Runnable {
 
     @Override
     public void pause(String route) {
-        setPaused(route(route), true);
+        Route target = route(route);
+        target.paused = true;
+        // Once more, behind any resume that has yet to take effect.
+        change(() -> target.paused = true);
+        awaitStarts();
     }
 
     @Override
     public void resume(String route) {
-        setPaused(route(route), false);
-        addRunner();
-    }
-
-    private synchronized void setPaused(Route route, boolean pause) {
-        if (route.paused != pause) {
-            route.paused = pause;
-            pausedRoutes += pause ? 1 : -1;
-            if (!pause) {
-                queue.onResumed();
-            }
-            reviewObstructions();
-        }
+        Route target = route(route);
+        change(() -> {
+            target.paused = false;
+            queue.onResumed();
+        });
     }
 
     @Override
@@ -410,14 +587,22 @@ public final class Lane implements RdmaLane, Errand, Runnable {
     }
 
     @Override
-    public synchronized void pause() {
+    public void pause() {
         paused = true;
+        awaitStarts();
+    }
+
+    /** Makes sure that {@link #running()} counts a message that a runner took before it could see a pause. */
+    private void awaitStarts() {
+        if (!loop.isOnLoop()) {
+            lock.awaitRelease();
+        }
     }
 
     @Override
     public void resume() {
         paused = false;
-        addRunner();
+        change(NO_CHANGE);
     }
 
     @Override

@@ -161,12 +161,17 @@ final class LaneQueue {
 
     /** Lets the messages go that waited for this one. */
     void release(Inbound message) {
-        Inbox inbox = message.inbox();
-        if (message.keepsPlace) {
-            message.keepsPlace = false;
+        release(message.inbox(), message.key, message.keepsPlace);
+        message.key = null;
+        message.keepsPlace = false;
+    }
+
+    /** The same, for a message that may have been reused since. */
+    void release(Inbox inbox, BusyKeys.@Nullable Key key, boolean keptPlace) {
+        if (keptPlace) {
             inbox.keptPlaces--;
         }
-        Inbound next = message.key == null ? null : inbox.keys.release(message);
+        Inbound next = key == null ? null : inbox.keys.release(key);
         if (next != null) {
             inbox.queue.addFirst(next);
         }

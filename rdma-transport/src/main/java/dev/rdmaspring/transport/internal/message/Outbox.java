@@ -168,6 +168,7 @@ public final class Outbox {
     /** Runs a chore after this pass's messages have been handed on, so that they can leave together. */
     public void later(Runnable chore) {
         chores.add(chore);
+        loop.markReady();
     }
 
     public boolean hasChores() {

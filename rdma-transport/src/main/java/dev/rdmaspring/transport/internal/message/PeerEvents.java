@@ -2,31 +2,28 @@ package dev.rdmaspring.transport.internal.message;
 
 import dev.rdmaspring.transport.PeerEvent;
 import dev.rdmaspring.transport.RdmaPeer;
-import java.util.ArrayDeque;
+import dev.rdmaspring.transport.internal.loop.SerialQueue;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 
 /** Tells an endpoint's observers of changes in its peers, in order and off the loop. */
 public final class PeerEvents {
     private static final int MAX_WAITING = 16_384;
 
     private final String endpoint;
-    private final Executor workers;
     private final Faults faults;
     private final List<Consumer<PeerEvent>> observers = new CopyOnWriteArrayList<>();
-    private final ArrayDeque<PeerEvent> waiting = new ArrayDeque<>();
+    private final SerialQueue<PeerEvent> waiting;
     private Consumer<RdmaPeer> onLost = peer -> {};
     private Executor lostTeller = Runnable::run;
-    private boolean running;
 
     /** For the endpoint of this name. */
     public PeerEvents(String endpoint, Executor workers, Faults faults) {
         this.endpoint = endpoint;
-        this.workers = workers;
         this.faults = faults;
+        waiting = new SerialQueue<>(workers, MAX_WAITING, this::deliver);
     }
 
     /** Any thread. */
@@ -49,36 +46,18 @@ public final class PeerEvents {
         if (type == PeerEvent.Type.LOST) {
             lostTeller.execute(() -> onLost.accept(peer));
         }
-        if (!observers.isEmpty() && enqueue(new PeerEvent(endpoint, peer, type))) {
-            workers.execute(this::deliver);
-        }
-    }
-
-    private synchronized boolean enqueue(PeerEvent event) {
-        if (waiting.size() == MAX_WAITING) {
-            waiting.remove();
+        if (!observers.isEmpty() && !waiting.add(new PeerEvent(endpoint, peer, type))) {
             faults.warn(PeerEvent.class, "An observer of peers is too slow, and misses events.", null);
         }
-        waiting.add(event);
-        boolean idle = !running;
-        running = true;
-        return idle;
     }
 
-    private synchronized @Nullable PeerEvent next() {
-        running = !waiting.isEmpty();
-        return waiting.poll();
-    }
-
-    private void deliver() {
-        for (PeerEvent event = next(); event != null; event = next()) {
-            for (Consumer<PeerEvent> observer : observers) {
-                try {
-                    Thread.interrupted();
-                    observer.accept(event);
-                } catch (Throwable e) {
-                    faults.warn(PeerEvent.class, "An observer of peers threw.", e);
-                }
+    private void deliver(PeerEvent event) {
+        for (Consumer<PeerEvent> observer : observers) {
+            try {
+                Thread.interrupted();
+                observer.accept(event);
+            } catch (Throwable e) {
+                faults.warn(PeerEvent.class, "An observer of peers threw.", e);
             }
         }
     }

@@ -166,6 +166,7 @@ public final class Datagrams implements Carrier, Binding.Gate, DatagramPort.Hand
             busy.add(addressee);
         }
         pumpDue = true;
+        environment.loop().markReady();
     }
 
     @Override
@@ -212,11 +213,13 @@ public final class Datagrams implements Carrier, Binding.Gate, DatagramPort.Hand
     @Override
     public void onChange() {
         reviewDue = true;
+        environment.loop().markReady();
     }
 
     @Override
     public void onWritable() {
         pumpDue |= !busy.isEmpty();
+        environment.loop().markReady();
     }
 
     @Override

@@ -72,6 +72,7 @@ abstract class Connection implements LinkHandler {
 
     @Override
     public final void onPacket(ByteBuffer buffer, int offset, int length) {
+        environment.loop().markReady();
         try {
             Violation.unless(length >= Frame.ACK_SIZE, "a packet is too short");
             if (session != null) {
@@ -96,6 +97,7 @@ abstract class Connection implements LinkHandler {
 
     @Override
     public final void onRead(long token) {
+        environment.loop().markReady();
         try {
             if (session != null) {
                 session.onRead(token);
@@ -107,6 +109,7 @@ abstract class Connection implements LinkHandler {
 
     @Override
     public final void onReleased(Window window) {
+        environment.loop().markReady();
         if (session != null) {
             session.onReleased(window);
         }
@@ -150,6 +153,7 @@ abstract class Connection implements LinkHandler {
 
     @Override
     public final void onClosed(RdmaFailure failure) {
+        environment.loop().markReady();
         if (session != null) {
             session.onLinkLost(failure);
         } else {

@@ -247,6 +247,7 @@ public final class Sessions implements Carrier {
 
     void scheduleFlush(Session session) {
         dirty.add(session);
+        environment.loop().markReady();
     }
 
     @Override

@@ -45,7 +45,7 @@ final class Shard implements Source, LinkListener.Gate {
     Shard(Spread spread, Spread.Site site, long receivingMemory) {
         Environment home = spread.environment;
         this.spread = spread;
-        loop = site.loop();
+        loop = site.loop().newView(this);
         outbox = home.outbox().branch(loop, this);
         intake = new Intake(home.settings(), loop, this, outbox, home.faults());
         environment = home.on(loop, site.links(), outbox, intake);
