@@ -112,7 +112,7 @@ class VirtualThreadStallTest {
             });
             until(carrierIsTaken::get);
 
-            inThread(this::stream).get(20, TimeUnit.SECONDS);
+            inThread(this::stream).get(15, TimeUnit.SECONDS);
         }
 
         private void stream() {

@@ -28,7 +28,7 @@ import java.util.function.Function;
  */
 final class Carriers {
     private final EndpointSettings settings;
-    private final List<Station> stations;
+    private final List<LoopContext> contexts;
     private final Function<EndpointSettings, Environment> environments;
     private final List<Lane> lanes = new ArrayList<>();
     /** Joins less leaves, beyond those of the settings. */
@@ -38,25 +38,28 @@ final class Carriers {
 
     private volatile Carrier current;
 
-    Carriers(EndpointSettings settings, List<Station> stations, Function<EndpointSettings, Environment> environments) {
+    Carriers(
+            EndpointSettings settings,
+            List<LoopContext> contexts,
+            Function<EndpointSettings, Environment> environments) {
         this.settings = settings;
-        this.stations = stations;
+        this.contexts = contexts;
         this.environments = environments;
-        current = create(environments.apply(settings), stations);
+        current = create(environments.apply(settings), contexts);
     }
 
-    private static Carrier create(Environment environment, List<Station> stations) {
+    private static Carrier create(Environment environment, List<LoopContext> contexts) {
         if (environment.settings().qpType() == QpType.UD) {
             return new Datagrams(environment);
         }
         if (environment.settings().framing() == Framing.RAW) {
             return new RawConnections(environment);
         }
-        return stations.size() == 1
+        return contexts.size() == 1
                 ? new Sessions(environment)
                 : new Spread(
                         environment,
-                        stations.stream()
+                        contexts.stream()
                                 .map(each -> new Spread.Site(each.loop, each::links))
                                 .toList());
     }
@@ -89,7 +92,7 @@ final class Carriers {
                 : settings.toBuilder(settings.name())
                         .listen(new InetSocketAddress(listen.getAddress(), port))
                         .build();
-        current = create(environments.apply(run), stations);
+        current = create(environments.apply(run), contexts);
         lanes.forEach(current::add);
         toLeave.clear();
         joins.forEach((group, count) -> {

@@ -55,11 +55,11 @@ import java.util.function.Function;
 import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
-/** An endpoint: the door between users' threads and the carrier, which lives on one loop and may use others. */
+/** An endpoint: passes users' calls to the carrier, which lives on one loop and may use others. */
 final class Endpoint implements RdmaEndpoint, Source {
     private final EndpointSettings settings;
     private final Engine engine;
-    private final Station station;
+    private final LoopContext context;
     private final SharedLoop loop;
     private final Executor workers;
     private final Providers.Choice choice;
@@ -74,11 +74,13 @@ final class Endpoint implements RdmaEndpoint, Source {
     private final Regions regions;
     private final List<Lane> lanes = new CopyOnWriteArrayList<>();
     private final Routes routes;
-    private final Timer pulse = Timer.of(this::onPulse);
+    /** Shows that the loop is turning. */
+    private final Timer watchdog = Timer.of(this::onWatchdogTick);
+
     private final CompletableFuture<@Nullable Void> closed = new CompletableFuture<>();
     private volatile boolean closing;
     private volatile State phase = State.NEW;
-    private volatile long lastPulse;
+    private volatile long lastWatchdogTick;
 
     // Loop only.
     /** Completes once every loop has let go of the earlier runs. */
@@ -92,16 +94,17 @@ final class Endpoint implements RdmaEndpoint, Source {
             EndpointSettings settings,
             @Nullable DeviceSettings device,
             Engine engine,
-            List<Station> stations,
+            List<LoopContext> contexts,
             Providers.Choice choice) {
         this.settings = settings;
         this.engine = engine;
-        this.station = stations.get(0);
+        this.context = contexts.get(0);
         this.choice = choice;
         routes = new Routes(settings);
         Platform platform = engine.platform;
-        loop = station.loop.newView(this);
-        faults = new Faults(settings.name(), stations.stream().map(each -> each.loop).toList());
+        loop = context.loop.newView(this);
+        faults = new Faults(
+                settings.name(), contexts.stream().map(each -> each.loop).toList());
         workers = new RetryingExecutor(
                 platform.workers(), loop, refusal -> faults.warn(Executor.class, "No thread could be had.", refusal));
         buffers = engine.buffers(loop);
@@ -116,7 +119,7 @@ final class Endpoint implements RdmaEndpoint, Source {
                 run,
                 device,
                 loop,
-                station::links,
+                context::links,
                 choice.fabric().provider(),
                 outbox,
                 intake,
@@ -128,7 +131,7 @@ final class Endpoint implements RdmaEndpoint, Source {
                 platform.resolver(),
                 workers,
                 platform.features());
-        carriers = new Carriers(settings, stations, environments);
+        carriers = new Carriers(settings, contexts, environments);
         regions = new Regions(environments.apply(settings), carriers.current(), completions, this::callOnLoop);
         outbox.deliverTo(carriers.current());
         loop.execute(() -> loop.add(this));
@@ -158,7 +161,7 @@ final class Endpoint implements RdmaEndpoint, Source {
         routes.claim(laneSettings.routes().keySet());
         Lane lane = new Lane(laneSettings, intake, workers);
         lanes.add(lane);
-        loop.forbidGuests();
+        loop.expectListeners();
         loop.execute(() -> carriers.add(lane));
         return lane;
     }
@@ -166,7 +169,7 @@ final class Endpoint implements RdmaEndpoint, Source {
     @Override
     public void start() {
         checkOpen();
-        station.call(() -> {
+        context.call(() -> {
             if (phase == State.NEW) {
                 loop.wake();
                 startCarrier();
@@ -183,7 +186,7 @@ final class Endpoint implements RdmaEndpoint, Source {
     /** Runs a task on the loop, and waits for it. Once the endpoint has closed it does nothing. */
     private void callOnLoop(Runnable task) {
         if (!closed.isDone()) {
-            station.call(() -> {
+            context.call(() -> {
                 if (phase != State.CLOSED) {
                     task.run();
                     loop.wake();
@@ -195,13 +198,13 @@ final class Endpoint implements RdmaEndpoint, Source {
     private void startCarrier() {
         try {
             // A provider that cannot be opened fails the start, and not the first dial.
-            station.links(choice.fabric().provider());
+            context.links(choice.fabric().provider());
             startOnLastPort();
         } catch (RdmaException e) {
             faults.note(Objects.requireNonNull(e.failure()));
             throw e;
         }
-        onPulse();
+        onWatchdogTick();
         publisher.refuseWith(null);
         phase = State.UP;
     }
@@ -220,10 +223,10 @@ final class Endpoint implements RdmaEndpoint, Source {
         }
     }
 
-    private void onPulse() {
+    private void onWatchdogTick() {
         buffers.trim();
-        lastPulse = loop.now();
-        loop.schedule(pulse, lastPulse + settings.peerTimeout().toNanos() / 4);
+        lastWatchdogTick = loop.now();
+        loop.schedule(watchdog, lastWatchdogTick + settings.peerTimeout().toNanos() / 4);
     }
 
     @Override
@@ -358,7 +361,7 @@ final class Endpoint implements RdmaEndpoint, Source {
             InetSocketAddress bound = localAddress();
             lastPort = bound == null ? lastPort : bound.getPort();
             phase = State.NEW;
-            loop.cancel(pulse);
+            loop.cancel(watchdog);
             replaceCarrier();
         } finally {
             earlierRuns.thenRun(() -> {
@@ -389,7 +392,7 @@ final class Endpoint implements RdmaEndpoint, Source {
     private void awaitOffLoop(CompletableFuture<?> done) {
         // No loop waits for another, since two might close each other's endpoints.
         if (!loop.isOnLoop() && !engine.isOnAnyLoop()) {
-            station.await(done);
+            context.await(done);
         }
     }
 
@@ -415,7 +418,7 @@ final class Endpoint implements RdmaEndpoint, Source {
         try {
             poll();
             phase = State.CLOSED;
-            loop.cancel(pulse);
+            loop.cancel(watchdog);
             loop.remove(this);
             outbox.close();
 
@@ -431,7 +434,7 @@ final class Endpoint implements RdmaEndpoint, Source {
             outbox.settle();
             completions.close();
         } finally {
-            engine.onClosed(this, station);
+            engine.onClosed(this, context);
             closed.complete(null);
         }
     }
@@ -442,7 +445,8 @@ final class Endpoint implements RdmaEndpoint, Source {
         State state = phase;
         if (state == State.UP) {
             boolean stuck = carrier.isStuck()
-                    || loop.readClock() - lastPulse > settings.peerTimeout().toNanos();
+                    || loop.readClock() - lastWatchdogTick
+                            > settings.peerTimeout().toNanos();
             state = stuck ? State.STUCK : carrier.isUp() ? State.UP : State.DOWN;
         }
         List<EndpointStatus.Connection> connections = carrier.connections();

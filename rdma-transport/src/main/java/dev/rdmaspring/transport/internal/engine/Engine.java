@@ -36,8 +36,8 @@ public final class Engine implements RdmaTransport {
     private final Providers.Choice choice;
     private final Queue<Endpoint> endpoints = new ConcurrentLinkedQueue<>();
     // Only a holder of this adds to them, and the loops take no lock. Loops start when an endpoint first needs them.
-    private final List<Station> shared = new CopyOnWriteArrayList<>();
-    private final Queue<Station> stations = new ConcurrentLinkedQueue<>();
+    private final List<LoopContext> shared = new CopyOnWriteArrayList<>();
+    private final Queue<LoopContext> contexts = new ConcurrentLinkedQueue<>();
     private int placed;
     private @Nullable BufferPool buffers;
     private volatile @Nullable CompletableFuture<Void> stopped;
@@ -95,28 +95,28 @@ public final class Engine implements RdmaTransport {
     }
 
     /** The endpoint's own loop, and then the others that its connections may use. */
-    private List<Station> place(EndpointSettings wanted) {
+    private List<LoopContext> place(EndpointSettings wanted) {
         Polling own = wanted.polling();
         if (own != null) {
-            return List.of(newStation(own));
+            return List.of(newContext(own));
         }
         int first = placed++;
-        List<Station> chosen = new ArrayList<>();
+        List<LoopContext> chosen = new ArrayList<>();
         while (chosen.size() < Math.min(settings.threads(), Spread.mostLoops(wanted))) {
             int index = (first + chosen.size()) % settings.threads();
             if (index == shared.size()) {
-                shared.add(newStation(settings.polling()));
+                shared.add(newContext(settings.polling()));
             }
             chosen.add(shared.get(index));
         }
         return chosen;
     }
 
-    private Station newStation(Polling polling) {
-        Station station =
-                new Station(platform.loops().apply("rdma-loop-" + LOOP_NUMBERS.incrementAndGet(), polling), providers);
-        stations.add(station);
-        return station;
+    private LoopContext newContext(Polling polling) {
+        LoopContext context = new LoopContext(
+                platform.loops().apply("rdma-loop-" + LOOP_NUMBERS.incrementAndGet(), polling), providers);
+        contexts.add(context);
+        return context;
     }
 
     /** The pool, which is made with the first endpoint, on whose clock it runs. */
@@ -134,19 +134,19 @@ public final class Engine implements RdmaTransport {
 
     /** On the endpoint's loop. A loop of its own goes with it. */
     @SuppressWarnings("FutureReturnValueIgnored")
-    void onClosed(Endpoint endpoint, Station station) {
+    void onClosed(Endpoint endpoint, LoopContext context) {
         endpoints.remove(endpoint);
-        if (stopped == null && !shared.contains(station)) {
-            station.stop().thenRun(() -> forget(station));
+        if (stopped == null && !shared.contains(context)) {
+            context.stop().thenRun(() -> forget(context));
         }
     }
 
-    private void forget(Station station) {
-        stations.remove(station);
+    private void forget(LoopContext context) {
+        contexts.remove(context);
     }
 
     boolean isOnAnyLoop() {
-        return stations.stream().anyMatch(station -> station.loop.isOnLoop());
+        return contexts.stream().anyMatch(context -> context.loop.isOnLoop());
     }
 
     @Override
@@ -183,16 +183,16 @@ public final class Engine implements RdmaTransport {
 
     @Override
     public void close() {
-        List<Station> stopping;
+        List<LoopContext> stopping;
         CompletableFuture<Void> done;
         synchronized (this) {
-            stopping = List.copyOf(stations);
+            stopping = List.copyOf(contexts);
             if (stopped == null) {
                 endpoints.forEach(Endpoint::beginClose);
                 stopped = CompletableFuture.allOf(
                                 endpoints.stream().map(Endpoint::released).toArray(CompletableFuture[]::new))
                         .thenCompose(unused -> CompletableFuture.allOf(
-                                stopping.stream().map(Station::stop).toArray(CompletableFuture[]::new)))
+                                stopping.stream().map(LoopContext::stop).toArray(CompletableFuture[]::new)))
                         .whenComplete((unused, error) -> release());
             }
             done = stopped;
@@ -200,9 +200,9 @@ public final class Engine implements RdmaTransport {
         if (isOnAnyLoop()) {
             return;
         }
-        for (Station station : stopping) {
-            station.await(done);
-            station.loop.close();
+        for (LoopContext context : stopping) {
+            context.await(done);
+            context.loop.close();
         }
         if (platform.workers() instanceof Workers workers) {
             workers.awaitEnd();

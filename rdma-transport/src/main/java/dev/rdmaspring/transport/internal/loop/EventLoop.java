@@ -11,7 +11,7 @@ import java.util.function.BooleanSupplier;
 import java.util.function.LongSupplier;
 import java.util.random.RandomGenerator;
 
-/** A loop that is driven by its own threads, or for a moment by a thread that waits on it. See {@link Helm}. */
+/** A loop that is driven by its own threads, or for a moment by a thread that waits on it. See {@link DriverRole}. */
 public final class EventLoop implements SharedLoop {
     // A spin lasts for both a time and a number of passes, so that it scales with a slow processor.
     private static final long SPIN_NANOS = 100_000;
@@ -26,14 +26,14 @@ public final class EventLoop implements SharedLoop {
     private final Polling polling;
     private final LongSupplier clock;
     private final RandomGenerator random = new SplittableRandom();
-    private final Duties duties;
-    private final Helm helm = new Helm();
-    private final BooleanSupplier stillBrief = helm::isOnErrand;
+    private final DutyCycle dutyCycle;
+    private final DriverRole role = new DriverRole();
+    private final BooleanSupplier stillDriver = role::isRunningTask;
     private final CallerPolicy callers = new CallerPolicy();
     private final StackReserve stack = new StackReserve();
     private final Sleeper sleeper;
     private final Thread[] threads = new Thread[2];
-    private final ArrayDeque<Errand> errands = new ArrayDeque<>();
+    private final ArrayDeque<ShortTask> shortTasks = new ArrayDeque<>();
     private final AtomicInteger sleepState = new AtomicInteger(AWAKE);
     private volatile boolean wanted;
     private boolean driverIsPolling;
@@ -44,7 +44,7 @@ public final class EventLoop implements SharedLoop {
     public EventLoop(String name, Polling polling, LongSupplier clock, ThreadFactory threadFactory) {
         this.polling = polling;
         this.clock = clock;
-        this.duties = new Duties(clock);
+        this.dutyCycle = new DutyCycle(clock);
         this.sleeper = new Sleeper(name, this::wake);
         threads[0] = threadFactory.newThread(() -> serve(1));
         threads[1] = threadFactory.newThread(() -> serve(0));
@@ -52,20 +52,20 @@ public final class EventLoop implements SharedLoop {
         threads[1].start();
     }
 
-    private void serve(int colleague) {
-        while (helm.awaitTurn(threads[colleague])) {
+    private void serve(int otherThread) {
+        while (role.awaitTurn(threads[otherThread])) {
             boolean driving = true;
             while (driving) {
                 try {
                     drive();
                     driving = false;
                 } catch (RuntimeException | Error e) {
-                    // Only the driver gets here, since an errand's faults are caught where it runs.
+                    // Only the driver gets here, since a short task's faults are caught where it runs.
                     driverIsPolling = false;
-                    if (duties.isEntered()) {
-                        duties.exit();
+                    if (dutyCycle.isEntered()) {
+                        dutyCycle.exit();
                     }
-                    duties.report(e);
+                    dutyCycle.report(e);
                 }
             }
         }
@@ -74,27 +74,27 @@ public final class EventLoop implements SharedLoop {
     private void drive() {
         int idlePasses = 0;
         long lastWork = 0;
-        while (!helm.isClosed()) {
-            duties.enter();
-            long now = duties.now();
+        while (!role.isClosed()) {
+            dutyCycle.enter();
+            long now = dutyCycle.now();
             driverIsPolling = true;
             int work = runPass(true);
             driverIsPolling = false;
-            Errand errand = errands.poll();
-            while (!errands.isEmpty()) {
-                errands.remove().runElsewhere();
+            ShortTask task = shortTasks.poll();
+            while (!shortTasks.isEmpty()) {
+                shortTasks.remove().runOnWorker();
             }
             if (work > 0) {
                 idlePasses = 0;
                 lastWork = now;
-            } else if (errand == null && isTired(++idlePasses, now - lastWork) && !helm.isStillAsking()) {
+            } else if (task == null && shouldSleep(++idlePasses, now - lastWork) && !role.isStillAsking()) {
                 idlePasses = SPIN_PASSES;
                 exitAndSleep();
                 continue;
             }
-            boolean giveWay = duties.needsProcessor();
-            duties.exit();
-            if ((errand != null && !runErrand(errand)) || helm.yieldToGuest()) {
+            boolean giveWay = dutyCycle.needsProcessor();
+            dutyCycle.exit();
+            if ((task != null && !runShortTask(task)) || role.yieldToCaller()) {
                 return;
             }
             pause(giveWay ? YIELD_MASK : idlePasses);
@@ -105,10 +105,10 @@ public final class EventLoop implements SharedLoop {
         if (wanted) {
             wanted = false;
         }
-        return duties.runPass(onOwnThread);
+        return dutyCycle.runPass(onOwnThread);
     }
 
-    private boolean isTired(int idlePasses, long idleNanos) {
+    private boolean shouldSleep(int idlePasses, long idleNanos) {
         return polling == Polling.EVENT || (polling == Polling.ADAPTIVE && hasSpunOut(idlePasses, idleNanos));
     }
 
@@ -127,42 +127,42 @@ public final class EventLoop implements SharedLoop {
     private void exitAndSleep() {
         sleeper.prepare();
         if (sleepState.compareAndExchange(AWAKE, ASLEEP) == BEING_WOKEN) {
-            duties.exit();
+            dutyCycle.exit();
             pause(YIELD_MASK);
             return;
         }
-        boolean maySleep = duties.prepareToSleep() && !wanted;
-        sleepUntil = duties.timers.nextTime();
-        long nanos = sleepUntil - duties.now();
-        duties.exit();
+        boolean maySleep = dutyCycle.prepareToSleep() && !wanted;
+        sleepUntil = dutyCycle.timers.nextTime();
+        long nanos = sleepUntil - dutyCycle.now();
+        dutyCycle.exit();
         try {
             if (maySleep && nanos > 0) {
                 Thread.interrupted();
                 sleeper.sleep(nanos);
             }
         } catch (RuntimeException | Error e) {
-            duties.report(e);
+            dutyCycle.report(e);
         }
         sleepState.compareAndSet(ASLEEP, AWAKE);
     }
 
     /** Returns false if this thread is no longer the driver. */
-    private boolean runErrand(Errand errand) {
-        if (!helm.leaveOnErrand()) {
-            errand.runElsewhere();
+    private boolean runShortTask(ShortTask task) {
+        if (!role.leaveForTask()) {
+            task.runOnWorker();
             return true;
         }
         try {
-            errand.runBriefly(stillBrief);
+            task.runOnDriver(stillDriver);
         } catch (Throwable e) {
-            duties.report(e);
+            dutyCycle.report(e);
         }
-        return helm.returnFromErrand();
+        return role.returnFromTask();
     }
 
     @Override
-    public boolean offerErrand(Errand errand) {
-        return driverIsPolling && helm.allowsErrands() && errands.add(errand);
+    public boolean offerShortTask(ShortTask task) {
+        return driverIsPolling && role.allowsShortTasks() && shortTasks.add(task);
     }
 
     @Override
@@ -170,21 +170,21 @@ public final class EventLoop implements SharedLoop {
         if (polling == Polling.EVENT || Threads.isVirtual(Thread.currentThread()) || !callers.shouldSpin()) {
             return;
         }
-        boolean driving = callers.mayDrive() && stack.isAvailable() && (helm.takeAsGuest() || askForHelm(done));
-        if (!driving || !driveAsGuest(done)) {
+        boolean driving = callers.mayDrive() && stack.isAvailable() && (role.takeAsCaller() || askForRole(done));
+        if (!driving || !driveAsCaller(done)) {
             attend();
             spinUntil(done);
         }
         callers.onSpinEnded(done.getAsBoolean());
     }
 
-    private boolean askForHelm(BooleanSupplier done) {
-        if (!helm.askAsGuest()) {
+    private boolean askForRole(BooleanSupplier done) {
+        if (!role.askAsCaller()) {
             return false;
         }
         wake();
-        spinUntil(() -> !helm.isStillAsking() || done.getAsBoolean());
-        return !helm.withdrawRequest();
+        spinUntil(() -> !role.isStillAsking() || done.getAsBoolean());
+        return !role.withdrawRequest();
     }
 
     private static void spinUntil(BooleanSupplier done) {
@@ -195,54 +195,54 @@ public final class EventLoop implements SharedLoop {
     }
 
     /** Returns false if it left early, to let a listener run on the loop's own thread. */
-    private boolean driveAsGuest(BooleanSupplier done) {
+    private boolean driveAsCaller(BooleanSupplier done) {
         boolean needsDriver = true;
         try {
             long start = clock.getAsLong();
             for (int passes = 0; ; passes++) {
                 int work;
-                duties.enter();
+                dutyCycle.enter();
                 try {
                     callerMetListener = false;
                     work = runPass(false);
-                    if (callerMetListener || duties.hasListenerTasks()) {
+                    if (callerMetListener || dutyCycle.hasListenerTasks()) {
                         return false;
                     }
-                    if (done.getAsBoolean() || hasSpunOut(passes, duties.now() - start)) {
-                        needsDriver = duties.needsDriver();
+                    if (done.getAsBoolean() || hasSpunOut(passes, dutyCycle.now() - start)) {
+                        needsDriver = dutyCycle.needsDriver();
                         return true;
                     }
                 } finally {
-                    duties.exit();
+                    dutyCycle.exit();
                 }
                 pause(work == 0 ? passes : 0);
             }
         } finally {
-            helm.leaveAsGuest();
-            // Otherwise the loop stays vacant, since this thread is likely to be back with its next request.
+            role.leaveAsCaller();
+            // Otherwise the loop stays without a driver, since this thread is likely to be back with its next request.
             if (needsDriver || wanted) {
-                helm.summonIfVacant();
+                role.wakeStandbyIfNoDriver();
             }
         }
     }
 
     @Override
     public SharedLoop newView(Source source) {
-        return new LoopView(this, duties.readyList, source);
+        return new LoopView(this, dutyCycle.readyList, source);
     }
 
     @Override
     public boolean tryPoll(Source source) {
         // A virtual thread that blocked in a callback would keep the loop until it got a carrier again.
-        if (Threads.isVirtual(Thread.currentThread()) || !stack.isAvailable() || !duties.tryEnter()) {
+        if (Threads.isVirtual(Thread.currentThread()) || !stack.isAvailable() || !dutyCycle.tryEnter()) {
             return false;
         }
         boolean workLeft;
         try {
-            duties.poll(source);
-            workLeft = duties.readyList.hasWork();
+            dutyCycle.poll(source);
+            workLeft = dutyCycle.readyList.hasWork();
         } finally {
-            duties.exit();
+            dutyCycle.exit();
         }
         if (workLeft) {
             wake();
@@ -260,7 +260,7 @@ public final class EventLoop implements SharedLoop {
             if (sleepState.get() == ASLEEP && sleepState.compareAndSet(ASLEEP, BEING_WOKEN)) {
                 wakeSleeper();
             }
-            helm.summonIfVacant();
+            role.wakeStandbyIfNoDriver();
         } catch (StackOverflowError e) {
             // Otherwise the next caller would take it that the loop had been woken.
             wanted = false;
@@ -279,13 +279,13 @@ public final class EventLoop implements SharedLoop {
 
     @Override
     public void attend() {
-        helm.relieveCaller();
+        role.ensureOtherDriver();
     }
 
     @Override
-    public void forbidGuests() {
+    public void expectListeners() {
         callers.onListenerAdded();
-        helm.limitVacancy(CallerPolicy.CALL_GAP_NANOS);
+        role.limitTimeWithoutDriver(CallerPolicy.CALL_GAP_NANOS);
     }
 
     @Override
@@ -299,17 +299,17 @@ public final class EventLoop implements SharedLoop {
 
     /** Whether it has stopped for good. Any thread. */
     public boolean isClosed() {
-        return helm.isClosed();
+        return role.isClosed();
     }
 
     @Override
     public boolean isOnLoop() {
-        return duties.isEntered();
+        return dutyCycle.isEntered();
     }
 
     @Override
     public long now() {
-        return duties.now();
+        return dutyCycle.now();
     }
 
     @Override
@@ -324,7 +324,7 @@ public final class EventLoop implements SharedLoop {
 
     @Override
     public void schedule(Timer timer, long time) {
-        duties.timers.schedule(timer, time);
+        dutyCycle.timers.schedule(timer, time);
         if (time - sleepUntil < 0 && sleepState.get() == ASLEEP) {
             wake();
         }
@@ -332,12 +332,12 @@ public final class EventLoop implements SharedLoop {
 
     @Override
     public void cancel(Timer timer) {
-        duties.timers.cancel(timer);
+        dutyCycle.timers.cancel(timer);
     }
 
     @Override
     public void add(Source source) {
-        duties.add(source);
+        dutyCycle.add(source);
         Waiter waiter = source.waiter();
         if (waiter != null) {
             sleeper.add(waiter);
@@ -346,7 +346,7 @@ public final class EventLoop implements SharedLoop {
 
     @Override
     public void remove(Source source) {
-        duties.remove(source);
+        dutyCycle.remove(source);
         Waiter waiter = source.waiter();
         if (waiter != null) {
             sleeper.remove(waiter);
@@ -356,36 +356,36 @@ public final class EventLoop implements SharedLoop {
     @Override
     public void execute(Runnable task) {
         // Nothing would ever take it out again.
-        if (!helm.isClosed()) {
-            duties.submit(task);
+        if (!role.isClosed()) {
+            dutyCycle.submit(task);
             wake();
         }
     }
 
     @Override
     public void executeListener(Runnable task) {
-        if (!helm.isClosed()) {
-            duties.submitListener(task);
+        if (!role.isClosed()) {
+            dutyCycle.submitListener(task);
             wake();
         }
     }
 
     @Override
     public void log(Runnable statement) {
-        duties.asyncLog.add(statement);
+        dutyCycle.asyncLog.add(statement);
     }
 
     @Override
     public void close() {
         execute(() -> {
-            helm.close();
+            role.close();
             LockSupport.unpark(threads[0]);
             LockSupport.unpark(threads[1]);
         });
         if (!isOnLoop()) {
             attend();
             Threads.end(List.of(threads), 1000);
-            duties.asyncLog.flush();
+            dutyCycle.asyncLog.flush();
         }
     }
 }

@@ -137,8 +137,8 @@ final class LoopView implements SharedLoop {
     }
 
     @Override
-    public boolean offerErrand(Errand errand) {
-        return loop.offerErrand(errand);
+    public boolean offerShortTask(ShortTask task) {
+        return loop.offerShortTask(task);
     }
 
     @Override
@@ -152,8 +152,8 @@ final class LoopView implements SharedLoop {
     }
 
     @Override
-    public void forbidGuests() {
-        loop.forbidGuests();
+    public void expectListeners() {
+        loop.expectListeners();
     }
 
     @Override

@@ -135,7 +135,7 @@ public final class ManualLoop implements SharedLoop {
     }
 
     @Override
-    public boolean offerErrand(Errand errand) {
+    public boolean offerShortTask(ShortTask task) {
         return false;
     }
 
@@ -146,7 +146,7 @@ public final class ManualLoop implements SharedLoop {
     public void assist(BooleanSupplier done) {}
 
     @Override
-    public void forbidGuests() {}
+    public void expectListeners() {}
 
     @Override
     public void close() {

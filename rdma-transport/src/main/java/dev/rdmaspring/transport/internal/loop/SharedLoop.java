@@ -32,16 +32,16 @@ public interface SharedLoop extends Loop {
      *
      * @return false if it cannot, and the caller must find another thread
      */
-    boolean offerErrand(Errand errand);
+    boolean offerShortTask(ShortTask task);
 
-    /** Makes sure that a thread other than the caller is minding the loop, as before blocking. Any thread. */
+    /** Makes sure that a thread other than the caller is driving the loop, as before blocking. Any thread. */
     void attend();
 
     /** Spins briefly until the condition holds, driving the loop meanwhile if allowed. Any thread off the loop. */
     void assist(BooleanSupplier done);
 
     /** Says that the loop has listeners, whose messages must not wait for a caller to come back to it. Any thread. */
-    void forbidGuests();
+    void expectListeners();
 
     /** Notes a message for a listener. Returns false if a caller is driving, on whose thread no listener may run. */
     boolean onListenerMessage();

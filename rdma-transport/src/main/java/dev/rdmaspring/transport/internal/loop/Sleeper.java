@@ -8,11 +8,11 @@ import org.jspecify.annotations.Nullable;
 
 /** Sleeps on all of a loop's waiters at once. The first is used directly, and each further one costs a thread. */
 final class Sleeper {
-    private static final long HELPER_NAP_NANOS = TimeUnit.SECONDS.toNanos(60);
+    private static final long LONGEST_WAIT_NANOS = TimeUnit.SECONDS.toNanos(60);
 
     private final String name;
     private final Runnable wakeLoop;
-    private final List<Helper> helpers = new CopyOnWriteArrayList<>();
+    private final List<WaiterThread> extras = new CopyOnWriteArrayList<>();
     private volatile @Nullable Waiter first;
     private volatile @Nullable Thread parked;
 
@@ -25,9 +25,9 @@ final class Sleeper {
         if (first == null) {
             first = waiter;
         } else {
-            Helper helper = new Helper(waiter);
-            helpers.add(helper);
-            helper.thread.start();
+            WaiterThread extra = new WaiterThread(waiter);
+            extras.add(extra);
+            extra.thread.start();
         }
     }
 
@@ -35,10 +35,10 @@ final class Sleeper {
         if (waiter.equals(first)) {
             first = null;
         }
-        for (Helper helper : List.copyOf(helpers)) {
-            if (helper.waiter.equals(waiter)) {
-                helpers.remove(helper);
-                helper.stop();
+        for (WaiterThread extra : List.copyOf(extras)) {
+            if (extra.waiter.equals(waiter)) {
+                extras.remove(extra);
+                extra.stop();
             }
         }
     }
@@ -49,8 +49,8 @@ final class Sleeper {
     }
 
     void sleep(long nanos) {
-        for (int i = 0; i < helpers.size(); i++) {
-            helpers.get(i).arm();
+        for (int i = 0; i < extras.size(); i++) {
+            extras.get(i).arm();
         }
         Waiter waiter = first;
         if (waiter == null) {
@@ -69,13 +69,13 @@ final class Sleeper {
         }
     }
 
-    private final class Helper implements Runnable {
+    private final class WaiterThread implements Runnable {
         final Waiter waiter;
         final Thread thread = Threads.daemons(name + "-waiter-").newThread(this);
         private volatile boolean armed;
         private volatile boolean stopped;
 
-        Helper(Waiter waiter) {
+        WaiterThread(Waiter waiter) {
             this.waiter = waiter;
         }
 
@@ -97,7 +97,7 @@ final class Sleeper {
         public void run() {
             while (!stopped) {
                 if (armed) {
-                    waiter.await(HELPER_NAP_NANOS);
+                    waiter.await(LONGEST_WAIT_NANOS);
                     armed = false;
                     wakeLoop.run();
                 } else {

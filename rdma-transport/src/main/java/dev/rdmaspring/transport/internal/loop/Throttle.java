@@ -16,7 +16,8 @@ public final class Throttle {
     /** Returns null if the line must be dropped, or else a suffix that says how many were. */
     public @Nullable String pass(long now) {
         Passage earlier = last.get();
-        if ((earlier != null && now - earlier.time < INTERVAL_NANOS) || !last.compareAndSet(earlier, new Passage(now))) {
+        if ((earlier != null && now - earlier.time < INTERVAL_NANOS)
+                || !last.compareAndSet(earlier, new Passage(now))) {
             skipped.incrementAndGet();
             return null;
         }

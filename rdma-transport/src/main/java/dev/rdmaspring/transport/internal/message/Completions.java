@@ -1,8 +1,8 @@
 package dev.rdmaspring.transport.internal.message;
 
-import dev.rdmaspring.transport.internal.loop.Errand;
-import dev.rdmaspring.transport.internal.loop.Pace;
+import dev.rdmaspring.transport.internal.loop.RunTimeEstimate;
 import dev.rdmaspring.transport.internal.loop.SharedLoop;
+import dev.rdmaspring.transport.internal.loop.ShortTask;
 import dev.rdmaspring.transport.internal.loop.Timer;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -13,7 +13,7 @@ import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** Completes futures off the loop, in batches. When chained code blocks, further threads take the rest. */
-public final class Completions implements Errand, Runnable {
+public final class Completions implements ShortTask, Runnable {
     static final int MAX_RUNNERS = 1024;
     private static final long STALL_NANOS = 1_000_000;
     /** The budget hears of results in steps of about this many bytes. */
@@ -22,7 +22,7 @@ public final class Completions implements Errand, Runnable {
     final SharedLoop loop;
     final Outbox outbox;
     private final Executor workers;
-    private final Pace pace = new Pace();
+    private final RunTimeEstimate runTimes = new RunTimeEstimate();
     private final Timer watch = Timer.of(this::checkProgress);
     /** Once these hold {@code max-pending} the outbox takes no more messages, so only those in flight can follow. */
     private final FutureQueue due = new FutureQueue();
@@ -80,8 +80,8 @@ public final class Completions implements Errand, Runnable {
         if ((!idle || due.size() > 1) && !watch.isScheduled()) {
             startWatch();
         }
-        if (idle && !(pace.isQuick() && loop.offerErrand(this))) {
-            runElsewhere();
+        if (idle && !(runTimes.isQuick() && loop.offerShortTask(this))) {
+            runOnWorker();
         }
     }
 
@@ -106,7 +106,7 @@ public final class Completions implements Errand, Runnable {
         long progress = due.taken() - takenAtLastWatch;
         int running = runners.get();
         startWatch();
-        if (progress <= running && (progress == 0 || !pace.isQuick())) {
+        if (progress <= running && (progress == 0 || !runTimes.isQuick())) {
             addRunners(running);
         }
     }
@@ -124,18 +124,18 @@ public final class Completions implements Errand, Runnable {
         // All are counted first, so that each knows if it is among the last.
         int before = runners.getAndUpdate(running -> Math.min(MAX_RUNNERS, running + wanted));
         for (int i = Math.min(wanted, MAX_RUNNERS - before); i > 0; i--) {
-            runElsewhere();
+            runOnWorker();
         }
     }
 
     @Override
-    public void runElsewhere() {
+    public void runOnWorker() {
         workers.execute(this);
     }
 
     @Override
-    public void runBriefly(BooleanSupplier stillBrief) {
-        work(Pace.SLICE_NANOS);
+    public void runOnDriver(BooleanSupplier stillDriver) {
+        work(RunTimeEstimate.SLICE_NANOS);
     }
 
     @Override
@@ -149,10 +149,10 @@ public final class Completions implements Errand, Runnable {
         do {
             for (int count = deliverSome(); count > 0; count = deliverSome()) {
                 long now = loop.readClock();
-                pace.record(now - last, count);
+                runTimes.record(now - last, count);
                 last = now;
                 if (now - start > slice && due.size() > 0) {
-                    runElsewhere();
+                    runOnWorker();
                     return;
                 }
             }
@@ -161,7 +161,7 @@ public final class Completions implements Errand, Runnable {
 
     /** Completes one future, or several if chained code has been quick, and returns how many. */
     private int deliverSome() {
-        int most = pace.isQuick() ? Pace.RUNS_PER_CLOCK_READ : 1;
+        int most = runTimes.isQuick() ? RunTimeEstimate.RUNS_PER_CLOCK_READ : 1;
         int count = 0;
         long bytes = 0;
         for (SendFuture<?> future; count < most && (future = due.poll()) != null; count++) {

@@ -94,7 +94,9 @@ final class ExceptionLog {
 
     private static String note(boolean forOtherKinds, long shared) {
         return (forOtherKinds ? " Failures of further kinds share this id for up to 10 s." : "")
-                + (shared == 0 ? "" : " Since the last entry, " + shared + " failures shared the id of an earlier one.");
+                + (shared == 0
+                        ? ""
+                        : " Since the last entry, " + shared + " failures shared the id of an earlier one.");
     }
 
     private static Throwable rootOf(Throwable thrown) {

@@ -5,10 +5,10 @@ import dev.rdmaspring.transport.LaneSettings;
 import dev.rdmaspring.transport.RdmaBatchHandler;
 import dev.rdmaspring.transport.RdmaLane;
 import dev.rdmaspring.transport.Timing;
-import dev.rdmaspring.transport.internal.loop.Errand;
-import dev.rdmaspring.transport.internal.loop.Pace;
 import dev.rdmaspring.transport.internal.loop.RetryingExecutor;
+import dev.rdmaspring.transport.internal.loop.RunTimeEstimate;
 import dev.rdmaspring.transport.internal.loop.SharedLoop;
+import dev.rdmaspring.transport.internal.loop.ShortTask;
 import dev.rdmaspring.transport.internal.loop.Timer;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  * Runs the handlers of a group of routes within its concurrency, in the order that its {@link LaneQueue} gives. Its runners share a
  * {@link CombiningLock}, and loops leave their messages and changes for the holder. An inline lane's changes all run on its own loop.
  */
-public final class Lane implements RdmaLane, Errand, Runnable {
+public final class Lane implements RdmaLane, ShortTask, Runnable {
     /** A message that is this near its deadline gets a fresh reading of the clock before it starts. */
     private static final long NEAR_DEADLINE_NANOS = 10_000_000;
 
@@ -39,10 +39,10 @@ public final class Lane implements RdmaLane, Errand, Runnable {
     private final SharedLoop loop;
     private final RetryingExecutor executor;
     private final boolean inline;
-    private final boolean mayBorrowLoop;
+    private final boolean mayRunOnDriver;
     private final int maxRunners;
     private final List<Route> routes = new ArrayList<>();
-    private final Pace pace = new Pace();
+    private final RunTimeEstimate runTimes = new RunTimeEstimate();
     private final CombiningLock lock = new CombiningLock();
     /** The messages that are on their way to the queue. */
     private final Mailbox<Inbound> arrivals = new Mailbox<>();
@@ -66,7 +66,7 @@ public final class Lane implements RdmaLane, Errand, Runnable {
     private volatile boolean paused;
 
     /** Whether an arrival may need a new runner. Otherwise the lock's next holder finds it, and the loop need not try the lock. */
-    private volatile boolean hasVacancy = true;
+    private volatile boolean mayNeedRunner = true;
 
     /** One call's part of the concurrency, kept after it has returned until its deferred messages have finished. */
     static final class Permit {
@@ -84,7 +84,7 @@ public final class Lane implements RdmaLane, Errand, Runnable {
                 Executor.class, "No thread or memory could be had for lane '" + settings.name() + "'.", obstacle);
         executor = new RetryingExecutor(inline ? loop::executeListener : own != null ? own : workers, loop, onRefused);
         cancellations = new Cancellations(workers);
-        mayBorrowLoop = !inline && own == null;
+        mayRunOnDriver = !inline && own == null;
         maxRunners = inline ? 1 : settings.concurrency();
         queue = new LaneQueue(settings.concurrency() > 1, !settings.boundsDeferred());
         enqueue = queue::add;
@@ -122,12 +122,12 @@ public final class Lane implements RdmaLane, Errand, Runnable {
         }
         message.keep();
         arrivals.post(message);
-        if (hasVacancy && lock.tryLockOrLeaveWork() && unlock()) {
+        if (mayNeedRunner && lock.tryLockOrLeaveWork() && unlock()) {
             if (!onOwnThread && settings.executor() != null) {
                 // That executor might run the handler on this very thread.
-                here.executeListener(this::runElsewhere);
-            } else if (!(mayBorrowLoop && isOnlyRunner() && pace.isQuick() && here.offerErrand(this))) {
-                runElsewhere();
+                here.executeListener(this::runOnWorker);
+            } else if (!(mayRunOnDriver && isOnlyRunner() && runTimes.isQuick() && here.offerShortTask(this))) {
+                runOnWorker();
             }
         }
     }
@@ -245,7 +245,7 @@ public final class Lane implements RdmaLane, Errand, Runnable {
 
     private void unlockAndDispatch() {
         if (unlock()) {
-            runElsewhere();
+            runOnWorker();
         }
     }
 
@@ -270,23 +270,23 @@ public final class Lane implements RdmaLane, Errand, Runnable {
     /** Each runner adds the next before it enters a handler, so they multiply only while there is work for them. */
     private boolean addRunnerIfNeeded() {
         boolean mayAdd = mayAddRunner();
-        setVacancy(mayAdd && !paused);
+        setMayNeedRunner(mayAdd && !paused);
         if (!mayAdd) {
             return false;
         }
-        // After the vacancy is published, so that the loop sees that or this sees the loop's message.
+        // After the flag is published, so that the loop sees that or this sees the loop's message.
         arrivals.drain(enqueue);
         if (tasks.isEmpty() && (paused || queue.isEmpty())) {
             return false;
         }
         runners++;
-        setVacancy(false);
+        setMayNeedRunner(false);
         return true;
     }
 
-    private void setVacancy(boolean vacancy) {
-        if (hasVacancy != vacancy) {
-            hasVacancy = vacancy;
+    private void setMayNeedRunner(boolean value) {
+        if (mayNeedRunner != value) {
+            mayNeedRunner = value;
         }
     }
 
@@ -299,25 +299,25 @@ public final class Lane implements RdmaLane, Errand, Runnable {
     }
 
     @Override
-    public void runElsewhere() {
+    public void runOnWorker() {
         executor.execute(this);
     }
 
     @Override
-    public void runBriefly(BooleanSupplier stillBrief) {
-        work(Pace.SLICE_NANOS, stillBrief);
+    public void runOnDriver(BooleanSupplier stillDriver) {
+        work(RunTimeEstimate.SLICE_NANOS, stillDriver);
     }
 
     @Override
     public void run() {
-        work(inline ? Pace.SLICE_NANOS : Long.MAX_VALUE, NEVER);
+        work(inline ? RunTimeEstimate.SLICE_NANOS : Long.MAX_VALUE, NEVER);
     }
 
     /**
      * Runs messages until none is left or the slice is over. While no call has blocked, a few messages of one route share a reading of
      * the clock, and the last of them is charged with the time of all.
      */
-    private void work(long slice, BooleanSupplier stillBrief) {
+    private void work(long slice, BooleanSupplier stillDriver) {
         // The thread may have run other code since it last ran a handler.
         Thread.interrupted();
         long start = loop.readClock();
@@ -328,7 +328,9 @@ public final class Lane implements RdmaLane, Errand, Runnable {
             Inbound ended = message;
             long before = now;
             boolean handled = call(ended, now);
-            boolean timed = ++calls == Pace.RUNS_PER_CLOCK_READ || !sharesClock(ended) || !stillBrief.getAsBoolean();
+            boolean timed = ++calls == RunTimeEstimate.RUNS_PER_CLOCK_READ
+                    || !sharesClock(ended)
+                    || !stillDriver.getAsBoolean();
             now = timed ? loop.readClock() : now;
             boolean more = now - start < slice;
             message = next(ended, more);
@@ -341,12 +343,12 @@ public final class Lane implements RdmaLane, Errand, Runnable {
                 ended.handlerNanos = now - before;
             }
             if (handled && timed) {
-                pace.record(now - before, calls);
+                runTimes.record(now - before, calls);
             }
             calls = timed ? 0 : calls;
             sendBack(ended, message == null && more);
             if (!more) {
-                runElsewhere();
+                runOnWorker();
             }
         }
     }

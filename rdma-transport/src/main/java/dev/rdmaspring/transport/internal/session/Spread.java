@@ -146,7 +146,7 @@ public final class Spread implements Carrier, Binding.Gate {
 
     private void announce(Lane lane) {
         onEach(shard -> {
-            shard.loop.forbidGuests();
+            shard.loop.expectListeners();
             shard.sessions.add(lane);
         });
     }

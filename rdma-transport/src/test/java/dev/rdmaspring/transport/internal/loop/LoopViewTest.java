@@ -93,7 +93,7 @@ class LoopViewTest {
     void aCallerDrivesALoopWithListenersAndHandsItBackForThem() {
         EventLoop loop = new EventLoop("test", Polling.ADAPTIVE, System::nanoTime, Threads.daemons("test-"));
         try {
-            loop.forbidGuests();
+            loop.expectListeners();
             Thread caller = Thread.currentThread();
             CompletableFuture<Boolean> mayRunListener = new CompletableFuture<>();
             CompletableFuture<Thread> listenerThread = new CompletableFuture<>();

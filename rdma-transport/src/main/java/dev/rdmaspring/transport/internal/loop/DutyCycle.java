@@ -11,8 +11,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** What a loop does in one pass, and the lock that lets one thread at a time do it. */
-final class Duties {
-    private static final Logger log = LoggerFactory.getLogger(Duties.class);
+final class DutyCycle {
+    private static final Logger log = LoggerFactory.getLogger(DutyCycle.class);
     private static final int TASKS_PER_PASS = 256;
 
     final Timers timers;
@@ -29,7 +29,7 @@ final class Duties {
     private Source[] sources = {};
     private long now;
 
-    Duties(LongSupplier clock) {
+    DutyCycle(LongSupplier clock) {
         this.clock = clock;
         this.now = clock.getAsLong();
         this.timers = new Timers(now);
@@ -149,7 +149,8 @@ final class Duties {
         try {
             String suffix = faults.pass(System.nanoTime());
             if (suffix != null) {
-                asyncLog.add(() -> log.error("An RDMA event loop met an unexpected fault and carries on{}", suffix, fault));
+                asyncLog.add(
+                        () -> log.error("An RDMA event loop met an unexpected fault and carries on{}", suffix, fault));
             }
         } catch (RuntimeException | Error e) {
             // Logging takes memory too, and there is nobody left to tell.

@@ -17,7 +17,7 @@ import java.util.concurrent.TimeoutException;
 import org.jspecify.annotations.Nullable;
 
 /** One loop with the link providers that run on it. */
-final class Station {
+final class LoopContext {
     private static final long CALL_SECONDS = 30;
     private static final long LINGER_POLL_NANOS = 1_000_000;
 
@@ -27,7 +27,7 @@ final class Station {
     private final CompletableFuture<@Nullable Void> stopped = new CompletableFuture<>();
     private final Timer lingering = Timer.of(this::stopWhenQuiet);
 
-    Station(SharedLoop loop, Providers providers) {
+    LoopContext(SharedLoop loop, Providers providers) {
         this.loop = loop;
         this.providers = providers;
     }
