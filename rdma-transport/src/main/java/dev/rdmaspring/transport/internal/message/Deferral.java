@@ -10,30 +10,35 @@ import java.time.Duration;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A message that is unfinished after its handler has returned. Whoever has run code for it posts it to its loop, which
- * decides in {@link #review()} what comes next. It is never reused, so a late call cannot touch another message.
+ * decides in {@link #review()} what comes next. It is never reused, so a late call cannot touch another message. It has no lock.
  */
 final class Deferral extends Timer implements RdmaResponder {
+    private static final long RETRY_NANOS = 1_000_000;
+
     private final Intake intake;
     private final Route route;
     private final String routeName;
     private volatile boolean inOrder;
     private volatile boolean finished;
 
-    // Guarded by this, which may be held while the lane's lock is taken but not the other way round.
-    private @Nullable Inbound message;
-    /** Whether it waits on its timer. Otherwise some thread has it, and will post it to the loop. */
-    private boolean parked;
+    /** Set by the one thread that may write the message's result. */
+    private final AtomicBoolean claimed;
+    /** Whether it waits on its timer. Whoever clears it has the message, and posts it to the loop or reviews it. */
+    private final AtomicBoolean parked = new AtomicBoolean();
 
-    private @Nullable Runnable cancellation;
-    private @Nullable Runnable task;
-    private boolean taskIsDelayed;
-    private long taskDueAt;
+    private final AtomicReference<@Nullable Runnable> cancellation = new AtomicReference<>();
+    private final AtomicReference<@Nullable Task> task = new AtomicReference<>();
+    private @Nullable Inbound message;
     private boolean hadLastTask;
+
+    private record Task(Runnable code, boolean isDelayed, long dueAt) {}
 
     Deferral(Inbound message) {
         this.message = message;
@@ -41,6 +46,7 @@ final class Deferral extends Timer implements RdmaResponder {
         route = message.target();
         routeName = message.routeName;
         finished = message.result != null;
+        claimed = new AtomicBoolean(finished);
     }
 
     boolean isFinished() {
@@ -56,30 +62,29 @@ final class Deferral extends Timer implements RdmaResponder {
         return this;
     }
 
-    synchronized void onAbandoned(Runnable action) {
-        cancellation = action;
+    void onAbandoned(Runnable action) {
+        cancellation.set(action);
     }
 
     void schedule(Runnable next, Duration delay) {
         long nanos = Math.min(TimeUnit.NANOSECONDS.convert(delay), Inbound.NO_DEADLINE_NANOS);
-        change(unused -> {
-            task = next;
-            taskIsDelayed = nanos > 0;
-            taskDueAt = intake.loop.readClock() + nanos;
-        });
+        if (!finished) {
+            task.set(new Task(next, nanos > 0, intake.loop.readClock() + nanos));
+            postIfParked();
+        }
     }
 
     /** Null if the message was answered while the task waited for a runner. */
-    synchronized @Nullable Runnable takeTask() {
-        Runnable taken = task;
-        task = null;
-        return finished ? null : taken;
+    @Nullable
+    Runnable takeTask() {
+        Task taken = task.getAndSet(null);
+        return finished || taken == null ? null : taken.code;
     }
 
     /** Null if the message was answered while the cancellation waited for a thread. */
-    synchronized @Nullable Runnable takeCancellation() {
-        Runnable taken = cancellation;
-        cancellation = null;
+    @Nullable
+    Runnable takeCancellation() {
+        Runnable taken = cancellation.getAndSet(null);
         return finished ? null : taken;
     }
 
@@ -120,104 +125,106 @@ final class Deferral extends Timer implements RdmaResponder {
     }
 
     private void finish(Consumer<Inbound> answer) {
-        change(pending -> {
+        if (!claimed.compareAndSet(false, true)) {
+            return;
+        }
+        try {
+            Inbound pending = Objects.requireNonNull(message);
             answer.accept(pending);
             intake.countAnswer(pending);
-            finished = true;
-        });
+        } catch (RuntimeException | Error e) {
+            claimed.set(false);
+            throw e;
+        }
+        finished = true;
+        postIfParked();
     }
 
-    private void change(Consumer<Inbound> change) {
-        Inbound pending;
-        synchronized (this) {
-            pending = message;
-            if (pending == null || finished) {
-                return;
-            }
-            change.accept(pending);
-            if (!parked) {
-                return;
-            }
-            parked = false;
+    private void postIfParked() {
+        if (parked.compareAndSet(true, false)) {
+            intake.post(Objects.requireNonNull(message));
+            intake.loop.wake();
         }
-        intake.post(pending);
-        intake.loop.wake();
     }
 
     @Override
     protected void onTime() {
-        synchronized (this) {
-            if (parked && task == null) {
+        if (parked.compareAndSet(true, false)) {
+            if (task.get() == null && !finished) {
                 Objects.requireNonNull(message).cancelled = true;
             }
+            review();
         }
-        reviewIfParked();
     }
 
     /** Loop only. */
     void reviewIfParked() {
-        synchronized (this) {
-            if (!parked) {
-                return;
-            }
-            parked = false;
+        if (parked.compareAndSet(true, false)) {
+            review();
         }
-        review();
     }
 
     /** Loop only, by the one who has the message. */
     void review() {
-        Inbound pending;
-        synchronized (this) {
-            pending = Objects.requireNonNull(message);
-            intake.loop.cancel(this);
-            if (!finished && carryOn(pending)) {
+        Inbound pending = Objects.requireNonNull(message);
+        intake.loop.cancel(this);
+        if (!finished) {
+            Task next = task.get();
+            if (carryOn(pending, next)) {
                 return;
             }
-            if (!finished) {
-                pending.result = Inbound.Result.DROPPED;
-                finished = true;
+            if (!claimed.compareAndSet(false, true)) {
+                // Another thread is writing its answer into the message.
+                park(intake.loop.now() + RETRY_NANOS, next);
+                return;
             }
-            message = null;
-            task = null;
-            cancellation = null;
+            pending.result = Inbound.Result.DROPPED;
+            finished = true;
         }
+        message = null;
+        task.set(null);
+        cancellation.set(null);
         intake.finish(pending);
     }
 
     /** Passes the message on or parks it. Returns false if it is abandoned and has nothing left to run. */
-    private boolean carryOn(Inbound pending) {
+    private boolean carryOn(Inbound pending, @Nullable Task next) {
         Lane lane = route.lane();
         long now = intake.loop.now();
         if (pending.isAbandoned(now)) {
             pending.cancelled = true;
             pending.retained |= inOrder;
-            if (cancellation != null) {
+            if (cancellation.get() != null) {
                 lane.cancellations.add(pending);
                 return true;
             }
-            if (task == null || hadLastTask) {
+            if (next == null || hadLastTask) {
                 return false;
             }
             hadLastTask = true;
             lane.addTask(pending);
-        } else if (task == null) {
+        } else if (next == null) {
             boolean hasDeadline = pending.deadline - now < Inbound.NO_DEADLINE_NANOS / 2;
             park(
                     hasDeadline
                             ? pending.deadline
-                            : now + intake.settings.requestTimeout().toNanos());
-        } else if (taskIsDelayed && taskDueAt - now > 0) {
+                            : now + intake.settings.requestTimeout().toNanos(),
+                    null);
+        } else if (next.isDelayed && next.dueAt - now > 0) {
             lane.releasePermit(pending);
-            park(taskDueAt - pending.deadline < 0 ? taskDueAt : pending.deadline);
+            park(next.dueAt - pending.deadline < 0 ? next.dueAt : pending.deadline, next);
         } else {
             lane.addTask(pending);
         }
         return true;
     }
 
-    private void park(long until) {
-        parked = true;
+    private void park(long until, @Nullable Task seen) {
         intake.loop.schedule(this, until);
+        parked.set(true);
+        // A thread that changed it just before found it not parked, and left it to the loop.
+        if (finished || !Objects.equals(task.get(), seen)) {
+            reviewIfParked();
+        }
     }
 }
