@@ -10,7 +10,7 @@ import java.util.ArrayDeque;
 import java.util.List;
 
 /** A datagram port whose network is the test. It is also its own way to everywhere. */
-public final class StubPort implements DatagramPort, DatagramPort.Way {
+public final class StubPort implements DatagramPort, DatagramPort.Route {
     static final int MTU = 1024;
     public final ArrayDeque<byte[]> sent = new ArrayDeque<>();
     public final Handler handler;
@@ -29,17 +29,17 @@ public final class StubPort implements DatagramPort, DatagramPort.Way {
     }
 
     @Override
-    public LinkListener listen(InetSocketAddress address, LinkListener.Keeper keeper) {
+    public LinkListener listen(InetSocketAddress address, LinkListener.Owner keeper) {
         return listener;
     }
 
     @Override
-    public Way wayTo(InetSocketAddress address) {
+    public Route routeTo(InetSocketAddress address) {
         return this;
     }
 
     @Override
-    public Way wayBack(Origin sender) {
+    public Route routeBack(Origin sender) {
         return this;
     }
 

@@ -211,11 +211,11 @@ class RecordedRdmaLinkTest {
         peer.listener.listen();
         DatagramPort client =
                 rig.clientLinks.openPort(rig.clientSettings.qpType(QpType.UD).build(), null, new Deaf());
-        DatagramPort.Way unanswered = client.wayTo(peer.listener.localAddress());
+        DatagramPort.Route unanswered = client.routeTo(peer.listener.localAddress());
         assertPrivateData("look-up", peer.takeRequest());
-        DatagramPort.Way answered = client.wayTo(address);
+        DatagramPort.Route answered = client.routeTo(address);
         rig.runUntil(() -> answered.maxSize() > 0);
-        List.of(unanswered, answered).forEach(DatagramPort.Way::close);
+        List.of(unanswered, answered).forEach(DatagramPort.Route::close);
         client.close();
         server.close();
     }

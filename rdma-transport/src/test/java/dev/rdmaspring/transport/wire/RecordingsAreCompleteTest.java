@@ -22,7 +22,7 @@ class RecordingsAreCompleteTest {
         "wire.Frame, session.txt, (.{16})?, ''",
         "plain.Envelope, datagram.txt, .{6}, VERSION",
         "region.Protocol, region.txt, '', ''",
-        "link.rdma.LossyFlow, rdma-link.txt, .{24}, ''"
+        "link.rdma.connected.LossyFlow, rdma-link.txt, .{24}, ''"
     })
     void everyTypeHasARecording(String codec, String file, String before, String notAType) throws Exception {
         List<Field> types = Stream.of(Class.forName(INTERNAL + codec).getDeclaredFields())

@@ -17,13 +17,13 @@ public interface DatagramPort {
      *
      * @throws RdmaException if it cannot be bound
      */
-    LinkListener listen(InetSocketAddress address, LinkListener.Keeper keeper);
+    LinkListener listen(InetSocketAddress address, LinkListener.Owner owner);
 
-    /** Finds the way to a port or a group, and keeps it fresh until it is closed. Changes reach the handler. */
-    Way wayTo(InetSocketAddress address);
+    /** Finds the route to a port or a group, and keeps it fresh until it is closed. Changes reach the handler. */
+    Route routeTo(InetSocketAddress address);
 
-    /** The way back to a sender that is being delivered now. */
-    Way wayBack(Origin sender);
+    /** The route back to a sender that is being delivered now. */
+    Route routeBack(Origin sender);
 
     /**
      * Receives a group's datagrams until it is left, joining again after any fault.
@@ -56,15 +56,15 @@ public interface DatagramPort {
     record Origin(InetSocketAddress address, int queuePair, int lid) {}
 
     /** One destination. */
-    interface Way {
-        /** The size of the largest datagram, or 0 while the way is not known. */
+    interface Route {
+        /** The size of the largest datagram, or 0 while the route is not known. */
         int maxSize();
 
         /** Why the latest try to find it failed, or null. */
         @Nullable
         RdmaFailure failure();
 
-        /** Lends a little-endian buffer to fill from its position, or null if the way is not known or there is no room. */
+        /** Lends a little-endian buffer to fill from its position, or null if the route is not known or there is no room. */
         @Nullable
         ByteBuffer claim();
 
@@ -90,7 +90,7 @@ public interface DatagramPort {
                 int offset,
                 int length);
 
-        /** A way, a membership or a queue pair has changed. */
+        /** A route, a membership or a queue pair has changed. */
         void onChange();
 
         /** There may be room again. */

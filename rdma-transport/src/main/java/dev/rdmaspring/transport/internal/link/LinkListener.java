@@ -15,9 +15,9 @@ public interface LinkListener {
     void close();
 
     /** Takes the links that arrive. Called on the loop. */
-    interface Acceptor extends Keeper, Gate {
+    interface Acceptor extends Owner, Admission {
         /** Who takes each peer instead of {@link #accept}, to have its link made on a loop of its choice; or null. */
-        default @Nullable Consumer<Arrival> usher() {
+        default @Nullable Consumer<ConnectRequest> dispatcher() {
             return null;
         }
 
@@ -27,7 +27,7 @@ public interface LinkListener {
     }
 
     /** Decides about a peer, and takes its link. Called on the loop of that link. */
-    interface Gate {
+    interface Admission {
         /** Why a peer may not connect, or null if it may. */
         @Nullable
         RdmaFailure refusal(InetSocketAddress remote);
@@ -37,7 +37,7 @@ public interface LinkListener {
     }
 
     /** Decides who may come in, and hears of the listener's troubles. Called on the loop. */
-    interface Keeper {
+    interface Owner {
         /** Why a peer may not connect, or null if it may. Asked before any memory is spent on it. */
         @Nullable
         RdmaFailure refusal(InetSocketAddress remote);

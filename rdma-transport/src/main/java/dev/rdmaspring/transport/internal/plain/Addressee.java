@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 /** The queue of datagrams for one destination, and their count, by which the receiver finds gaps. */
 final class Addressee implements Outbound.Holder {
     final InetSocketAddress address;
-    DatagramPort.Way way;
+    DatagramPort.Route way;
     long lastUsed;
 
     private final Datagrams carrier;
@@ -31,7 +31,7 @@ final class Addressee implements Outbound.Holder {
     private int count;
 
     /** Only one that leads back to a sender takes answers. */
-    Addressee(Datagrams carrier, InetSocketAddress address, DatagramPort.Way way, @Nullable Correspondent answered) {
+    Addressee(Datagrams carrier, InetSocketAddress address, DatagramPort.Route way, @Nullable Correspondent answered) {
         this.carrier = carrier;
         this.address = address;
         this.way = way;

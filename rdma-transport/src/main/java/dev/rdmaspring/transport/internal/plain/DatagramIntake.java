@@ -143,12 +143,12 @@ final class DatagramIntake {
                     carrier,
                     origin,
                     carrier.isRaw() ? 0 : envelope.sourcePort,
-                    carrier.port().wayBack(origin));
+                    carrier.port().routeBack(origin));
             senders.put(origin, peer);
             named.put(peer.instanceId(), peer);
         } else if (!peer.back.isKnown()) {
             peer.back.way.close();
-            peer.back.way = carrier.port().wayBack(origin);
+            peer.back.way = carrier.port().routeBack(origin);
         }
         peer.lastHeard = environment.loop().now();
         return peer;

@@ -29,7 +29,7 @@ final class DatagramPeer extends Correspondent {
     private int lastStream;
     private int @Nullable [] lastExpected;
 
-    DatagramPeer(Datagrams carrier, DatagramPort.Origin origin, int port, DatagramPort.Way way) {
+    DatagramPeer(Datagrams carrier, DatagramPort.Origin origin, int port, DatagramPort.Route way) {
         super(carrier.reception);
         this.carrier = carrier;
         InetSocketAddress address = origin.queuePair() == 0

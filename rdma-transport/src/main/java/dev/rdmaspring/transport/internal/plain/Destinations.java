@@ -68,7 +68,7 @@ final class Destinations {
     }
 
     private Addressee newAddressee(InetSocketAddress address) {
-        Addressee made = new Addressee(carrier, address, carrier.port().wayTo(address), null);
+        Addressee made = new Addressee(carrier, address, carrier.port().routeTo(address), null);
         hosts.merge(address.getAddress(), 1, Integer::sum);
         return made;
     }

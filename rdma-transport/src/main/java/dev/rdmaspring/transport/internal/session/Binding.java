@@ -3,7 +3,7 @@ package dev.rdmaspring.transport.internal.session;
 import dev.rdmaspring.transport.Provider;
 import dev.rdmaspring.transport.RdmaException;
 import dev.rdmaspring.transport.RdmaFailure;
-import dev.rdmaspring.transport.internal.link.Arrival;
+import dev.rdmaspring.transport.internal.link.ConnectRequest;
 import dev.rdmaspring.transport.internal.link.Link;
 import dev.rdmaspring.transport.internal.link.LinkHandler;
 import dev.rdmaspring.transport.internal.link.LinkListener;
@@ -28,8 +28,8 @@ public final class Binding implements LinkListener.Acceptor {
         /** Takes a link that is not open yet, and returns its handler. */
         LinkHandler accept(Link link);
 
-        /** See {@link LinkListener.Acceptor#usher()}. */
-        default @Nullable Consumer<Arrival> usher() {
+        /** See {@link LinkListener.Acceptor#dispatcher()}. */
+        default @Nullable Consumer<ConnectRequest> dispatcher() {
             return null;
         }
     }
@@ -141,8 +141,8 @@ public final class Binding implements LinkListener.Acceptor {
     }
 
     @Override
-    public @Nullable Consumer<Arrival> usher() {
-        return door.usher();
+    public @Nullable Consumer<ConnectRequest> dispatcher() {
+        return door.dispatcher();
     }
 
     @Override

@@ -3,7 +3,7 @@ package dev.rdmaspring.transport.internal.session;
 import dev.rdmaspring.transport.Provider;
 import dev.rdmaspring.transport.RdmaException;
 import dev.rdmaspring.transport.RdmaFailure;
-import dev.rdmaspring.transport.internal.link.Arrival;
+import dev.rdmaspring.transport.internal.link.ConnectRequest;
 import dev.rdmaspring.transport.internal.link.Link;
 import dev.rdmaspring.transport.internal.link.LinkHandler;
 import dev.rdmaspring.transport.internal.link.LinkListener;
@@ -27,7 +27,7 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** The sessions that a {@link Spread} endpoint has on one loop. For that loop only, unless noted. */
-final class Shard implements Source, LinkListener.Gate {
+final class Shard implements Source, LinkListener.Admission {
     private static final long LATE_RESULT_NANOS = 50_000_000;
 
     final Spread spread;
@@ -85,7 +85,7 @@ final class Shard implements Source, LinkListener.Gate {
         return outbox.budget.hasMessages();
     }
 
-    void admit(Arrival arrival) {
+    void admit(ConnectRequest arrival) {
         LinkProvider links;
         try {
             links = environment.links().apply(arrival.provider());

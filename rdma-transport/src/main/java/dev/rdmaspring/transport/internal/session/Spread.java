@@ -9,7 +9,7 @@ import dev.rdmaspring.transport.RdmaCall;
 import dev.rdmaspring.transport.RdmaEndpoint;
 import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.RdmaPeer;
-import dev.rdmaspring.transport.internal.link.Arrival;
+import dev.rdmaspring.transport.internal.link.ConnectRequest;
 import dev.rdmaspring.transport.internal.link.Link;
 import dev.rdmaspring.transport.internal.link.LinkHandler;
 import dev.rdmaspring.transport.internal.link.LinkProvider;
@@ -116,7 +116,7 @@ public final class Spread implements Carrier, Binding.Gate {
     }
 
     @Override
-    public Consumer<Arrival> usher() {
+    public Consumer<ConnectRequest> dispatcher() {
         return arrival -> {
             Shard shard = shards.get(Math.floorMod(arrival.affinity(), shards.size()));
             shard.loop.execute(() -> shard.admit(arrival));

@@ -3,7 +3,7 @@ package dev.rdmaspring.transport.internal.verbs;
 import java.net.InetAddress;
 
 /**
- * The way to another port or a multicast group, as in {@code ibv_ah_attr}.
+ * The route to another port or a multicast group, as in {@code ibv_ah_attr}.
  *
  * @param gid the destination; an IPv4 address if it is IPv4-mapped
  * @param global whether packets carry a routing header, as they always do on RoCE

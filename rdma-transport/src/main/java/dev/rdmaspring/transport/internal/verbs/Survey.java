@@ -26,7 +26,7 @@ public interface Survey {
     }
 
     /** Starts one TCP connect to the peer, without waiting. */
-    default Optional<Knock> knock(InetAddress local, InetSocketAddress peer) {
+    default Optional<TcpProbe> probeTcp(InetAddress local, InetSocketAddress peer) {
         return Optional.empty();
     }
 
@@ -60,7 +60,7 @@ public interface Survey {
     record Packets(long sent, long received) {}
 
     /** A TCP connect that carries no data, and shows whether the peer's host can be reached at all. */
-    interface Knock extends AutoCloseable {
+    interface TcpProbe extends AutoCloseable {
         /** Whether the host has accepted or refused it by now. */
         boolean isAnswered();
 

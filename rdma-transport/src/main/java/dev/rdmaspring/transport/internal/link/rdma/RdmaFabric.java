@@ -6,6 +6,9 @@ import dev.rdmaspring.transport.RdmaException;
 import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.internal.link.Fabric;
 import dev.rdmaspring.transport.internal.link.LinkProvider;
+import dev.rdmaspring.transport.internal.link.rdma.device.DeviceUsage;
+import dev.rdmaspring.transport.internal.link.rdma.device.PinBudget;
+import dev.rdmaspring.transport.internal.link.rdma.diagnosis.SetupFailures;
 import dev.rdmaspring.transport.internal.loop.Loop;
 import dev.rdmaspring.transport.internal.verbs.Verbs;
 import dev.rdmaspring.transport.internal.verbs.VerbsException;
@@ -17,7 +20,7 @@ import java.util.concurrent.ConcurrentHashMap;
 public final class RdmaFabric implements Fabric {
     private final Verbs verbs;
     private final PinBudget budget;
-    private final Map<String, DeviceLedger> ledgers = new ConcurrentHashMap<>();
+    private final Map<String, DeviceUsage> usages = new ConcurrentHashMap<>();
 
     /** Takes over the verbs, and closes them with itself. */
     public RdmaFabric(Verbs verbs) {
@@ -34,7 +37,7 @@ public final class RdmaFabric implements Fabric {
     public LinkProvider attach(Loop loop) {
         RdmaLinkProvider provider;
         try {
-            provider = new RdmaLinkProvider(verbs, verbs.openChannel(), loop, this::ledger, budget);
+            provider = new RdmaLinkProvider(verbs, verbs.openChannel(), loop, this::usage, budget);
         } catch (VerbsException e) {
             throw new RdmaException(SetupFailures.of(RdmaFailure.Stage.OPEN_DEVICE, e), e);
         }
@@ -53,7 +56,7 @@ public final class RdmaFabric implements Fabric {
 
     @Override
     public DeviceStatus deviceStatus(String name) {
-        return ledger(name).status(verbs);
+        return usage(name).status(verbs);
     }
 
     @Override
@@ -61,7 +64,7 @@ public final class RdmaFabric implements Fabric {
         verbs.close();
     }
 
-    private DeviceLedger ledger(String name) {
-        return ledgers.computeIfAbsent(name, DeviceLedger::new);
+    private DeviceUsage usage(String name) {
+        return usages.computeIfAbsent(name, DeviceUsage::new);
     }
 }

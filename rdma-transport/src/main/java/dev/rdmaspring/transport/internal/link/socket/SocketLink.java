@@ -6,6 +6,7 @@ import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.internal.link.Link;
 import dev.rdmaspring.transport.internal.link.LinkHandler;
 import dev.rdmaspring.transport.internal.loop.Timer;
+import dev.rdmaspring.transport.internal.verbs.QueuePair;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.StandardSocketOptions;
@@ -39,9 +40,9 @@ final class SocketLink implements Link, SocketPoller.Ready {
     private @Nullable SelectionKey key;
     private @Nullable LinkHandler handler;
     /** The start of a packet whose end has not arrived. */
-    private final Leftover unread = new Leftover();
+    private final PendingBytes unread = new PendingBytes();
     /** What the kernel had no room for. */
-    private final Leftover unwritten = new Leftover();
+    private final PendingBytes unwritten = new PendingBytes();
     /** The end of the committed packets in the shared output buffer. */
     private int committed;
 

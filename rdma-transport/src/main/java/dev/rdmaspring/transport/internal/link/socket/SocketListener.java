@@ -2,7 +2,7 @@ package dev.rdmaspring.transport.internal.link.socket;
 
 import dev.rdmaspring.transport.RdmaException;
 import dev.rdmaspring.transport.RdmaFailure;
-import dev.rdmaspring.transport.internal.link.Arrival;
+import dev.rdmaspring.transport.internal.link.ConnectRequest;
 import dev.rdmaspring.transport.internal.link.LinkListener;
 import dev.rdmaspring.transport.internal.loop.Timer;
 import java.io.IOException;
@@ -28,10 +28,10 @@ final class SocketListener implements LinkListener, SocketPoller.Ready {
     private final ServerSocketChannel channel;
     private final InetSocketAddress address;
     private final Acceptor acceptor;
-    private final @Nullable Consumer<Arrival> usher;
+    private final @Nullable Consumer<ConnectRequest> dispatcher;
     private final long prefaceNanos;
     /** Those whose preface has yet to come, oldest first. */
-    private final Set<SocketArrival> silent = new LinkedHashSet<>();
+    private final Set<SocketConnectRequest> silent = new LinkedHashSet<>();
 
     private final SelectionKey key;
     private final Timer resume = Timer.of(() -> watch(SelectionKey.OP_ACCEPT));
@@ -46,7 +46,7 @@ final class SocketListener implements LinkListener, SocketPoller.Ready {
         this.owner = owner;
         this.channel = channel;
         this.acceptor = acceptor;
-        this.usher = acceptor.usher();
+        this.dispatcher = acceptor.dispatcher();
         this.prefaceNanos = prefaceNanos;
         // A dual-stack socket would report 0.0.0.0 as ::, which is not what was asked for.
         this.address =
@@ -79,8 +79,8 @@ final class SocketListener implements LinkListener, SocketPoller.Ready {
                 RdmaFailure refusal = acceptor.refusal(remote);
                 if (refusal != null) {
                     Preface.refuse(accepted, refusal);
-                } else if (usher != null) {
-                    await(new SocketArrival(this, owner, accepted, remote));
+                } else if (dispatcher != null) {
+                    await(new SocketConnectRequest(this, owner, accepted, remote));
                 } else {
                     SocketLink link = owner.add(remote, 0);
                     link.adopt(accepted, acceptor.accept(link));
@@ -94,21 +94,21 @@ final class SocketListener implements LinkListener, SocketPoller.Ready {
         return count;
     }
 
-    private void await(SocketArrival arrival) {
+    private void await(SocketConnectRequest request) {
         if (silent.size() == MAX_SILENT) {
             silent.iterator().next().drop();
         }
-        silent.add(arrival);
-        arrival.awaitPreface(prefaceNanos);
+        silent.add(request);
+        request.awaitPreface(prefaceNanos);
     }
 
-    void forget(SocketArrival arrival) {
-        silent.remove(arrival);
+    void forget(SocketConnectRequest request) {
+        silent.remove(request);
     }
 
-    void pass(SocketArrival arrival) {
-        forget(arrival);
-        Objects.requireNonNull(usher).accept(arrival);
+    void pass(SocketConnectRequest request) {
+        forget(request);
+        Objects.requireNonNull(dispatcher).accept(request);
     }
 
     private void watch(int operations) {
@@ -125,7 +125,7 @@ final class SocketListener implements LinkListener, SocketPoller.Ready {
     public void close() {
         if (channel.isOpen()) {
             owner.loop.cancel(resume);
-            List.copyOf(silent).forEach(SocketArrival::drop);
+            List.copyOf(silent).forEach(SocketConnectRequest::drop);
             owner.remove(this);
             SocketFaults.closeQuietly(channel);
             owner.poller.releaseClosed();

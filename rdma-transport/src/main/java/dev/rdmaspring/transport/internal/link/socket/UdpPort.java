@@ -43,7 +43,7 @@ final class UdpPort implements DatagramPort {
     }
 
     @Override
-    public LinkListener listen(InetSocketAddress address, LinkListener.Keeper keeper) {
+    public LinkListener listen(InetSocketAddress address, LinkListener.Owner listenerOwner) {
         try {
             bound = address.getAddress();
             UdpSocket socket = UdpSocket.bind(owner, handler, address, localInterface());
@@ -65,13 +65,13 @@ final class UdpPort implements DatagramPort {
     }
 
     @Override
-    public Way wayTo(InetSocketAddress address) {
-        return new UdpWay(address);
+    public Route routeTo(InetSocketAddress address) {
+        return new UdpRoute(address);
     }
 
     @Override
-    public Way wayBack(Origin sender) {
-        return new UdpWay(sender.address());
+    public Route routeBack(Origin sender) {
+        return new UdpRoute(sender.address());
     }
 
     @Override
@@ -116,10 +116,10 @@ final class UdpPort implements DatagramPort {
         List.copyOf(groups.keySet()).forEach(this::leave);
     }
 
-    private final class UdpWay implements Way {
+    private final class UdpRoute implements Route {
         private final InetSocketAddress address;
 
-        UdpWay(InetSocketAddress address) {
+        UdpRoute(InetSocketAddress address) {
             this.address = address;
         }
 

@@ -119,8 +119,8 @@ final class HostSurvey implements Survey {
     }
 
     @Override
-    public Optional<Knock> knock(InetAddress local, InetSocketAddress peer) {
-        return TcpKnock.start(local, peer);
+    public Optional<TcpProbe> probeTcp(InetAddress local, InetSocketAddress peer) {
+        return SocketTcpProbe.start(local, peer);
     }
 
     private Stream<String> table(String name) {

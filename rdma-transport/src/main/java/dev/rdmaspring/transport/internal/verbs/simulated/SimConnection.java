@@ -81,7 +81,7 @@ final class SimConnection {
                 onRejected(CmEvent.REJECT_STALE, NONE);
                 return;
             }
-            SimConnection other = id.knock(listener, data).connection();
+            SimConnection other = id.deliverRequest(listener, data).connection();
 
             other.readDepth = parameters.readDepth();
             peer = other;

@@ -358,7 +358,7 @@ final class SimId implements CmId {
     }
 
     /** Hands this id's request to a listener, and returns the new id there. */
-    SimId knock(SimId listener, byte[] privateData) {
+    SimId deliverRequest(SimId listener, byte[] privateData) {
         SimId child = new SimId(listener.channel, space, type);
         child.state = State.ROUTED;
         child.local = remote;

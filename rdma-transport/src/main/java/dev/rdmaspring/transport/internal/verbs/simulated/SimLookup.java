@@ -38,7 +38,7 @@ final class SimLookup {
                         listener == null ? CmEvent.LOOKUP_NO_LISTENER : CmEvent.LOOKUP_REFUSED,
                         NONE);
             } else {
-                id.knock(listener, data);
+                id.deliverRequest(listener, data);
             }
         });
         return true;

@@ -394,12 +394,12 @@ final class SimQueuePair implements QueuePair {
         }
     }
 
-    private boolean arrivesWhole(Path way, int length) {
-        Path back = way.peer.path;
+    private boolean arrivesWhole(Path route, int length) {
+        Path back = route.peer.path;
         return back != null
-                && (back.mtu == way.mtu || length <= Math.min(back.mtu, way.mtu))
-                && device.reaches(way.peer.device, Math.min(length, way.mtu))
-                && !network.loses(1 + (length - 1) / way.mtu);
+                && (back.mtu == route.mtu || length <= Math.min(back.mtu, route.mtu))
+                && device.reaches(route.peer.device, Math.min(length, route.mtu))
+                && !network.loses(1 + (length - 1) / route.mtu);
     }
 
     void receiveIfAble(ByteBuffer source, int offset, int length, SimCompletionQueue.Origin origin) {
@@ -424,10 +424,10 @@ final class SimQueuePair implements QueuePair {
                 : new SimCompletionQueue.Origin(send.immediate, 0, 0, false);
     }
 
-    private void deliver(Path way, long now) {
+    private void deliver(Path route, long now) {
         SimWorkRequest send = sends.at(delivered);
         ByteBuffer source = send.has(INLINE) ? inlineCopies : domain.resolve(send);
-        SimQueuePair peer = way.peer;
+        SimQueuePair peer = route.peer;
         Path back = peer.path;
         if (send.window != null) {
             if (send.bindFailed) {
@@ -439,22 +439,22 @@ final class SimQueuePair implements QueuePair {
             failDelivery(CompletionStatus.LOC_PROT_ERR);
         } else if (back == null
                 || peer.state != State.RTS
-                || !device.reaches(peer.device, Math.min(send.length, way.mtu))) {
-            onLoss(way, now);
-        } else if (back.mtu != way.mtu && send.length > Math.min(back.mtu, way.mtu)) {
+                || !device.reaches(peer.device, Math.min(send.length, route.mtu))) {
+            onLoss(route, now);
+        } else if (back.mtu != route.mtu && send.length > Math.min(back.mtu, route.mtu)) {
             peer.enterError();
             failDelivery(CompletionStatus.REM_INV_REQ_ERR);
         } else if (send.operation == null && !peer.hasReceive()) {
             network.countRnr();
             // The codes stand for 0.01 ms to 655 ms, and about double with every second step.
             retryAt = now + (10_000L << (back.minRnrTimer == 0 ? 16 : back.minRnrTimer / 2));
-            if (way.rnrRetryCount != FOREVER && rnrRetries++ >= way.rnrRetryCount) {
+            if (route.rnrRetryCount != FOREVER && rnrRetries++ >= route.rnrRetryCount) {
                 failDelivery(CompletionStatus.RNR_RETRY_EXC_ERR);
             }
         } else {
             int status = send.operation == null
                     ? peer.receive(send, inlineCopies, offsetOf(send))
-                    : send.operation != Operation.WRITE && way.readDepth == 0
+                    : send.operation != Operation.WRITE && route.readDepth == 0
                             ? CompletionStatus.REM_INV_REQ_ERR
                             : peer.serve(send, send.operation, source);
             if (status != CompletionStatus.SUCCESS) {
@@ -561,10 +561,10 @@ final class SimQueuePair implements QueuePair {
         return CompletionStatus.SUCCESS;
     }
 
-    private void onLoss(Path way, long now) {
+    private void onLoss(Path route, long now) {
         // An exponent of 0 means no timeout at all.
-        retryAt = now + (4096L << (way.ackTimeout == 0 ? 40 : way.ackTimeout));
-        if (retries++ > way.retryCount) {
+        retryAt = now + (4096L << (route.ackTimeout == 0 ? 40 : route.ackTimeout));
+        if (retries++ > route.retryCount) {
             sends.complete(completions, CompletionStatus.RETRY_EXC_ERR, 0);
             enterError();
         }

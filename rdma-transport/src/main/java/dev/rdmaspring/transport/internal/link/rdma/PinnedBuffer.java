@@ -1,7 +1,0 @@
-package dev.rdmaspring.transport.internal.link.rdma;
-
-import dev.rdmaspring.transport.internal.verbs.MemoryRegion;
-import java.nio.ByteBuffer;
-
-/** Memory for queue pairs' own buffers, with its registration. */
-record PinnedBuffer(ByteBuffer memory, MemoryRegion region) {}

@@ -1,0 +1,172 @@
+package dev.rdmaspring.transport.internal.link.rdma.connected;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.rdmaspring.transport.Access;
+import dev.rdmaspring.transport.EndpointSettings;
+import dev.rdmaspring.transport.RdmaException;
+import dev.rdmaspring.transport.RdmaFailure;
+import dev.rdmaspring.transport.RdmaFailure.Cause;
+import dev.rdmaspring.transport.RdmaFailure.Stage;
+import dev.rdmaspring.transport.RegionKey;
+import dev.rdmaspring.transport.internal.link.LinkHandler;
+import dev.rdmaspring.transport.internal.link.Memory;
+import dev.rdmaspring.transport.internal.link.PlainLink;
+import dev.rdmaspring.transport.internal.link.Transfer;
+import dev.rdmaspring.transport.internal.link.rdma.device.DeviceContext;
+import dev.rdmaspring.transport.internal.link.rdma.device.DevicePin;
+import dev.rdmaspring.transport.internal.link.rdma.device.QueuePairResources;
+import dev.rdmaspring.transport.internal.link.rdma.device.SendRing;
+import dev.rdmaspring.transport.internal.link.rdma.device.VerbsPoller;
+import dev.rdmaspring.transport.internal.verbs.CompletionQueue;
+import dev.rdmaspring.transport.internal.verbs.CompletionStatus;
+import dev.rdmaspring.transport.internal.verbs.Device;
+import dev.rdmaspring.transport.internal.verbs.MemoryRegion;
+import dev.rdmaspring.transport.internal.verbs.Operation;
+import dev.rdmaspring.transport.internal.verbs.ProtectionDomain;
+import java.net.InetSocketAddress;
+import org.jspecify.annotations.Nullable;
+
+/** A queue pair that any verbs program can be at the other end of. */
+final class PlainRdmaLink extends RdmaLink implements PlainLink {
+    private final RdmaDomain domain;
+    private final int packetSize;
+    private @Nullable PlainFlow flow;
+    private long immediate = -1;
+    private int completed;
+
+    PlainRdmaLink(
+            VerbsPoller poller,
+            EndpointSettings settings,
+            DevicePin pin,
+            InetSocketAddress remote,
+            RdmaDomain domain) {
+        super(poller, settings, pin, remote);
+        this.domain = domain;
+        this.packetSize = settings.bufferSize();
+        domain.onLinkMade();
+    }
+
+    @Override
+    ProtectionDomain domainOn(DeviceContext context) {
+        return domain.on(context.device());
+    }
+
+    @Override
+    Flow newFlow(QueuePairResources made) {
+        flow = new PlainFlow(made);
+        return flow;
+    }
+
+    @Override
+    void onFreed() {
+        domain.onLinkFreed();
+    }
+
+    @Override
+    public void onReceived(int offset, CompletionQueue batch, int index) {
+        immediate = batch.immediate(index);
+        super.onReceived(offset, batch, index);
+    }
+
+    @Override
+    public void onSent(int number) {
+        int count = number + 1 - completed;
+        completed = number + 1;
+        super.onSent(number);
+        report(count);
+    }
+
+    /** The requests before one that is refused have succeeded, though no completion says so. */
+    @Override
+    public void onFailedCompletion(boolean receive, int number, int status, int vendorError) {
+        if (!receive && status == CompletionStatus.REM_ACCESS_ERR) {
+            report(number - completed);
+            completed = number;
+        }
+        super.onFailedCompletion(receive, number, status, vendorError);
+    }
+
+    private void report(int count) {
+        LinkHandler owner = handler();
+        if (owner != null) {
+            owner.onCompleted(count);
+        }
+    }
+
+    @Override
+    public int packetSize() {
+        return packetSize;
+    }
+
+    @Override
+    public void commit(long value) {
+        requireNonNull(flow).immediate = value;
+        commit();
+    }
+
+    @Override
+    public long immediate() {
+        return immediate;
+    }
+
+    @Override
+    public byte[] privateData() {
+        return handshake.peerData();
+    }
+
+    @Override
+    public void holdBack(boolean held) {
+        if (flow != null) {
+            flow.held = held;
+            scheduleFromOutside();
+        }
+    }
+
+    @Override
+    public boolean transfer(Transfer transfer, RegionKey key) {
+        if (claim() == null) {
+            return false;
+        }
+        Device device = queues().device();
+        if (transfer.kind().right == Access.ATOMIC && !device.limits().atomics()) {
+            throw new RdmaException(new RdmaFailure(
+                            Stage.TRANSFER,
+                            Cause.INCOMPATIBLE,
+                            "The device has no atomic operations.",
+                            "Use a listener for the counter.")
+                    .onDevice(device.name()));
+        }
+        Operation operation = switch (transfer.kind()) {
+            case READ -> Operation.READ;
+            case WRITE -> Operation.WRITE;
+            case FETCH_AND_ADD -> Operation.FETCH_AND_ADD;
+            case COMPARE_AND_SWAP -> Operation.COMPARE_AND_SWAP;
+        };
+        SendRing sends = queues().sends;
+        sends.stageOther(domain.pin(device, transfer.local()), transfer.offset(), transfer.length());
+        queues().queuePair
+                .asRemote(
+                        operation,
+                        key.address() + transfer.remoteOffset(),
+                        key.key(),
+                        transfer.operand(),
+                        transfer.replacement());
+        if (sends.isChainFull()) {
+            flush();
+        }
+        return true;
+    }
+
+    @Override
+    public RegionKey expose(Memory memory) {
+        MemoryRegion region = domain.pin(queues().device(), memory);
+        return new RegionKey(
+                region.address(), region.remoteKey(), memory.bytes().capacity());
+    }
+
+    @Override
+    public void destroy() {
+        free();
+    }
+}

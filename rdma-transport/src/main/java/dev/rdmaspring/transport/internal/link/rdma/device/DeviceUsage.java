@@ -1,0 +1,122 @@
+package dev.rdmaspring.transport.internal.link.rdma.device;
+
+import dev.rdmaspring.transport.DeviceStatus;
+import dev.rdmaspring.transport.RdmaFailure;
+import dev.rdmaspring.transport.internal.link.FailureHistory;
+import dev.rdmaspring.transport.internal.link.rdma.diagnosis.Descriptions;
+import dev.rdmaspring.transport.internal.link.rdma.diagnosis.LinkFailures;
+import dev.rdmaspring.transport.internal.link.rdma.diagnosis.SetupFailures;
+import dev.rdmaspring.transport.internal.verbs.Device;
+import dev.rdmaspring.transport.internal.verbs.Verbs;
+import dev.rdmaspring.transport.internal.verbs.VerbsException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+
+/** What the loops of one transport have on a device, kept where any thread can read it. */
+public final class DeviceUsage {
+    /** The links that have a full send ring for life. */
+    final AtomicInteger fullSendRings = new AtomicInteger();
+    /** The buffers of all shared receive queues. */
+    final AtomicLong sharedReceiveBytes = new AtomicLong();
+
+    private final String name;
+    private final List<CompletionCounts> queues = new CopyOnWriteArrayList<>();
+    private final Map<GidSlot, Integer> gidUsers = new ConcurrentHashMap<>();
+    private final AtomicLong pinnedBytes = new AtomicLong();
+    private final FailureHistory history = new FailureHistory();
+    private volatile @Nullable RdmaFailure lastFailure;
+    private DeviceStatus.Completions retired = new DeviceStatus.Completions(0, 0, 0);
+
+    public DeviceUsage(String name) {
+        this.name = name;
+    }
+
+    String name() {
+        return name;
+    }
+
+    void add(CompletionCounts counts) {
+        queues.add(counts);
+    }
+
+    synchronized void remove(CompletionCounts counts) {
+        if (queues.remove(counts)) {
+            retired = counts.addTo(retired);
+        }
+    }
+
+    private synchronized DeviceStatus.Completions completions() {
+        DeviceStatus.Completions sum = retired;
+        for (CompletionCounts counts : queues) {
+            sum = counts.addTo(sum);
+        }
+        return sum;
+    }
+
+    void addPinned(long bytes) {
+        pinnedBytes.addAndGet(bytes);
+    }
+
+    long pinnedBytes() {
+        return pinnedBytes.get();
+    }
+
+    void addGidUsers(int port, int index, int change) {
+        gidUsers.merge(new GidSlot(port, index), change, Integer::sum);
+    }
+
+    void report(RdmaFailure failure) {
+        lastFailure = failure.onDevice(name);
+        history.add(failure.onDevice(name));
+    }
+
+    public DeviceStatus status(Verbs verbs) {
+        List<DeviceStatus.Port> ports = new ArrayList<>();
+        RdmaFailure problem;
+        try {
+            // A device that was deleted can go on answering queries, so only the list tells.
+            problem = verbs.deviceNames().contains(name)
+                    ? queryPorts(verbs.device(name), ports)
+                    : LinkFailures.deviceGone(RdmaFailure.Stage.OPEN_DEVICE, "is not among the host's devices");
+        } catch (VerbsException e) {
+            problem = SetupFailures.of(RdmaFailure.Stage.OPEN_DEVICE, e);
+        }
+        return new DeviceStatus(
+                name,
+                problem == null && queues.stream().noneMatch(CompletionCounts::isBroken),
+                List.copyOf(ports),
+                queues.stream().map(CompletionCounts::snapshot).toList(),
+                pinnedBytes.get(),
+                problem == null ? lastFailure : problem.onDevice(name),
+                completions(),
+                history.list());
+    }
+
+    /** Fills the list, and returns a failure if no port is active. */
+    private @Nullable RdmaFailure queryPorts(Device device, List<DeviceStatus.Port> ports) {
+        List<Device.Port> states = new ArrayList<>();
+        for (int number = 1; number <= device.limits().ports(); number++) {
+            Device.Port port = device.port(number);
+            List<DeviceStatus.Gid> gids = new ArrayList<>();
+            for (Device.Gid gid : device.gids(number)) {
+                boolean inUse = gidUsers.getOrDefault(new GidSlot(number, gid.index()), 0) > 0;
+                gids.add(new DeviceStatus.Gid(
+                        gid.index(), gid.address().getHostAddress(), Descriptions.of(gid.type()), inUse));
+            }
+            ports.add(new DeviceStatus.Port(
+                    number, port.state(), port.linkLayer(), port.rate(), port.mtu(), List.copyOf(gids)));
+            states.add(port);
+        }
+        return states.stream().anyMatch(Device.Port::isActive)
+                ? null
+                : LinkFailures.noActivePort(RdmaFailure.Stage.OPEN_DEVICE, "No port is active.", states);
+    }
+
+    private record GidSlot(int port, int index) {}
+}
