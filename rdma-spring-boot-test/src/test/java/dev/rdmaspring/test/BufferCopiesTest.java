@@ -27,14 +27,20 @@ class BufferCopiesTest {
 
     @Test
     void onVerbsNeitherEndCopiesABufferWithAHeader() {
-        try (var context = new SpringApplicationBuilder(Echo.class).registerShutdownHook(false).run()) {
+        try (var context = new SpringApplicationBuilder(Echo.class)
+                .registerShutdownHook(false)
+                .run()) {
             StubPeer customer = context.getBean(SimulatedFabric.class).stubPeer("orders");
             try (RdmaBuffer payload = customer.endpoint().allocate(SIZE);
-                    RdmaBuffer reply = customer.to("echo").header("tenant", "acme").request(payload, RdmaBuffer.class).join()) {
+                    RdmaBuffer reply = customer.to("echo")
+                            .header("tenant", "acme")
+                            .request(payload, RdmaBuffer.class)
+                            .join()) {
                 assertThat(reply.memory().mismatch(payload.memory())).isEqualTo(-1);
             }
 
-            EndpointCounters listening = context.getBean(RdmaEndpoints.class).get("orders").counters();
+            EndpointCounters listening =
+                    context.getBean(RdmaEndpoints.class).get("orders").counters();
             assertThat(Stream.of(customer.endpoint().counters(), listening))
                     .map(counters -> List.of(counters.bytesCopiedOut(), counters.bytesCopiedIn()))
                     .containsOnly(List.of(0L, 0L));

@@ -83,19 +83,24 @@ abstract class BufferBehaviour extends MessagingRig {
     }
 
     @Test
- void whatADecoderReturnsOutlivesThePooledMemory() {
-    listen("echo", delivery -> delivery.reply(delivery.buffer(), Map.of()));
-    start();
-    RdmaCall echo = RdmaCall.request("echo");
-    try (RdmaBuffer first = stamped(client, LARGE, 1); RdmaBuffer second = stamped(client, LARGE, 2)) {
-        ByteBuffer view = client.send(echo, first, RdmaReply::payload).join();
-        List<RdmaReply> wrapped = client.send(echo, first, reply -> List.of(reply)).join();
-        assertThat(client.send(echo, second, reply -> stampOf(reply.buffer())).join()).isEqualTo(2);
-        assertThat(List.of(view, wrapped.get(0).payload())).containsOnly(first.memory());
+    void whatADecoderReturnsOutlivesThePooledMemory() {
+        listen("echo", delivery -> delivery.reply(delivery.buffer(), Map.of()));
+        start();
+        RdmaCall echo = RdmaCall.request("echo");
+        try (RdmaBuffer first = stamped(client, LARGE, 1);
+                RdmaBuffer second = stamped(client, LARGE, 2)) {
+            ByteBuffer view = client.send(echo, first, RdmaReply::payload).join();
+            List<RdmaReply> wrapped =
+                    client.send(echo, first, reply -> List.of(reply)).join();
+            assertThat(client.send(echo, second, reply -> stampOf(reply.buffer()))
+                            .join())
+                    .isEqualTo(2);
+            assertThat(List.of(view, wrapped.get(0).payload())).containsOnly(first.memory());
+        }
     }
- }
 
- @Test void aListenerKeepsWhatItRetainsAndNothingElse() {
+    @Test
+    void aListenerKeepsWhatItRetainsAndNothingElse() {
         List<RdmaBuffer> lent = new CopyOnWriteArrayList<>();
         List<RdmaBuffer> kept = new CopyOnWriteArrayList<>();
         listen("keep", delivery -> {

@@ -91,34 +91,36 @@ class DataPathTest {
     }
 
     @Test
- void anArrayThatExpiresInMidTransferLeavesTheLinkAlone() {
-    start(Hello.ALL_FEATURES);
-    CompletableFuture<Object> sent = client.endpoint.send(RdmaCall.send("take").withTimeout(Duration.ofMillis(4)), new byte[16 * MIB], reply -> null);
-    await(sent);
-    assertThat(sent).isCompletedExceptionally();
-    await(client.endpoint.send(RdmaCall.send("take"), new byte[1], reply -> null));
-    world.runFor(100 * World.MILLIS);
-    assertThat(received).containsExactly(ByteBuffer.allocate(1));
-    assertThat(client.endpoint.counters().reconnects()).isZero();
-    assertThat(client.engine.bufferBytesInUse()).isLessThan(MIB);
- }
-
- @Test
- void aFutureThatIsEndedByHandWaitsUntilItsBufferIsWithdrawn() {
-    start(Hello.ALL_FEATURES);
-    try (RdmaBuffer payload = filled(16 * MIB, 1)) {
-        CompletableFuture<String> sent = client.endpoint.send(RdmaCall.send("take"), payload, reply -> "done");
-        world.runFor(World.MILLIS);
-        sent.complete("given up");
-        assertThat(sent).isNotDone();
+    void anArrayThatExpiresInMidTransferLeavesTheLinkAlone() {
+        start(Hello.ALL_FEATURES);
+        CompletableFuture<Object> sent = client.endpoint.send(
+                RdmaCall.send("take").withTimeout(Duration.ofMillis(4)), new byte[16 * MIB], reply -> null);
         await(sent);
-        assertThat(sent).isCompletedWithValue("given up");
+        assertThat(sent).isCompletedExceptionally();
+        await(client.endpoint.send(RdmaCall.send("take"), new byte[1], reply -> null));
         world.runFor(100 * World.MILLIS);
-        assertThat(received).isEmpty();
+        assertThat(received).containsExactly(ByteBuffer.allocate(1));
+        assertThat(client.endpoint.counters().reconnects()).isZero();
+        assertThat(client.engine.bufferBytesInUse()).isLessThan(MIB);
     }
- }
 
- @Test void aPeerWithoutTheFeaturesGetsChunksAndSendsRepliesWithoutCredit() {
+    @Test
+    void aFutureThatIsEndedByHandWaitsUntilItsBufferIsWithdrawn() {
+        start(Hello.ALL_FEATURES);
+        try (RdmaBuffer payload = filled(16 * MIB, 1)) {
+            CompletableFuture<String> sent = client.endpoint.send(RdmaCall.send("take"), payload, reply -> "done");
+            world.runFor(World.MILLIS);
+            sent.complete("given up");
+            assertThat(sent).isNotDone();
+            await(sent);
+            assertThat(sent).isCompletedWithValue("given up");
+            world.runFor(100 * World.MILLIS);
+            assertThat(received).isEmpty();
+        }
+    }
+
+    @Test
+    void aPeerWithoutTheFeaturesGetsChunksAndSendsRepliesWithoutCredit() {
         start(0);
         try (RdmaBuffer payload = filled(MIB, 1)) {
             await(client.endpoint.send(RdmaCall.send("take"), payload, reply -> null));

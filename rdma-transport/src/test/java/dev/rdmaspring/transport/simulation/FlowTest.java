@@ -36,8 +36,9 @@ class FlowTest {
     }
 
     @Test
-    void smallMessagesPassAHugeOneInAnotherLane() { Scene scene = new Scene(settings -> settings.bufferSize(1024).bufferCount(4));
- scene.world.network.bandwidth(10_000_000);
+    void smallMessagesPassAHugeOneInAnotherLane() {
+        Scene scene = new Scene(settings -> settings.bufferSize(1024).bufferCount(4));
+        scene.world.network.bandwidth(10_000_000);
         Ledger.Entry huge = scene.send(Scene.ASK, Ledger.MAX_SIZE);
         scene.world.runUntil(
                 "it has begun", () -> scene.client.endpoint.counters().messagesSent() == 1);

@@ -49,8 +49,9 @@ class ManyPeersTest {
         cluster.lanes.get(first).get(0).pause();
         Ledger.Entry handed = cluster.ledger.send(client, Scene.ASK, 30_000, 1);
         handed.mustSucceed = false;
- cluster.ledger.send(client, Scene.ASK, 30_000, 1).mustSucceed = false;
- Ledger.Entry queued = cluster.ledger.send(client, Scene.ASK, 30_000, 1); world.runFor(10 * World.MILLIS);
+        cluster.ledger.send(client, Scene.ASK, 30_000, 1).mustSucceed = false;
+        Ledger.Entry queued = cluster.ledger.send(client, Scene.ASK, 30_000, 1);
+        world.runFor(10 * World.MILLIS);
         assertThat(queued.ends).isZero();
 
         first.kill();

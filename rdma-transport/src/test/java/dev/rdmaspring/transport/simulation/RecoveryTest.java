@@ -22,9 +22,10 @@ class RecoveryTest {
         scene.serverLanes.get(0).pause();
         Ledger.Entry arrived = scene.send(HASTY.withTimeout(Duration.ofMillis(40)), 30_000);
         Ledger.Entry second = scene.send(HASTY.withTimeout(Duration.ofMillis(41)), 30_000);
-Ledger.Entry queued = scene.send(HASTY, 30_000);
+        Ledger.Entry queued = scene.send(HASTY, 30_000);
         scene.awaitFailure(queued, Outcome.NOT_SENT, Reason.DEADLINE);
-        scene.awaitFailure(arrived, Outcome.UNKNOWN, Reason.DEADLINE);scene.awaitFailure(second, Outcome.UNKNOWN, Reason.DEADLINE);
+        scene.awaitFailure(arrived, Outcome.UNKNOWN, Reason.DEADLINE);
+        scene.awaitFailure(second, Outcome.UNKNOWN, Reason.DEADLINE);
         scene.awaitFailure(scene.send(HASTY.toPeer("nobody"), 1), Outcome.NOT_SENT, Reason.NO_PEER);
 
         scene.serverLanes.get(0).resume();

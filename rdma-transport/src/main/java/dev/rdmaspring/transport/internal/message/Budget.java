@@ -219,9 +219,9 @@ public final class Budget {
     }
 
     /** Counts results that wait for a thread in or out. No message is admitted while they hold most of the limit. */
- void addResults(long bytes) {
-// Less than the limit, since credit for replies runs out before that.
-long most = limit - limit / 4;
+    void addResults(long bytes) {
+        // Less than the limit, since credit for replies runs out before that.
+        long most = limit - limit / 4;
         // Looks again after each change, since another thread's change may have crossed it.
         for (boolean full = results.addAndGet(bytes) > most; jammed != full; full = results.get() > most) {
             jammed = full;

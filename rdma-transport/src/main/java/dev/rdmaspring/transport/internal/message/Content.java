@@ -56,13 +56,13 @@ final class Content {
         }
         packetOffset = offset;
         size = length;
-borrowed = true;
-inScratch = false;
+        borrowed = true;
+        inScratch = false;
     }
 
     /** Makes room for a payload that arrives in parts. */
     void allocate(int length) {
- scratch = null;
+        scratch = null;
         size = length;
         if (length >= Parcel.LARGE) {
             block = Objects.requireNonNull(buffers).take(length);
@@ -91,8 +91,8 @@ inScratch = false;
     void keep() {
         if (borrowed) {
             allocate(size);
- write(0, packet, packetOffset, size);
- borrowed = false;
+            write(0, packet, packetOffset, size);
+            borrowed = false;
         }
     }
 
@@ -107,33 +107,34 @@ inScratch = false;
     }
 
     ByteBuffer view() {
-        ByteBuffer view = borrowed ? copyToScratch() : block != null ? block.memory.slice(0, size) : ByteBuffer.wrap(array());
- return view.order(ByteOrder.LITTLE_ENDIAN);
- }
-
- private ByteBuffer copyToScratch() {
-    if (scratch == null || scratch.capacity() < size) {
-        scratch = ByteBuffer.allocate(size);
+        ByteBuffer view =
+                borrowed ? copyToScratch() : block != null ? block.memory.slice(0, size) : ByteBuffer.wrap(array());
+        return view.order(ByteOrder.LITTLE_ENDIAN);
     }
-    if (!inScratch) {
-        packet.get(packetOffset, scratch.array(), 0, size);
-        Objects.requireNonNull(counters).onCopiedIn(size);
-        inScratch = true;
-    }
-    return scratch.limit(size).position(0);
- }
 
- /** The payload in an array that stays valid for good. It is copied once at most. */
- byte[] bytesOnHeap() {
-    if (array == null) {
-        array = bytes();
+    private ByteBuffer copyToScratch() {
+        if (scratch == null || scratch.capacity() < size) {
+            scratch = ByteBuffer.allocate(size);
+        }
+        if (!inScratch) {
+            packet.get(packetOffset, scratch.array(), 0, size);
+            Objects.requireNonNull(counters).onCopiedIn(size);
+            inScratch = true;
+        }
+        return scratch.limit(size).position(0);
     }
-    return array;
- }
 
- boolean isLent() {
-    return lent != null;
- }
+    /** The payload in an array that stays valid for good. It is copied once at most. */
+    byte[] bytesOnHeap() {
+        if (array == null) {
+            array = bytes();
+        }
+        return array;
+    }
+
+    boolean isLent() {
+        return lent != null;
+    }
 
     byte[] bytes() {
         keep();

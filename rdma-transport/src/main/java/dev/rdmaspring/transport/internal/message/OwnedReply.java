@@ -32,9 +32,11 @@ final class OwnedReply implements RdmaReply {
     }
 
     /** Makes it valid for good, since a decoder may have kept it. One that took the buffer knows of its life, and is spared the copy. */
- void moveToHeap() {
-   if (!content.isLent()) { content.bytesOnHeap(); }
- }
+    void moveToHeap() {
+        if (!content.isLent()) {
+            content.bytesOnHeap();
+        }
+    }
 
     void release() {
         if (hasValue()) {

@@ -200,12 +200,14 @@ public final class Publisher {
                     }
                 } catch (RuntimeException | Error e) {
                     try {
-   if (!segment.settle(LogSegment.slotOf(claim), LogSegment.ABORTED)) { segment.block().release(); }
- } catch (StackOverflowError again) {
-   // With no call, which would overflow once more.
-   segment.slots.states[(int) (claim >>> 32)] = LogSegment.ABORTED;
- }
- throw e;
+                        if (!segment.settle(LogSegment.slotOf(claim), LogSegment.ABORTED)) {
+                            segment.block().release();
+                        }
+                    } catch (StackOverflowError again) {
+                        // With no call, which would overflow once more.
+                        segment.slots.states[(int) (claim >>> 32)] = LogSegment.ABORTED;
+                    }
+                    throw e;
                 }
                 segment.block().release();
             }

@@ -40,9 +40,9 @@ public final class SendFuture<T extends @Nullable Object> extends LoopFuture<T>
     private boolean lone;
     private boolean borrowed;
     private volatile boolean chained;
-    
- /** How the application has ended it, which takes effect once its buffer is withdrawn. */
- private volatile @Nullable BooleanSupplier ending;
+
+    /** How the application has ended it, which takes effect once its buffer is withdrawn. */
+    private volatile @Nullable BooleanSupplier ending;
 
     private volatile @Nullable Object settled;
     private volatile @Nullable Thread joiner;
@@ -143,7 +143,9 @@ public final class SendFuture<T extends @Nullable Object> extends LoopFuture<T>
         }
         if (result instanceof RdmaSendException failure) {
             BooleanSupplier asked = ending;
- if (asked != null && failure.reason() == Reason.CANCELLED) { asked.getAsBoolean(); }
+            if (asked != null && failure.reason() == Reason.CANCELLED) {
+                asked.getAsBoolean();
+            }
             super.completeExceptionally(failure);
             return;
         }
@@ -162,12 +164,16 @@ public final class SendFuture<T extends @Nullable Object> extends LoopFuture<T>
             super.completeExceptionally(failure);
             return;
         }
-        if (!super.complete(value) && value instanceof RdmaBuffer unwanted) { unwanted.close(); }
- }
+        if (!super.complete(value) && value instanceof RdmaBuffer unwanted) {
+            unwanted.close();
+        }
+    }
 
- private T decode(OwnedReply reply) {
- if (reply.size() > Parcel.OVERHEAD) { completions.outbox.undeliveredBytes.addAndGet(-reply.size()); }
- try {
+    private T decode(OwnedReply reply) {
+        if (reply.size() > Parcel.OVERHEAD) {
+            completions.outbox.undeliveredBytes.addAndGet(-reply.size());
+        }
+        try {
             T value = decoder.apply(reply);
             reply.moveToHeap();
             return value;
@@ -248,7 +254,7 @@ public final class SendFuture<T extends @Nullable Object> extends LoopFuture<T>
 
     /** An adapter may read the application's buffer until the loop has withdrawn the message, so the future must not end sooner. */
     private boolean endOnceWithdrawn(BooleanSupplier end) {
- ending = end;
+        ending = end;
         giveUp();
         if (!loop.isOnLoop()) {
             loop.attend();
@@ -256,23 +262,29 @@ public final class SendFuture<T extends @Nullable Object> extends LoopFuture<T>
             while (settled == null && System.nanoTime() - start < WITHDRAWAL_NANOS) {
                 LockSupport.parkNanos(this, WITHDRAWAL_POLL_NANOS);
             }
-            if (settled != null) { return end.getAsBoolean(); }
+            if (settled != null) {
+                return end.getAsBoolean();
+            }
         }
         return false;
     }
 
     @Override
     public boolean completeExceptionally(Throwable error) {
-        if (borrowed && !isDone()) { return endOnceWithdrawn(() -> super.completeExceptionally(error)); }
- boolean completed = super.completeExceptionally(error);
+        if (borrowed && !isDone()) {
+            return endOnceWithdrawn(() -> super.completeExceptionally(error));
+        }
+        boolean completed = super.completeExceptionally(error);
         giveUp();
         return completed;
     }
 
     @Override
     public boolean complete(T value) {
-        if (borrowed && !isDone()) { return endOnceWithdrawn(() -> super.complete(value)); }
- boolean completed = super.complete(value);
+        if (borrowed && !isDone()) {
+            return endOnceWithdrawn(() -> super.complete(value));
+        }
+        boolean completed = super.complete(value);
         LockSupport.unpark(joiner);
         return completed;
     }

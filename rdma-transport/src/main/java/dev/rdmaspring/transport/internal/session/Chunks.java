@@ -42,6 +42,4 @@ final class Chunks {
     static void checkHeaders(Inbound parcel) {
         Violation.unless(parcel.hasValidHeaders(), "a message's headers are malformed or too many");
     }
-
-    
 }

@@ -72,7 +72,7 @@ final class Offers {
                 continue;
             }
             parcel.offered = true;
-offer.announced = true;
+            offer.announced = true;
             at = Frame.write(packet, at, Frame.OFFER, 0, 0, Frame.OFFER_SIZE, 0, 0, 0, offer.sequence);
             packet.putLong(at, window.address()).putInt(at + Long.BYTES, window.key());
             at += Frame.OFFER_SIZE;
@@ -110,14 +110,16 @@ offer.announced = true;
     }
 
     /** Closes the windows of ended messages that the peer has had a whole tick to release. */
- void onTick() {
-    for (Offer offer : List.copyOf(bySequence.values())) {
-        if (offer.overdue) { offer.close(); }
-        offer.overdue = offer.parcel == null;
+    void onTick() {
+        for (Offer offer : List.copyOf(bySequence.values())) {
+            if (offer.overdue) {
+                offer.close();
+            }
+            offer.overdue = offer.parcel == null;
+        }
     }
- }
 
- /** The link's windows have ended with it. */
+    /** The link's windows have ended with it. */
     void onLinkLost() {
         unexposed.clear();
         unannounced.clear();
@@ -142,12 +144,13 @@ offer.announced = true;
         final long sequence;
         final Outlet outlet;
 
-        @Nullable Window window;
+        @Nullable
+        Window window;
 
-boolean announced;
-boolean overdue;
+        boolean announced;
+        boolean overdue;
 
- private final Outbound.@Nullable Exposure earlier;
+        private final Outbound.@Nullable Exposure earlier;
         private @Nullable Outbound parcel;
 
         Offer(Outbound parcel, Outlet outlet) {
@@ -172,28 +175,28 @@ boolean overdue;
         }
 
         /**
-  * Revoking a window that the peer is reading breaks the link for all lanes. That is the price of giving an application its buffer
-  * back. Our own copy of a payload can wait until the peer has finished, since the window keeps its block from other use.
-  */
- @Override
- public void revoke() {
-    if (announced && window != null && parcel != null && !parcel.borrowed && !outlet.carriesReplies) {
-        parcel = null;
-    } else {
-        close();
-    }
- }
+         * Revoking a window that the peer is reading breaks the link for all lanes. That is the price of giving an application its buffer
+         * back. Our own copy of a payload can wait until the peer has finished, since the window keeps its block from other use.
+         */
+        @Override
+        public void revoke() {
+            if (announced && window != null && parcel != null && !parcel.borrowed && !outlet.carriesReplies) {
+                parcel = null;
+            } else {
+                close();
+            }
+        }
 
- void close() {
-    bySequence.remove(sequence, this);
-    if (window != null) {
-        byWindow.remove(window);
-        window.revoke();
-        window = null;
-    }
-    Outbound ended = parcel;
-    parcel = null;
-    if (ended != null && equals(ended.exposure)) {
+        void close() {
+            bySequence.remove(sequence, this);
+            if (window != null) {
+                byWindow.remove(window);
+                window.revoke();
+                window = null;
+            }
+            Outbound ended = parcel;
+            parcel = null;
+            if (ended != null && equals(ended.exposure)) {
                 ended.exposure = earlier;
                 if (outlet.carriesReplies) {
                     sender.answers.retireIfDelivered(ended, 1);

@@ -103,7 +103,7 @@ final class Receiver {
             try {
                 deliver(inlet, message);
             } finally {
-                
+
                 // Most messages of an inline lane have finished by now, and are never looked up.
                 if (message.inUse) {
                     unfinished.put(message);

@@ -112,7 +112,6 @@ final class Results {
                     return;
                 }
                 deliver(reply);
-                
             }
         } catch (OutOfMemoryError e) {
             Outbound request = sender.takeAnswered(frame.reference);

@@ -300,8 +300,8 @@ final class Session {
             return;
         }
         probe();
-sender.offers.onTick();
- Heartbeat.Verdict verdict = heartbeat.onTick();
+        sender.offers.onTick();
+        Heartbeat.Verdict verdict = heartbeat.onTick();
         if (verdict == Heartbeat.Verdict.DEAD) {
             onLinkLost(new RdmaFailure(
                             Stage.TRANSFER,

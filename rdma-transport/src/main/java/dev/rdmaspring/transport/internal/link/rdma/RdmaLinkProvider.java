@@ -31,7 +31,8 @@ import org.jspecify.annotations.Nullable;
 /** Makes one loop's RDMA links, listeners and datagram ports. */
 final class RdmaLinkProvider extends VerbsPoller implements LinkProvider {
 
-    RdmaLinkProvider(Verbs verbs, EventChannel channel, Loop loop, Function<String, DeviceUsage> usages, PinBudget budget) {
+    RdmaLinkProvider(
+            Verbs verbs, EventChannel channel, Loop loop, Function<String, DeviceUsage> usages, PinBudget budget) {
         super(verbs, channel, loop, usages, budget);
     }
 

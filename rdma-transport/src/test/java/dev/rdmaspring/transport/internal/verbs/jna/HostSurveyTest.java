@@ -75,7 +75,8 @@ class HostSurveyTest {
     void aKnockCountsAsAnsweredWhenItIsAccepted() throws IOException {
         InetAddress loopback = InetAddress.getLoopbackAddress();
         try (ServerSocket server = new ServerSocket(0, 1, loopback);
-                Survey.TcpProbe probeTcp = survey().probeTcp(loopback, new InetSocketAddress(loopback, server.getLocalPort()))
+                Survey.TcpProbe probeTcp = survey().probeTcp(
+                                loopback, new InetSocketAddress(loopback, server.getLocalPort()))
                         .orElseThrow()) {
             await().pollInSameThread().until(probeTcp::isAnswered);
         }

@@ -55,12 +55,7 @@ final class Handshake {
     private boolean unanswered;
     private boolean connected;
 
-    Handshake(
-            VerbsPoller poller,
-            RdmaLink link,
-            EndpointSettings settings,
-            DevicePin pin,
-            InetSocketAddress remote) {
+    Handshake(VerbsPoller poller, RdmaLink link, EndpointSettings settings, DevicePin pin, InetSocketAddress remote) {
         this.poller = poller;
         this.link = link;
         this.settings = settings;
@@ -208,7 +203,8 @@ final class Handshake {
                         - poller.loop().now();
                 // With a fallback the endpoint dials TCP itself, and its peer would take a TCP probe for a client.
                 watchdog = new ConnectWatchdog(
-poller.loop(), poller.timeoutDiagnosis(),
+                        poller.loop(),
+                        poller.timeoutDiagnosis(),
                         new TimeoutDiagnosis.Request(made.device(), self.port(), local.getAddress(), remote),
                         left,
                         !settings.fallback(),
@@ -296,7 +292,8 @@ poller.loop(), poller.timeoutDiagnosis(),
         mtu = DeviceChecks.narrower(DeviceChecks.activePort(device, self.port()).mtu(), self.pathMtu());
         QueueSizes sizes = QueueSizes.of(bufferSize, settings, device);
         bufferCount = sizes.bufferCount();
-        QueuePairResources made = poller.createQueues(link, settings.qpType(), link::domainOn, device, self.port(), sizes);
+        QueuePairResources made =
+                poller.createQueues(link, settings.qpType(), link::domainOn, device, self.port(), sizes);
         queues = made;
         link.adopt(made);
         self.initialize(made.queuePair);
@@ -341,5 +338,4 @@ poller.loop(), poller.timeoutDiagnosis(),
     private int timeoutMillis() {
         return (int) Math.min(Integer.MAX_VALUE, settings.connectTimeout().toMillis() / 2);
     }
-
 }

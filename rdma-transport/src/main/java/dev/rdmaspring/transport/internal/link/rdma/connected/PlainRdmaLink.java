@@ -36,11 +36,7 @@ final class PlainRdmaLink extends RdmaLink implements PlainLink {
     private int completed;
 
     PlainRdmaLink(
-            VerbsPoller poller,
-            EndpointSettings settings,
-            DevicePin pin,
-            InetSocketAddress remote,
-            RdmaDomain domain) {
+            VerbsPoller poller, EndpointSettings settings, DevicePin pin, InetSocketAddress remote, RdmaDomain domain) {
         super(poller, settings, pin, remote);
         this.domain = domain;
         this.packetSize = settings.bufferSize();

@@ -88,8 +88,7 @@ public final class RdmaDomain implements Domain {
         Map<Device, MemoryRegion> regions = pinned.remove(memory);
         if (regions != null) {
             regions.forEach((device, region) -> Teardown.attempt(() -> poller.budget()
-                    .unpinEssential(
-                            poller.usage(device), region, memory.bytes().capacity())));
+                    .unpinEssential(poller.usage(device), region, memory.bytes().capacity())));
         }
     }
 

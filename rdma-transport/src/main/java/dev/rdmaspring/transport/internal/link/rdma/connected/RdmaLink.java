@@ -23,7 +23,6 @@ import dev.rdmaspring.transport.internal.verbs.CmEvent;
 import dev.rdmaspring.transport.internal.verbs.CompletionQueue;
 import dev.rdmaspring.transport.internal.verbs.CompletionStatus;
 import dev.rdmaspring.transport.internal.verbs.ProtectionDomain;
-import dev.rdmaspring.transport.internal.verbs.QueuePair;
 import dev.rdmaspring.transport.internal.verbs.VerbsException;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;

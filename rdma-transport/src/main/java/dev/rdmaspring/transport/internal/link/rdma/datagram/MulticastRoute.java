@@ -52,7 +52,8 @@ final class MulticastRoute extends ResolvedRoute {
                         "multicast");
         boolean inFull = !sendOnly || joinsInFull;
         joinsInFull = false;
-        mayJoinInFull = !inFull && DeviceChecks.deviceOf(fresh).port(fresh.port()).isInfiniBand();
+        mayJoinInFull =
+                !inFull && DeviceChecks.deviceOf(fresh).port(fresh.port()).isInfiniBand();
         try {
             fresh.join(address.getAddress(), !inFull);
         } catch (VerbsException e) {

@@ -132,7 +132,9 @@ public final class RdmaDatagramPort implements DatagramPort, PortObserver {
         // A queue pair has one P_Key, and hears nothing from other partitions.
         int partition = id.partition();
         for (PartitionQueuePair localQueuePair : queuePairs) {
-            if (localQueuePair.device.equals(device) && localQueuePair.port == id.port() && localQueuePair.partition == partition) {
+            if (localQueuePair.device.equals(device)
+                    && localQueuePair.port == id.port()
+                    && localQueuePair.partition == partition) {
                 localQueuePair.refresh();
                 return localQueuePair;
             }
@@ -165,7 +167,9 @@ public final class RdmaDatagramPort implements DatagramPort, PortObserver {
         // The GID chooses the VLAN, so an answer to a group's datagram leaves from the one that joined.
         int gidIndex = !routed
                 ? 0
-                : arrivedThrough != null ? arrivedThrough.gidIndex() : gidIndex(localQueuePair, header.destination(), to);
+                : arrivedThrough != null
+                        ? arrivedThrough.gidIndex()
+                        : gidIndex(localQueuePair, header.destination(), to);
         AddressPath path = new AddressPath(
                 to,
                 routed,
@@ -245,7 +249,8 @@ public final class RdmaDatagramPort implements DatagramPort, PortObserver {
         return null;
     }
 
-    void onReceived(PartitionQueuePair localQueuePair, ByteBuffer memory, int offset, CompletionQueue batch, int index) {
+    void onReceived(
+            PartitionQueuePair localQueuePair, ByteBuffer memory, int offset, CompletionQueue batch, int index) {
         int length = batch.length(index) - RoutingHeader.SIZE;
         arrivedAt = localQueuePair;
         arrivalTime = poller.loop().now();
@@ -310,7 +315,9 @@ public final class RdmaDatagramPort implements DatagramPort, PortObserver {
                 RdmaFailure fault = LinkFailures.datagrams(
                                 "Its port raised IBV_EVENT_" + event.type(), event.type() == AsyncEvent.Type.PORT_ERR)
                         .onDevice(localQueuePair.device.name());
-                List.copyOf(routes).stream().filter(route -> route.isOn(localQueuePair)).forEach(route -> route.onStale(fault));
+                List.copyOf(routes).stream()
+                        .filter(route -> route.isOn(localQueuePair))
+                        .forEach(route -> route.onStale(fault));
             }
         }
     }
@@ -324,7 +331,9 @@ public final class RdmaDatagramPort implements DatagramPort, PortObserver {
 
     @Override
     public List<EndpointStatus.QueuePair> queuePairs() {
-        return queuePairs.stream().map(localQueuePair -> localQueuePair.queues.datagramStatus(localQueuePair.mtu())).toList();
+        return queuePairs.stream()
+                .map(localQueuePair -> localQueuePair.queues.datagramStatus(localQueuePair.mtu()))
+                .toList();
     }
 
     @Override

@@ -74,7 +74,8 @@ public final class Addresses {
         try {
             id.bind(address);
         } catch (VerbsException e) {
-            RdmaFailure failure = SetupFailures.bind(e, address, isLocal(address.getAddress()), this::describeDeviceAddresses);
+            RdmaFailure failure =
+                    SetupFailures.bind(e, address, isLocal(address.getAddress()), this::describeDeviceAddresses);
             throw new RdmaException(failure.about(setting), e);
         }
         if (!isThisHost(address.getAddress()) && id.device() == null) {
@@ -141,7 +142,9 @@ public final class Addresses {
     public void checkInfiniBand(InetAddress address, DevicePin pin) {
         List<DeviceAddress> deviceAddresses = behind(address, pin);
         if (!deviceAddresses.isEmpty()
-                && deviceAddresses.stream().noneMatch(candidate -> candidate.device.port(candidate.port).isInfiniBand())) {
+                && deviceAddresses.stream()
+                        .noneMatch(candidate ->
+                                candidate.device.port(candidate.port).isInfiniBand())) {
             throw new RdmaException(new RdmaFailure(
                             Stage.BIND,
                             Cause.BAD_SETTING,
@@ -178,7 +181,8 @@ public final class Addresses {
         if (fitting.isEmpty()) {
             throw new RdmaException(verbs.devicesWithoutGuid().stream()
                     .filter(pin::allows)
-                    .filter(name -> deviceAddresses.stream().noneMatch(candidate -> pin.allows(candidate.device.name())))
+                    .filter(name ->
+                            deviceAddresses.stream().noneMatch(candidate -> pin.allows(candidate.device.name())))
                     .findFirst()
                     .map(name -> Remedies.noGuid(stage, name).onDevice(name))
                     .orElseGet(() -> pin.nothingFits(stage, verbs.deviceNames(), deviceAddresses)));
@@ -198,7 +202,8 @@ public final class Addresses {
     /** For an address whose route leads to no device. */
     public RdmaFailure withDeviceAddresses(RdmaFailure failure) {
         try {
-            return failure.withEvidence(List.of("Addresses with an RDMA device: %s.".formatted(describeDeviceAddresses())));
+            return failure.withEvidence(
+                    List.of("Addresses with an RDMA device: %s.".formatted(describeDeviceAddresses())));
         } catch (VerbsException e) {
             return failure;
         }

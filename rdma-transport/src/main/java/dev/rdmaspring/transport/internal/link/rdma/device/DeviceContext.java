@@ -137,7 +137,8 @@ public final class DeviceContext {
             size = Math.min(LARGEST_QUEUE, 4 * size + 3);
         }
         size = Math.min(Math.max(size, entries), device.limits().completionQueueSize());
-        SharedCompletionQueue queue = new SharedCompletionQueue(channel.createCompletionQueue(device, size), usage, loop);
+        SharedCompletionQueue queue =
+                new SharedCompletionQueue(channel.createCompletionQueue(device, size), usage, loop);
         queues.add(queue);
         return queue;
     }

@@ -44,7 +44,8 @@ public final class DevicePin {
     boolean fits(Addresses.DeviceAddress candidate) {
         return isOn(candidate.device(), candidate.port())
                 && ((gidIndex == null && type == null)
-                        || candidate.device().gids(candidate.port()).stream().anyMatch(gid -> fits(gid, candidate.address())));
+                        || candidate.device().gids(candidate.port()).stream()
+                                .anyMatch(gid -> fits(gid, candidate.address())));
     }
 
     /** Verifies the device that an address led to. */
@@ -98,8 +99,9 @@ public final class DevicePin {
                     name,
                     "name");
         }
-        Optional<Addresses.DeviceAddress> there =
-                deviceAddresses.stream().filter(candidate -> isOn(candidate.device(), candidate.port())).findFirst();
+        Optional<Addresses.DeviceAddress> there = deviceAddresses.stream()
+                .filter(candidate -> isOn(candidate.device(), candidate.port()))
+                .findFirst();
         if (there.isEmpty()) {
             return new RdmaFailure(
                     stage,

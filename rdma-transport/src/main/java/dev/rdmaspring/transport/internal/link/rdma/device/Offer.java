@@ -63,7 +63,8 @@ public record Offer(int mtu, int bufferSize, int bufferCount, int affinity) {
         }
         int version = Byte.toUnsignedInt(in.get());
         if (version != Refusal.VERSION) {
-            throw incompatible("Link version %d was offered to an end that speaks %d.".formatted(version, Refusal.VERSION));
+            throw incompatible(
+                    "Link version %d was offered to an end that speaks %d.".formatted(version, Refusal.VERSION));
         }
         int length = Byte.toUnsignedInt(in.get());
         Offer offer = new Offer(Short.toUnsignedInt(in.getShort()), in.getInt(), in.getInt(), in.getInt());

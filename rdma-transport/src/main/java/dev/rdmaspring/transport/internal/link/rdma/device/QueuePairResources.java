@@ -77,9 +77,8 @@ public final class QueuePairResources {
             throw e;
         }
         idBase = shared.join(link, sizes.completions());
-        receives = pool == null
-                ? new ReceiveRing(queuePair, buffers, idBase, sizes)
-                : pool.join(link, queuePair.number());
+        receives =
+                pool == null ? new ReceiveRing(queuePair, buffers, idBase, sizes) : pool.join(link, queuePair.number());
         sends = new SendRing(queuePair, idBase, sizes, buffers, sendBase, sendBytes);
         growth = sendBytes < sizes.sendBytes() ? new SendRingGrowth(context, sends, buffers, sizes) : null;
         countFullRing(1);

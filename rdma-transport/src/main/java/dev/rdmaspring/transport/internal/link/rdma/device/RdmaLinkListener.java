@@ -77,7 +77,8 @@ final class RdmaLinkListener implements LinkListener {
                 // Fails now, and not at the first request, if nothing on this host fits.
                 poller.addresses().pinned(pin, Stage.BIND);
             }
-            ListenerPortMonitor monitor = new ListenerPortMonitor(poller.verbs(), poller.channel(), pin, id, address.getAddress());
+            ListenerPortMonitor monitor =
+                    new ListenerPortMonitor(poller.verbs(), poller.channel(), pin, id, address.getAddress());
             // The connection manager still binds to a device whose removal waits for this process.
             RdmaFailure loss = monitor.loss();
             if (loss != null) {

@@ -97,8 +97,7 @@ public final class LinkFailures {
 
     /** For a queue pair that ended with flushes and nothing else. */
     public static RdmaFailure flushed(InetSocketAddress address, boolean portDown) {
-        String facts =
-                "The device put the queue pair for %s into the error state".formatted(Descriptions.of(address));
+        String facts = "The device put the queue pair for %s into the error state".formatted(Descriptions.of(address));
         return portDown
                 ? portDown(Stage.TRANSFER, facts + " when its port went down.")
                 : new RdmaFailure(Stage.TRANSFER, Cause.QUEUE_PAIR_ERROR, facts + " and gave no reason.", READ_LOGS);

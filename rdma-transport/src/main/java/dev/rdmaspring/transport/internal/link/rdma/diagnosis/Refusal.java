@@ -41,11 +41,7 @@ public final class Refusal {
         // The encoder stops at the last whole character that fits.
         UTF_8.newEncoder().encode(CharBuffer.wrap(failure.description()), out.position(HEADER), true);
         int length = out.position();
-        out.rewind()
-                .putInt(MAGIC)
-                .put((byte) VERSION)
-                .put((byte) length)
-                .put((byte) reason);
+        out.rewind().putInt(MAGIC).put((byte) VERSION).put((byte) length).put((byte) reason);
         return Arrays.copyOf(out.array(), length);
     }
 

@@ -75,7 +75,8 @@ public final class SetupFailures {
         };
     }
 
-    public static RdmaFailure bind(VerbsException e, InetSocketAddress address, boolean local, Supplier<String> deviceAddresses) {
+    public static RdmaFailure bind(
+            VerbsException e, InetSocketAddress address, boolean local, Supplier<String> deviceAddresses) {
         String facts = "Cannot bind %s: %s.".formatted(Descriptions.of(address), e.getMessage());
         // A clash that involves a wildcard or loopback comes as EADDRNOTAVAIL.
         if (e.errno() == Errno.EADDRINUSE || (e.errno() == Errno.EADDRNOTAVAIL && local && address.getPort() != 0)) {
