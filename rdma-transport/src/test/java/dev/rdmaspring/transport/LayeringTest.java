@@ -2,6 +2,7 @@ package dev.rdmaspring.transport;
 
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.Architectures.layeredArchitecture;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
@@ -23,8 +24,16 @@ class LayeringTest {
                 .definedBy("..internal.region..")
                 .layer("plain")
                 .definedBy("..internal.plain..")
+                .layer("peer")
+                .definedBy("..internal.peer..")
                 .layer("session")
                 .definedBy("..internal.session..")
+                .layer("carrier")
+                .definedBy("..internal.carrier..")
+                .layer("dispatch")
+                .definedBy("..internal.dispatch..")
+                .layer("send")
+                .definedBy("..internal.send..")
                 .layer("message")
                 .definedBy("..internal.message..")
                 .layer("link providers")
@@ -44,11 +53,25 @@ class LayeringTest {
                 .whereLayer("engine")
                 .mayNotBeAccessedByAnyLayer()
                 .whereLayer("region")
-                .mayOnlyAccessLayers("plain", "session", "message", "link", "wire", "buffer", "loop")
+                .mayOnlyBeAccessedByLayers("engine")
                 .whereLayer("plain")
-                .mayOnlyAccessLayers("session", "message", "link", "wire", "buffer", "loop")
+                .mayOnlyBeAccessedByLayers("engine", "region")
+                .whereLayer("peer")
+                .mayOnlyBeAccessedByLayers("engine", "region", "plain")
                 .whereLayer("session")
+                .mayOnlyBeAccessedByLayers("engine", "region", "plain", "peer")
+                .whereLayer("carrier")
+                .mayOnlyAccessLayers("dispatch", "send", "message", "loop")
+                .whereLayer("dispatch")
+                .mayOnlyAccessLayers("send", "message", "link", "wire", "buffer", "loop")
+                .whereLayer("send")
                 .mayOnlyAccessLayers("message", "link", "wire", "buffer", "loop")
+                .whereLayer("link providers")
+                .mayOnlyBeAccessedByLayers("engine")
+                .whereLayer("verbs")
+                .mayOnlyBeAccessedByLayers("engine", "link providers", "verbs providers")
+                .whereLayer("verbs providers")
+                .mayOnlyBeAccessedByLayers("engine")
                 .whereLayer("message")
                 .mayOnlyAccessLayers("link", "wire", "buffer", "loop")
                 .whereLayer("link providers")
@@ -66,6 +89,11 @@ class LayeringTest {
                 .whereLayer("loop")
                 .mayNotAccessAnyLayer()
                 .check(CLASSES);
+    }
+
+    @Test
+    void noPackagesFormACycle() {
+        slices().matching("..transport.internal.(**)").should().beFreeOfCycles().check(CLASSES);
     }
 
     @Test
@@ -96,7 +124,8 @@ class LayeringTest {
     void theProtocolDoesNoIoAndReadsNoRealClock() {
         noClasses()
                 .that()
-                .resideInAnyPackage("..internal.session..", "..internal.plain..", "..internal.region..")
+                .resideInAnyPackage(
+                        "..internal.session..", "..internal.peer..", "..internal.plain..", "..internal.region..")
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage("java.nio.channels..", "java.nio.file..")

@@ -38,7 +38,7 @@ class RecordingsAreCompleteTest {
 
     @Test
     void everyReasonForClosingHasARecording() throws Exception {
-        Class<?> goodbye = Class.forName(INTERNAL + "session.Goodbye");
+        Class<?> goodbye = Class.forName(INTERNAL + "session.CloseReason");
         Field code = goodbye.getDeclaredField("code");
         code.setAccessible(true);
         assertThat(goodbye.getEnumConstants()).isNotEmpty();

@@ -7,13 +7,13 @@ import dev.rdmaspring.transport.RdmaException;
 import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.RdmaFailure.Cause;
 import dev.rdmaspring.transport.RdmaFailure.Stage;
-import dev.rdmaspring.transport.internal.message.Carrier;
-import dev.rdmaspring.transport.internal.message.Lane;
+import dev.rdmaspring.transport.internal.carrier.Carrier;
+import dev.rdmaspring.transport.internal.dispatch.Lane;
+import dev.rdmaspring.transport.internal.peer.Sessions;
+import dev.rdmaspring.transport.internal.peer.ShardedSessions;
 import dev.rdmaspring.transport.internal.plain.Datagrams;
 import dev.rdmaspring.transport.internal.plain.RawConnections;
 import dev.rdmaspring.transport.internal.session.Environment;
-import dev.rdmaspring.transport.internal.session.Sessions;
-import dev.rdmaspring.transport.internal.session.Spread;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -57,10 +57,10 @@ final class Carriers {
         }
         return contexts.size() == 1
                 ? new Sessions(environment)
-                : new Spread(
+                : new ShardedSessions(
                         environment,
                         contexts.stream()
-                                .map(each -> new Spread.Site(each.loop, each::links))
+                                .map(each -> new ShardedSessions.Site(each.loop, each::links))
                                 .toList());
     }
 

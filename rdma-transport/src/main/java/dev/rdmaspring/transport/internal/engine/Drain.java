@@ -1,10 +1,10 @@
 package dev.rdmaspring.transport.internal.engine;
 
+import dev.rdmaspring.transport.internal.carrier.Carrier;
+import dev.rdmaspring.transport.internal.dispatch.Lane;
 import dev.rdmaspring.transport.internal.loop.Loop;
 import dev.rdmaspring.transport.internal.loop.Timer;
-import dev.rdmaspring.transport.internal.message.Carrier;
-import dev.rdmaspring.transport.internal.message.Lane;
-import dev.rdmaspring.transport.internal.message.Publisher;
+import dev.rdmaspring.transport.internal.send.Publisher;
 import java.util.List;
 import java.util.function.BooleanSupplier;
 

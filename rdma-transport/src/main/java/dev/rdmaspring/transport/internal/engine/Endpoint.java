@@ -23,22 +23,22 @@ import dev.rdmaspring.transport.RecentFailure;
 import dev.rdmaspring.transport.internal.buffer.Block;
 import dev.rdmaspring.transport.internal.buffer.BufferPool;
 import dev.rdmaspring.transport.internal.buffer.PooledBuffer;
+import dev.rdmaspring.transport.internal.carrier.Carrier;
+import dev.rdmaspring.transport.internal.carrier.PeerEvents;
+import dev.rdmaspring.transport.internal.dispatch.Dispatcher;
+import dev.rdmaspring.transport.internal.dispatch.Lane;
 import dev.rdmaspring.transport.internal.loop.RetryingExecutor;
 import dev.rdmaspring.transport.internal.loop.SharedLoop;
 import dev.rdmaspring.transport.internal.loop.Source;
 import dev.rdmaspring.transport.internal.loop.Timer;
-import dev.rdmaspring.transport.internal.message.Carrier;
-import dev.rdmaspring.transport.internal.message.Completions;
 import dev.rdmaspring.transport.internal.message.Faults;
-import dev.rdmaspring.transport.internal.message.Intake;
-import dev.rdmaspring.transport.internal.message.Lane;
-import dev.rdmaspring.transport.internal.message.Outbox;
-import dev.rdmaspring.transport.internal.message.PeerEvents;
-import dev.rdmaspring.transport.internal.message.Publisher;
-import dev.rdmaspring.transport.internal.message.SendFuture;
+import dev.rdmaspring.transport.internal.peer.ShardedSessions;
 import dev.rdmaspring.transport.internal.region.Regions;
+import dev.rdmaspring.transport.internal.send.Completions;
+import dev.rdmaspring.transport.internal.send.Outbox;
+import dev.rdmaspring.transport.internal.send.Publisher;
+import dev.rdmaspring.transport.internal.send.SendFuture;
 import dev.rdmaspring.transport.internal.session.Environment;
-import dev.rdmaspring.transport.internal.session.Spread;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.time.Duration;
@@ -65,7 +65,7 @@ final class Endpoint implements RdmaEndpoint, Source {
     private final Providers.Choice choice;
     private final Faults faults;
     private final Outbox outbox;
-    private final Intake intake;
+    private final Dispatcher dispatcher;
     private final Completions completions;
     private final BufferPool buffers;
     private final Publisher publisher;
@@ -110,7 +110,7 @@ final class Endpoint implements RdmaEndpoint, Source {
         buffers = engine.buffers(loop);
         outbox = new Outbox(settings, loop, this, faults, buffers);
         outbox.budget.publishOn(loop);
-        intake = new Intake(settings, loop, this, outbox, faults);
+        dispatcher = new Dispatcher(settings, loop, this, outbox, faults);
         completions = new Completions(loop, outbox, workers);
         events = new PeerEvents(settings.name(), workers, faults);
         publisher = outbox.publisher;
@@ -122,7 +122,7 @@ final class Endpoint implements RdmaEndpoint, Source {
                 context::links,
                 choice.fabric().provider(),
                 outbox,
-                intake,
+                dispatcher,
                 faults,
                 events,
                 instanceId,
@@ -141,7 +141,7 @@ final class Endpoint implements RdmaEndpoint, Source {
     public int poll() {
         Carrier carrier = carriers.current();
         try {
-            return intake.poll() + outbox.poll() + carrier.flush();
+            return dispatcher.poll() + outbox.poll() + carrier.flush();
         } finally {
             outbox.settle();
             completions.flush();
@@ -159,7 +159,7 @@ final class Endpoint implements RdmaEndpoint, Source {
     @Override
     public RdmaLane lane(LaneSettings laneSettings) {
         routes.claim(laneSettings.routes().keySet());
-        Lane lane = new Lane(laneSettings, intake, workers);
+        Lane lane = new Lane(laneSettings, dispatcher, workers);
         lanes.add(lane);
         loop.expectListeners();
         loop.execute(() -> carriers.add(lane));
@@ -405,7 +405,7 @@ final class Endpoint implements RdmaEndpoint, Source {
 
     /** Completes once its loops may be told to stop. A single loop runs the close first anyway. */
     CompletableFuture<?> released() {
-        return carriers.current() instanceof Spread ? closed : CompletableFuture.completedFuture(null);
+        return carriers.current() instanceof ShardedSessions ? closed : CompletableFuture.completedFuture(null);
     }
 
     @SuppressWarnings("FutureReturnValueIgnored")

@@ -3,8 +3,8 @@ package dev.rdmaspring.transport.internal.engine;
 import dev.rdmaspring.transport.EndpointSettings;
 import dev.rdmaspring.transport.Framing;
 import dev.rdmaspring.transport.internal.link.Text;
-import dev.rdmaspring.transport.internal.message.Route;
-import dev.rdmaspring.transport.internal.session.Sessions;
+import dev.rdmaspring.transport.internal.peer.Sessions;
+import dev.rdmaspring.transport.internal.send.Outbound;
 import java.util.HashSet;
 import java.util.Set;
 
@@ -20,7 +20,7 @@ final class Routes {
     /** Takes all of them, or throws {@link IllegalArgumentException} and takes none. */
     synchronized void claim(Set<String> wanted) {
         for (String route : wanted) {
-            if (route.equals(Route.REGIONS) || (settings.framing() == Framing.RAW && !route.isEmpty())) {
+            if (route.equals(Outbound.REGIONS_ROUTE) || (settings.framing() == Framing.RAW && !route.isEmpty())) {
                 throw new IllegalArgumentException(
                         "No message on endpoint '%s' can have the route '%s'. A raw endpoint takes one listener with no route."
                                 .formatted(settings.name(), Text.printable(route)));

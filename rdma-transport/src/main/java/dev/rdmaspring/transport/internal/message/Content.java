@@ -13,7 +13,12 @@ import org.jspecify.annotations.Nullable;
  * Where an arrived payload lies. It is borrowed from its packet while the loop can deliver it at once. Otherwise a small one is copied to
  * an array, which its receiver may keep, and a large one lies in a block. For one thread at a time.
  */
-final class Content {
+public final class Content {
+    /** A message or reply that has a payload. */
+    public interface Owner {
+        Content content();
+    }
+
     private static final byte[] EMPTY = {};
 
     private final @Nullable BufferPool buffers;
@@ -33,7 +38,7 @@ final class Content {
     private boolean inScratch;
 
     /** With no pool, it stands for no value. */
-    Content(@Nullable BufferPool buffers, @Nullable Counters counters) {
+    public Content(@Nullable BufferPool buffers, @Nullable Counters counters) {
         this.buffers = buffers;
         this.counters = counters;
     }
@@ -42,14 +47,13 @@ final class Content {
         return size;
     }
 
-    @Nullable
-    Block block() {
+    public @Nullable Block block() {
         return block;
     }
 
     /** Loop only, and only until the packet's handler returns. */
     @SuppressWarnings("ReferenceEquality")
-    void borrow(ByteBuffer source, int offset, int length) {
+    public void borrow(ByteBuffer source, int offset, int length) {
         // The collector's barrier makes storing a reference dearer than reading it.
         if (packet != source) {
             packet = source;
@@ -61,10 +65,10 @@ final class Content {
     }
 
     /** Makes room for a payload that arrives in parts. */
-    void allocate(int length) {
+    public void allocate(int length) {
         scratch = null;
         size = length;
-        if (length >= Parcel.LARGE) {
+        if (length >= Descriptor.LARGE) {
             block = Objects.requireNonNull(buffers).take(length);
         } else {
             array = new byte[length];
@@ -72,7 +76,7 @@ final class Content {
     }
 
     /** Loop only. */
-    void write(int at, ByteBuffer source, int offset, int length) {
+    public void write(int at, ByteBuffer source, int offset, int length) {
         if (block != null) {
             block.memory.put(at, source, offset, length);
         } else {
@@ -88,7 +92,7 @@ final class Content {
     }
 
     /** Copies a borrowed payload out of its packet. Loop only. */
-    void keep() {
+    public void keep() {
         if (borrowed) {
             allocate(size);
             write(0, packet, packetOffset, size);
@@ -106,7 +110,7 @@ final class Content {
         return other;
     }
 
-    ByteBuffer view() {
+    public ByteBuffer view() {
         ByteBuffer view =
                 borrowed ? copyToScratch() : block != null ? block.memory.slice(0, size) : ByteBuffer.wrap(array());
         return view.order(ByteOrder.LITTLE_ENDIAN);
@@ -136,7 +140,7 @@ final class Content {
         return lent != null;
     }
 
-    byte[] bytes() {
+    public byte[] bytes() {
         keep();
         if (block == null) {
             return array();
@@ -155,7 +159,7 @@ final class Content {
         return array;
     }
 
-    RdmaBuffer buffer() {
+    public RdmaBuffer buffer() {
         if (buffers == null || counters == null) {
             throw new IllegalStateException("The reply has no value. Ask hasValue() first.");
         }
@@ -188,7 +192,7 @@ final class Content {
     }
 
     /** Keeps a block out of the pool, for a handler that may go on reading it. */
-    void orphan() {
+    public void orphan() {
         if (block != null) {
             block.markLost();
             block.release();
@@ -198,7 +202,7 @@ final class Content {
         }
     }
 
-    void clear() {
+    public void clear() {
         release();
         array = null;
     }

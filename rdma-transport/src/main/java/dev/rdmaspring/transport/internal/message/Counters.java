@@ -11,6 +11,7 @@ import java.util.Objects;
 import java.util.concurrent.atomic.AtomicIntegerArray;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.LongAdder;
+import java.util.function.LongSupplier;
 import java.util.function.ToLongFunction;
 
 /** An endpoint's totals. The loop writes all but the failures, so the data path needs no atomic instruction. */
@@ -26,27 +27,21 @@ public final class Counters implements EndpointCounters {
     private final AtomicLong reconnects = new AtomicLong();
     private final AtomicIntegerArray connections = new AtomicIntegerArray(Provider.values().length);
     private final Map<Outcome, AtomicLong> failures = new EnumMap<>(Outcome.class);
-    private final Budget budget;
-    final TimeTotals sendTimes = new TimeTotals();
+    private final LongSupplier queuedBytes;
+    public final TimeTotals sendTimes = new TimeTotals();
     /** Those of the endpoint's shards, if it is spread over loops. */
     private volatile Counters[] parts = {};
 
-    Counters(Budget budget) {
-        this.budget = budget;
+    public Counters(LongSupplier queuedBytes) {
+        this.queuedBytes = queuedBytes;
         for (Outcome outcome : Outcome.values()) {
             failures.put(outcome, new AtomicLong());
         }
     }
 
-    public void onSent(Outbound message) {
-        if (!message.counted) {
-            message.counted = true;
-            add(messagesSent, message.count);
-            add(bytesSent, message.payloadLength());
-            if (message.copied) {
-                add(copiedOut, message.payloadLength());
-            }
-        }
+    public void onSent(int count, int bytes) {
+        add(messagesSent, count);
+        add(bytesSent, bytes);
     }
 
     public void onCopiedOut(long bytes) {
@@ -72,7 +67,7 @@ public final class Counters implements EndpointCounters {
         return sum(each -> each.copiedIn.get() + each.copiedInElsewhere.sum());
     }
 
-    public void onReceived(Inbound message) {
+    public void onReceived(Descriptor message) {
         add(messagesReceived, 1);
         add(bytesReceived, message.payloadLength());
     }
@@ -95,7 +90,7 @@ public final class Counters implements EndpointCounters {
         connections.addAndGet(provider.ordinal(), change);
     }
 
-    void onFailure(Outcome outcome) {
+    public void onFailure(Outcome outcome) {
         Objects.requireNonNull(failures.get(outcome)).incrementAndGet();
     }
 
@@ -141,7 +136,7 @@ public final class Counters implements EndpointCounters {
 
     @Override
     public long queuedBytes() {
-        return budget.used();
+        return queuedBytes.getAsLong();
     }
 
     @Override
@@ -149,7 +144,7 @@ public final class Counters implements EndpointCounters {
         return sendTimes.read();
     }
 
-    void include(Counters part) {
+    public void include(Counters part) {
         Counters[] more = Arrays.copyOf(parts, parts.length + 1);
         more[parts.length] = part;
         parts = more;

@@ -4,42 +4,42 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Passes parcels from any thread to the loop, in order, through their own links. Its owner's budget bounds it. */
-final class Mailbox<T extends Parcel> {
-    private final AtomicReference<@Nullable Parcel> newest = new AtomicReference<>();
+/** Passes descriptors from any thread to the loop, in order, through their own links. Its owner's budget bounds it. */
+public final class Mailbox<T extends Descriptor> {
+    private final AtomicReference<@Nullable Descriptor> newest = new AtomicReference<>();
 
-    void post(T parcel) {
-        Parcel previous;
+    public void post(T descriptor) {
+        Descriptor previous;
         do {
             previous = newest.get();
-            parcel.after = previous;
-        } while (!newest.compareAndSet(previous, parcel));
+            descriptor.after = previous;
+        } while (!newest.compareAndSet(previous, descriptor));
     }
 
-    boolean isEmpty() {
+    public boolean isEmpty() {
         return newest.get() == null;
     }
 
     @SuppressWarnings("unchecked")
-    int drain(Consumer<T> consumer) {
+    public int drain(Consumer<T> consumer) {
         if (isEmpty()) {
             return 0;
         }
-        Parcel oldest = null;
-        for (Parcel parcel = newest.getAndSet(null); parcel != null; ) {
-            Parcel older = parcel.after;
-            parcel.after = oldest;
-            oldest = parcel;
-            parcel = older;
+        Descriptor oldest = null;
+        for (Descriptor descriptor = newest.getAndSet(null); descriptor != null; ) {
+            Descriptor older = descriptor.after;
+            descriptor.after = oldest;
+            oldest = descriptor;
+            descriptor = older;
         }
         int count = 0;
         Throwable fault = null;
         for (; oldest != null; count++) {
-            Parcel parcel = oldest;
-            oldest = parcel.after;
-            parcel.after = null;
+            Descriptor descriptor = oldest;
+            oldest = descriptor.after;
+            descriptor.after = null;
             try {
-                consumer.accept((T) parcel);
+                consumer.accept((T) descriptor);
             } catch (RuntimeException | Error e) {
                 // Nothing else knows of the rest.
                 fault = e;

@@ -7,8 +7,8 @@ import java.nio.ByteOrder;
 import java.util.Map;
 
 /** A reply that outlives the packet it arrived in. A large one holds its block until it is released. For one thread at a time. */
-final class OwnedReply implements RdmaReply {
-    static final OwnedReply NONE = new OwnedReply(new Content(null, null).own(new byte[0]), Map.of());
+public final class OwnedReply implements RdmaReply, Content.Owner {
+    public static final OwnedReply NONE = new OwnedReply(new Content(null, null).own(new byte[0]), Map.of());
 
     private final Content content;
     private final Map<String, String> headers;
@@ -18,27 +18,27 @@ final class OwnedReply implements RdmaReply {
         this.headers = headers;
     }
 
-    static OwnedReply of(RdmaReply borrowed) {
+    public static OwnedReply of(RdmaReply borrowed) {
         if (!borrowed.hasValue()) {
             return NONE;
         }
-        Content content = borrowed instanceof OwnedReply other ? other.content : ((Inbound) borrowed).content;
+        Content content = ((Content.Owner) borrowed).content();
         Map<String, String> headers = borrowed.headers();
         return new OwnedReply(content.share(), headers);
     }
 
-    int size() {
+    public int size() {
         return content.size();
     }
 
     /** Makes it valid for good, since a decoder may have kept it. One that took the buffer knows of its life, and is spared the copy. */
-    void moveToHeap() {
+    public void moveToHeap() {
         if (!content.isLent()) {
             content.bytesOnHeap();
         }
     }
 
-    void release() {
+    public void release() {
         if (hasValue()) {
             content.release();
         }
@@ -67,5 +67,10 @@ final class OwnedReply implements RdmaReply {
     @Override
     public Map<String, String> headers() {
         return headers;
+    }
+
+    @Override
+    public Content content() {
+        return content;
     }
 }

@@ -1,4 +1,4 @@
-/** Messages in memory, whatever carries them: pools, budgets, lanes and results. Not public API. */
+/** What sending and dispatch share: descriptors, their queues, payloads and counters. Not public API. */
 @NullMarked
 package dev.rdmaspring.transport.internal.message;
 

@@ -3,10 +3,10 @@ package dev.rdmaspring.transport.internal.plain;
 import static java.util.Objects.requireNonNull;
 
 import dev.rdmaspring.transport.Reason;
+import dev.rdmaspring.transport.internal.dispatch.Inbound;
 import dev.rdmaspring.transport.internal.link.DatagramPort;
 import dev.rdmaspring.transport.internal.link.Text;
-import dev.rdmaspring.transport.internal.message.Inbound;
-import dev.rdmaspring.transport.internal.message.Outbound;
+import dev.rdmaspring.transport.internal.send.Outbound;
 import dev.rdmaspring.transport.internal.wire.Headers;
 import java.net.InetSocketAddress;
 import java.util.LinkedHashMap;
@@ -14,13 +14,13 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Somebody who has sent datagrams lately. */
-final class DatagramPeer extends Correspondent {
+final class DatagramPeer extends SessionlessPeer {
     /** A sender has one stream for each address of ours that it sends to. */
     private static final int MAX_STREAMS = 64;
 
     private static final int MAX_TEXT = 192;
 
-    final Addressee back;
+    final DatagramQueue back;
     long lastHeard;
 
     private final Datagrams carrier;
@@ -30,12 +30,12 @@ final class DatagramPeer extends Correspondent {
     private int @Nullable [] lastExpected;
 
     DatagramPeer(Datagrams carrier, DatagramPort.Origin origin, int port, DatagramPort.Route way) {
-        super(carrier.reception);
+        super(carrier.receiver);
         this.carrier = carrier;
         InetSocketAddress address = origin.queuePair() == 0
                 ? origin.address()
                 : new InetSocketAddress(origin.address().getAddress(), port);
-        back = new Addressee(carrier, address, way, this);
+        back = new DatagramQueue(carrier, address, way, this);
         String host =
                 origin.lid() != 0 ? "lid-" + origin.lid() : address.getAddress().getHostAddress();
         instanceId =

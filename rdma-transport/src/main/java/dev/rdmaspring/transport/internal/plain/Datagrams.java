@@ -11,18 +11,18 @@ import dev.rdmaspring.transport.RdmaException;
 import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.RdmaPeer;
 import dev.rdmaspring.transport.Reason;
+import dev.rdmaspring.transport.internal.carrier.Carrier;
+import dev.rdmaspring.transport.internal.dispatch.Lane;
 import dev.rdmaspring.transport.internal.link.DatagramPort;
 import dev.rdmaspring.transport.internal.link.Link;
 import dev.rdmaspring.transport.internal.link.LinkHandler;
 import dev.rdmaspring.transport.internal.loop.Timer;
-import dev.rdmaspring.transport.internal.message.Carrier;
-import dev.rdmaspring.transport.internal.message.Lane;
-import dev.rdmaspring.transport.internal.message.Outbound;
-import dev.rdmaspring.transport.internal.message.ParcelMap;
-import dev.rdmaspring.transport.internal.message.ParcelQueue;
-import dev.rdmaspring.transport.internal.session.AddressBook;
-import dev.rdmaspring.transport.internal.session.Admission;
-import dev.rdmaspring.transport.internal.session.Binding;
+import dev.rdmaspring.transport.internal.message.DescriptorMap;
+import dev.rdmaspring.transport.internal.message.DescriptorQueue;
+import dev.rdmaspring.transport.internal.peer.AddressBook;
+import dev.rdmaspring.transport.internal.peer.Admission;
+import dev.rdmaspring.transport.internal.peer.Binding;
+import dev.rdmaspring.transport.internal.send.Outbound;
 import dev.rdmaspring.transport.internal.session.Environment;
 import java.net.Inet6Address;
 import java.net.InetAddress;
@@ -38,18 +38,18 @@ import org.jspecify.annotations.Nullable;
 /** The carrier of a {@code ud} endpoint: a port that always listens, and a queue for each recent destination. */
 public final class Datagrams implements Carrier, Binding.Gate, DatagramPort.Handler {
     final Environment environment;
-    final Reception reception;
+    final UncreditedReceiver receiver;
     final Groups groups;
     final Envelope outgoing = new Envelope();
     /** The requests that have left. */
-    final ParcelMap<Outbound> awaiting = new ParcelMap<>();
+    final DescriptorMap<Outbound> awaiting = new DescriptorMap<>();
 
     private final EndpointSettings settings;
-    private final DatagramIntake intake;
+    private final DatagramReceiver datagramReceiver;
     private final Destinations destinations;
     private final AddressBook addresses;
-    private final List<Addressee> busy = new ArrayList<>();
-    private final ParcelQueue<Outbound> waiting = new ParcelQueue<>();
+    private final List<DatagramQueue> busy = new ArrayList<>();
+    private final DescriptorQueue<Outbound> waiting = new DescriptorQueue<>();
     private final Timer tick = Timer.of(this::onTick);
     private @Nullable DatagramPort port;
     private volatile @Nullable Binding binding;
@@ -65,9 +65,9 @@ public final class Datagrams implements Carrier, Binding.Gate, DatagramPort.Hand
     public Datagrams(Environment environment) {
         this.environment = environment;
         settings = environment.settings();
-        reception = new Reception(environment);
+        receiver = new UncreditedReceiver(environment);
         groups = new Groups(environment);
-        intake = new DatagramIntake(this);
+        datagramReceiver = new DatagramReceiver(this);
         destinations = new Destinations(this);
         addresses = new AddressBook(environment, destinations::list, destinations::reachesListed);
         requests = environment.secrets().nextInt();
@@ -118,7 +118,7 @@ public final class Datagrams implements Carrier, Binding.Gate, DatagramPort.Hand
         environment.loop().schedule(tick, now + settings.peerTimeout().toNanos() / 4);
         long idleSince = now - settings.resumeWindow().toNanos();
         destinations.expire(idleSince);
-        intake.expire(idleSince);
+        datagramReceiver.expire(idleSince);
         onChange();
     }
 
@@ -132,13 +132,13 @@ public final class Datagrams implements Carrier, Binding.Gate, DatagramPort.Hand
     private void route(Outbound message) {
         InetSocketAddress address = message.call.address();
         String chosen = message.call.peer();
-        Addressee addressee;
+        DatagramQueue datagramQueue;
         if (port == null) {
-            addressee = null;
+            datagramQueue = null;
         } else if (address != null) {
-            addressee = destinations.at(address);
+            datagramQueue = destinations.at(address);
         } else if (chosen != null || !dials()) {
-            DatagramPeer peer = chosen == null ? null : intake.named.get(chosen);
+            DatagramPeer peer = chosen == null ? null : datagramReceiver.named.get(chosen);
             if (peer == null) {
                 Refusals.refuse(
                         environment.outbox(),
@@ -149,21 +149,21 @@ public final class Datagrams implements Carrier, Binding.Gate, DatagramPort.Hand
                                 : "No datagram has come from that peer lately. Send to its address instead.");
                 return;
             }
-            addressee = peer.back;
+            datagramQueue = peer.back;
         } else {
-            addressee = destinations.pick(message);
+            datagramQueue = destinations.pick(message);
         }
-        if (addressee != null) {
-            addressee.send(message);
+        if (datagramQueue != null) {
+            datagramQueue.send(message);
         } else {
             message.holder = null;
             waiting.addLast(message);
         }
     }
 
-    void markBusy(Addressee addressee) {
-        if (!busy.contains(addressee)) {
-            busy.add(addressee);
+    void markBusy(DatagramQueue datagramQueue) {
+        if (!busy.contains(datagramQueue)) {
+            busy.add(datagramQueue);
         }
         pumpDue = true;
         environment.loop().markReady();
@@ -178,7 +178,7 @@ public final class Datagrams implements Carrier, Binding.Gate, DatagramPort.Hand
             review(port);
         }
         pumpDue = false;
-        busy.removeIf(Addressee::pump);
+        busy.removeIf(DatagramQueue::pump);
         port.flush();
         return 1;
     }
@@ -207,7 +207,7 @@ public final class Datagrams implements Carrier, Binding.Gate, DatagramPort.Hand
             ByteBuffer buffer,
             int offset,
             int length) {
-        intake.onDatagram(sender, group, immediate, buffer, offset, length);
+        datagramReceiver.onDatagram(sender, group, immediate, buffer, offset, length);
     }
 
     @Override
@@ -285,7 +285,7 @@ public final class Datagrams implements Carrier, Binding.Gate, DatagramPort.Hand
 
     @Override
     public void add(Lane lane) {
-        reception.add(lane);
+        receiver.add(lane);
     }
 
     @Override
@@ -295,21 +295,21 @@ public final class Datagrams implements Carrier, Binding.Gate, DatagramPort.Hand
 
     @Override
     public boolean hasAnswered() {
-        return reception.isIdle();
+        return receiver.isIdle();
     }
 
     /** A request may have been lost, and a destination may never answer, so neither is waited for. */
     @Override
     public boolean isDrained() {
-        return hasAnswered() && busy.stream().noneMatch(Addressee::isKnown);
+        return hasAnswered() && busy.stream().noneMatch(DatagramQueue::isKnown);
     }
 
     @Override
     public void close() {
-        reception.closed = true;
+        receiver.closed = true;
         environment.loop().cancel(tick);
         addresses.close();
-        intake.close();
+        datagramReceiver.close();
         destinations.close();
         Refusals.refuseAll(environment.outbox(), waiting);
         for (Outbound request : awaiting.values()) {
@@ -347,7 +347,7 @@ public final class Datagrams implements Carrier, Binding.Gate, DatagramPort.Hand
 
     @Override
     public List<RdmaPeer> peers() {
-        return List.copyOf(intake.named.values());
+        return List.copyOf(datagramReceiver.named.values());
     }
 
     @Override

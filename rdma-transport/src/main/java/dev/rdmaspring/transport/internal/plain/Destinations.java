@@ -4,7 +4,7 @@ import dev.rdmaspring.transport.Balance;
 import dev.rdmaspring.transport.EndpointSettings;
 import dev.rdmaspring.transport.Reason;
 import dev.rdmaspring.transport.internal.link.Text;
-import dev.rdmaspring.transport.internal.message.Outbound;
+import dev.rdmaspring.transport.internal.send.Outbound;
 import dev.rdmaspring.transport.internal.wire.Hashes;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -21,13 +21,13 @@ final class Destinations {
     private final EndpointSettings settings;
 
     /** The one that was used last comes last. */
-    private final Map<InetSocketAddress, Addressee> addressees = new LinkedHashMap<>(16, 0.75f, true);
+    private final Map<InetSocketAddress, DatagramQueue> datagramQueues = new LinkedHashMap<>(16, 0.75f, true);
 
     /** How many of them each host has. */
     private final Map<InetAddress, Integer> hosts = new HashMap<>();
 
-    private List<Addressee> listed = List.of();
-    private @Nullable Addressee current;
+    private List<DatagramQueue> listed = List.of();
+    private @Nullable DatagramQueue current;
     private int turn;
     private volatile boolean reachesListed;
 
@@ -43,56 +43,56 @@ final class Destinations {
 
     void list(List<InetSocketAddress> wanted) {
         listed = wanted.stream()
-                .map(address -> addressees.computeIfAbsent(address, this::newAddressee))
+                .map(address -> datagramQueues.computeIfAbsent(address, this::newDatagramQueue))
                 .toList();
         carrier.onChange();
     }
 
-    Addressee at(InetSocketAddress address) {
-        Addressee addressee = addressees.get(address);
-        if (addressee == null) {
-            if (addressees.size() - listed.size() >= settings.maxConnections()) {
-                addressees.values().stream()
+    DatagramQueue at(InetSocketAddress address) {
+        DatagramQueue datagramQueue = datagramQueues.get(address);
+        if (datagramQueue == null) {
+            if (datagramQueues.size() - listed.size() >= settings.maxConnections()) {
+                datagramQueues.values().stream()
                         .filter(old -> !listed.contains(old))
                         .min(Comparator.comparing(old -> !old.isIdle()))
                         .ifPresent(old -> forget(old, Reason.BACK_PRESSURE));
             }
-            addressee = newAddressee(address);
-            addressees.put(address, addressee);
+            datagramQueue = newDatagramQueue(address);
+            datagramQueues.put(address, datagramQueue);
         }
-        return addressee;
+        return datagramQueue;
     }
 
     boolean hasHost(InetAddress host) {
         return hosts.containsKey(host);
     }
 
-    private Addressee newAddressee(InetSocketAddress address) {
-        Addressee made = new Addressee(carrier, address, carrier.port().routeTo(address), null);
+    private DatagramQueue newDatagramQueue(InetSocketAddress address) {
+        DatagramQueue made = new DatagramQueue(carrier, address, carrier.port().routeTo(address), null);
         hosts.merge(address.getAddress(), 1, Integer::sum);
         return made;
     }
 
-    private void forget(Addressee addressee, Reason reason) {
-        addressees.remove(addressee.address);
-        hosts.computeIfPresent(addressee.address.getAddress(), (host, count) -> count == 1 ? null : count - 1);
-        addressee.close(reason);
+    private void forget(DatagramQueue datagramQueue, Reason reason) {
+        datagramQueues.remove(datagramQueue.address);
+        hosts.computeIfPresent(datagramQueue.address.getAddress(), (host, count) -> count == 1 ? null : count - 1);
+        datagramQueue.close(reason);
     }
 
     /** The listed address that {@code balance} gives the message, or null while none is listed. */
     @Nullable
-    Addressee pick(Outbound message) {
+    DatagramQueue pick(Outbound message) {
         if (settings.balance() == Balance.FAILOVER && current != null && current.isSound()) {
             return current;
         }
-        Addressee best = null;
+        DatagramQueue best = null;
         long bestScore = Long.MIN_VALUE;
         boolean owned = message.keyed && settings.balance() == Balance.KEY_HASH;
         boolean hashed = owned || (message.keyed && settings.balance() == Balance.KEY_AFFINITY);
         int start = settings.balance() == Balance.FAILOVER ? 0 : turn + 1;
         for (int i = 0; i < listed.size(); i++) {
             int at = (start + i) % listed.size();
-            Addressee each = listed.get(at);
+            DatagramQueue each = listed.get(at);
             // One whose look-up is under way counts as well, so that the first messages go where the later ones will.
             long score = !owned && each.way.failure() != null
                     ? Long.MIN_VALUE
@@ -109,7 +109,7 @@ final class Destinations {
 
     /** Looks at the ways again, and takes back the messages that another listed address would serve better. */
     void review(List<Outbound> taken) {
-        reachesListed = listed.stream().anyMatch(Addressee::isSound);
+        reachesListed = listed.stream().anyMatch(DatagramQueue::isSound);
         current = listed.contains(current) ? current : null;
         if (reachesListed) {
             listed.stream().filter(each -> each.way.failure() != null).forEach(each -> each.surrender(taken));
@@ -118,14 +118,14 @@ final class Destinations {
 
     /** Forgets those that are not listed and have been idle since that time. */
     void expire(long time) {
-        for (Addressee addressee : List.copyOf(addressees.values())) {
-            if (addressee.isIdle() && addressee.lastUsed - time < 0 && !listed.contains(addressee)) {
-                forget(addressee, Reason.NO_PEER);
+        for (DatagramQueue datagramQueue : List.copyOf(datagramQueues.values())) {
+            if (datagramQueue.isIdle() && datagramQueue.lastUsed - time < 0 && !listed.contains(datagramQueue)) {
+                forget(datagramQueue, Reason.NO_PEER);
             }
         }
     }
 
     void close() {
-        List.copyOf(addressees.values()).forEach(addressee -> forget(addressee, Reason.CLOSED));
+        List.copyOf(datagramQueues.values()).forEach(datagramQueue -> forget(datagramQueue, Reason.CLOSED));
     }
 }

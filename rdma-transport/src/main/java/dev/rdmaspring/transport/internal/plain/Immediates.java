@@ -1,7 +1,7 @@
 package dev.rdmaspring.transport.internal.plain;
 
 import dev.rdmaspring.transport.RdmaCall;
-import dev.rdmaspring.transport.internal.message.Outbound;
+import dev.rdmaspring.transport.internal.send.Outbound;
 import dev.rdmaspring.transport.internal.wire.Headers;
 import java.util.Map;
 
@@ -16,11 +16,11 @@ final class Immediates {
     }
 
     /** Throws {@link NumberFormatException} unless it is absent or fits 32 bits, signed or not. */
-    static long of(Outbound parcel) {
-        if (parcel.headersLength == 0) {
+    static long of(Outbound descriptor) {
+        if (descriptor.headersLength == 0) {
             return NONE;
         }
-        String text = parcel.headers().get(RdmaCall.IMMEDIATE_HEADER);
+        String text = descriptor.headers().get(RdmaCall.IMMEDIATE_HEADER);
         if (text == null) {
             return NONE;
         }
@@ -31,9 +31,9 @@ final class Immediates {
         return value & 0xFFFF_FFFFL;
     }
 
-    static boolean isValid(Outbound parcel) {
+    static boolean isValid(Outbound descriptor) {
         try {
-            return of(parcel) >= NONE;
+            return of(descriptor) >= NONE;
         } catch (NumberFormatException e) {
             return false;
         }

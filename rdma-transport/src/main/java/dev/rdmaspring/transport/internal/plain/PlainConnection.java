@@ -15,10 +15,10 @@ import dev.rdmaspring.transport.internal.link.PlainLink;
 import dev.rdmaspring.transport.internal.link.Text;
 import dev.rdmaspring.transport.internal.link.Transfer;
 import dev.rdmaspring.transport.internal.loop.Timer;
-import dev.rdmaspring.transport.internal.message.Job;
-import dev.rdmaspring.transport.internal.message.Outbound;
-import dev.rdmaspring.transport.internal.message.Outbox;
-import dev.rdmaspring.transport.internal.message.ParcelQueue;
+import dev.rdmaspring.transport.internal.message.DescriptorQueue;
+import dev.rdmaspring.transport.internal.send.Job;
+import dev.rdmaspring.transport.internal.send.Outbound;
+import dev.rdmaspring.transport.internal.send.Outbox;
 import dev.rdmaspring.transport.internal.session.Environment;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
@@ -51,7 +51,7 @@ public final class PlainConnection implements LinkHandler, Outbound.Holder {
     private final Environment environment;
     private final Outbox outbox;
     private final Owner owner;
-    private final ParcelQueue<Outbound> queue = new ParcelQueue<>();
+    private final DescriptorQueue<Outbound> queue = new DescriptorQueue<>();
     private final ArrayDeque<Outbound> posted = new ArrayDeque<>();
     private final Timer deadline = Timer.of(this::onTimeout);
     private final Runnable pump = this::pump;
@@ -93,9 +93,9 @@ public final class PlainConnection implements LinkHandler, Outbound.Holder {
     }
 
     /** Queues a message, an answer, or a message whose job is a {@link Move}. */
-    public void send(Outbound parcel) {
-        parcel.holder = this;
-        queue.addLast(parcel);
+    public void send(Outbound descriptor) {
+        descriptor.holder = this;
+        queue.addLast(descriptor);
         onWritable();
     }
 
@@ -121,50 +121,55 @@ public final class PlainConnection implements LinkHandler, Outbound.Holder {
 
     private void pump() {
         pumpDue = false;
-        for (Outbound parcel = queue.first(); open && parcel != null; parcel = queue.first()) {
+        for (Outbound descriptor = queue.first(); open && descriptor != null; descriptor = queue.first()) {
             try {
-                if (!post(parcel)) {
+                if (!post(descriptor)) {
                     break;
                 }
             } catch (RdmaException e) {
-                parcel.dequeue();
+                descriptor.dequeue();
                 outbox.fail(
-                        parcel, Outcome.NOT_SENT, Reason.UNSUPPORTED, "The device cannot do it.", null, e.failure());
+                        descriptor,
+                        Outcome.NOT_SENT,
+                        Reason.UNSUPPORTED,
+                        "The device cannot do it.",
+                        null,
+                        e.failure());
                 continue;
             }
-            parcel.dequeue();
-            parcel.sequence = 0;
-            parcel.sent = parcel.length;
-            parcel.retain();
-            posted.add(parcel);
+            descriptor.dequeue();
+            descriptor.sequence = 0;
+            descriptor.sent = descriptor.length;
+            descriptor.retain();
+            posted.add(descriptor);
         }
         link().flush();
     }
 
-    private boolean post(Outbound parcel) {
-        if (parcel.job instanceof Move move) {
+    private boolean post(Outbound descriptor) {
+        if (descriptor.job instanceof Move move) {
             return link().transfer(move.transfer(), move.key());
         }
         ByteBuffer packet = link().claim();
         if (packet == null) {
             return false;
         }
-        outbox.copy(parcel, parcel.headersLength, packet);
-        link().commit(Immediates.of(parcel));
-        outbox.counters.onSent(parcel);
+        outbox.copy(descriptor, descriptor.headersLength, packet);
+        link().commit(Immediates.of(descriptor));
+        descriptor.countIn(outbox.counters);
         return true;
     }
 
     @Override
     public void onCompleted(int count) {
         for (int i = 0; i < count && !posted.isEmpty(); i++) {
-            Outbound parcel = posted.remove();
-            if (parcel.isAnswer()) {
-                owner.onAnswerEnded(parcel);
-            } else if (!parcel.hasEnded()) {
-                outbox.succeed(parcel, Outbox.NO_VALUE);
+            Outbound descriptor = posted.remove();
+            if (descriptor.isAnswer()) {
+                owner.onAnswerEnded(descriptor);
+            } else if (!descriptor.hasEnded()) {
+                outbox.succeed(descriptor, Outbox.NO_VALUE);
             }
-            outbox.release(parcel);
+            outbox.release(descriptor);
         }
     }
 
@@ -208,7 +213,7 @@ public final class PlainConnection implements LinkHandler, Outbound.Holder {
 
     /** Ends it, and lets the messages that are on their way arrive. */
     void close(RdmaFailure failure) {
-        if (posted.stream().anyMatch(parcel -> parcel.job != null)) {
+        if (posted.stream().anyMatch(descriptor -> descriptor.job != null)) {
             link().destroy();
         } else {
             link().close();
@@ -226,22 +231,22 @@ public final class PlainConnection implements LinkHandler, Outbound.Holder {
         environment.loop().cancel(deadline);
         // An adapter refuses the oldest operation, and flushes the rest.
         boolean refused = failure.cause() == Cause.PERMISSION_DENIED;
-        for (Outbound parcel = posted.poll(); parcel != null; parcel = posted.poll(), refused = false) {
-            if (parcel.isAnswer()) {
-                owner.onAnswerEnded(parcel);
-            } else if (!parcel.hasEnded()) {
+        for (Outbound descriptor = posted.poll(); descriptor != null; descriptor = posted.poll(), refused = false) {
+            if (descriptor.isAnswer()) {
+                owner.onAnswerEnded(descriptor);
+            } else if (!descriptor.hasEnded()) {
                 outbox.fail(
-                        parcel,
+                        descriptor,
                         refused ? Outcome.FAILED_REMOTELY : Outcome.UNKNOWN,
                         refused ? Reason.ACCESS : Reason.PEER_LOST,
                         "The connection with " + peerName() + " ended while it was on its way.",
                         null,
                         failure);
             }
-            outbox.release(parcel);
+            outbox.release(descriptor);
         }
         List<Outbound> unsent = new ArrayList<>();
-        queue.moveTo(unsent, parcel -> !parcel.isAnswer());
+        queue.moveTo(unsent, descriptor -> !descriptor.isAnswer());
         unsent.forEach(message -> message.holder = null);
         for (Outbound answer = queue.first(); answer != null; answer = queue.first()) {
             answer.dequeue();

@@ -13,18 +13,18 @@ import dev.rdmaspring.transport.RdmaFailure.Cause;
 import dev.rdmaspring.transport.RdmaFailure.Stage;
 import dev.rdmaspring.transport.RdmaPeer;
 import dev.rdmaspring.transport.Reason;
+import dev.rdmaspring.transport.internal.carrier.Carrier;
+import dev.rdmaspring.transport.internal.dispatch.Lane;
 import dev.rdmaspring.transport.internal.link.Domain;
 import dev.rdmaspring.transport.internal.link.Link;
 import dev.rdmaspring.transport.internal.link.LinkHandler;
 import dev.rdmaspring.transport.internal.loop.Timer;
-import dev.rdmaspring.transport.internal.message.Carrier;
-import dev.rdmaspring.transport.internal.message.Lane;
-import dev.rdmaspring.transport.internal.message.Outbound;
-import dev.rdmaspring.transport.internal.message.Outbox;
-import dev.rdmaspring.transport.internal.message.ParcelQueue;
-import dev.rdmaspring.transport.internal.session.AddressBook;
-import dev.rdmaspring.transport.internal.session.Admission;
-import dev.rdmaspring.transport.internal.session.Binding;
+import dev.rdmaspring.transport.internal.message.DescriptorQueue;
+import dev.rdmaspring.transport.internal.peer.AddressBook;
+import dev.rdmaspring.transport.internal.peer.Admission;
+import dev.rdmaspring.transport.internal.peer.Binding;
+import dev.rdmaspring.transport.internal.send.Outbound;
+import dev.rdmaspring.transport.internal.send.Outbox;
 import dev.rdmaspring.transport.internal.session.Environment;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
@@ -40,7 +40,7 @@ import org.jspecify.annotations.Nullable;
 public final class RawConnections implements Carrier, Binding.Gate {
     private static final long STATUS_NANOS = 2_000_000_000;
 
-    final Reception reception;
+    final UncreditedReceiver receiver;
 
     private final Environment environment;
     private final EndpointSettings settings;
@@ -49,7 +49,7 @@ public final class RawConnections implements Carrier, Binding.Gate {
     private final Map<InetSocketAddress, RawDialer> dialers = new HashMap<>();
     private final Set<RawPeer> all = new LinkedHashSet<>();
     private final List<RawPeer> open = new CopyOnWriteArrayList<>();
-    private final ParcelQueue<Outbound> waiting = new ParcelQueue<>();
+    private final DescriptorQueue<Outbound> waiting = new DescriptorQueue<>();
     private final Timer tick = Timer.of(this::onTick);
     private @Nullable Domain domain;
     private volatile @Nullable Binding binding;
@@ -62,7 +62,7 @@ public final class RawConnections implements Carrier, Binding.Gate {
         this.environment = environment;
         settings = environment.settings();
         outbox = environment.outbox();
-        reception = new Reception(environment);
+        receiver = new UncreditedReceiver(environment);
         addresses = new AddressBook(environment, this::dial, () -> !open.isEmpty());
     }
 
@@ -184,13 +184,13 @@ public final class RawConnections implements Carrier, Binding.Gate {
             environment.events().publish(peer, PeerEvent.Type.LOST);
         }
         for (Outbound message : unsent) {
-            if (message.job == null && message.call.peer() == null && !reception.closed) {
+            if (message.job == null && message.call.peer() == null && !receiver.closed) {
                 route(message);
             } else {
                 outbox.fail(
                         message,
                         Outcome.NOT_SENT,
-                        reception.closed ? Reason.CLOSED : Reason.PEER_LOST,
+                        receiver.closed ? Reason.CLOSED : Reason.PEER_LOST,
                         "The connection with " + peer + " ended first.",
                         null,
                         failure);
@@ -264,7 +264,7 @@ public final class RawConnections implements Carrier, Binding.Gate {
 
     @Override
     public void add(Lane lane) {
-        reception.add(lane);
+        receiver.add(lane);
     }
 
     /** What has arrived still runs, since its senders were told that it had. */
@@ -276,7 +276,7 @@ public final class RawConnections implements Carrier, Binding.Gate {
 
     /** Each new connection brings a ring of receives, and what arrives in them has to be kept. */
     boolean isFull() {
-        return reception.free() <= 0;
+        return receiver.free() <= 0;
     }
 
     boolean isDraining() {
@@ -285,7 +285,7 @@ public final class RawConnections implements Carrier, Binding.Gate {
 
     @Override
     public boolean hasAnswered() {
-        return reception.isIdle();
+        return receiver.isIdle();
     }
 
     @Override
@@ -295,7 +295,7 @@ public final class RawConnections implements Carrier, Binding.Gate {
 
     @Override
     public void close() {
-        reception.closed = true;
+        receiver.closed = true;
         RdmaFailure why = ending("This endpoint was closed.");
         environment.loop().cancel(tick);
         addresses.close();

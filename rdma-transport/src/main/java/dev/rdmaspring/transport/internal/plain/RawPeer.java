@@ -5,11 +5,11 @@ import static java.util.Objects.requireNonNull;
 import dev.rdmaspring.transport.EndpointStatus;
 import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.Reason;
+import dev.rdmaspring.transport.internal.dispatch.Inbound;
+import dev.rdmaspring.transport.internal.dispatch.Route;
 import dev.rdmaspring.transport.internal.link.PlainLink;
 import dev.rdmaspring.transport.internal.link.Text;
-import dev.rdmaspring.transport.internal.message.Inbound;
-import dev.rdmaspring.transport.internal.message.Outbound;
-import dev.rdmaspring.transport.internal.message.Route;
+import dev.rdmaspring.transport.internal.send.Outbound;
 import dev.rdmaspring.transport.internal.wire.Headers;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
@@ -17,7 +17,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** One connection with a program that uses plain verbs. */
-final class RawPeer extends Correspondent implements PlainConnection.Owner {
+final class RawPeer extends SessionlessPeer implements PlainConnection.Owner {
     final PlainConnection connection;
 
     private final RawConnections carrier;
@@ -27,7 +27,7 @@ final class RawPeer extends Correspondent implements PlainConnection.Owner {
     private boolean heldBack;
 
     RawPeer(RawConnections carrier, @Nullable RawDialer dialer) {
-        super(carrier.reception);
+        super(carrier.receiver);
         this.carrier = carrier;
         this.dialer = dialer;
         connection = new PlainConnection(environment, this);
@@ -57,12 +57,12 @@ final class RawPeer extends Correspondent implements PlainConnection.Owner {
 
     @Override
     public void onPacket(ByteBuffer buffer, int offset, int length) {
-        Route route = reception.find("");
+        Route route = receiver.find("");
         if (route == null) {
-            reception.drop(
+            receiver.drop(
                     Reason.NO_SUCH_ROUTE, "A raw message was dropped. Add a listener with no route to take them.");
         } else {
-            deliver(reception.take(
+            deliver(receiver.take(
                     route, Immediates.asHeader(connection.link().immediate()), Headers.NONE, buffer, offset, length));
         }
     }
@@ -87,7 +87,7 @@ final class RawPeer extends Correspondent implements PlainConnection.Owner {
     /** No peer may hold more than is left free. With no receives posted, its adapter waits and tries again. */
     @Override
     void onHeldChanged() {
-        boolean hold = carrier.isDraining() || (held > 0 && held >= reception.free());
+        boolean hold = carrier.isDraining() || (held > 0 && held >= receiver.free());
         if (hold != heldBack) {
             heldBack = hold;
             connection.link().holdBack(hold);

@@ -3,10 +3,10 @@ package dev.rdmaspring.transport.internal.plain;
 import dev.rdmaspring.transport.Outcome;
 import dev.rdmaspring.transport.RdmaCall;
 import dev.rdmaspring.transport.Reason;
-import dev.rdmaspring.transport.internal.message.Inbound;
-import dev.rdmaspring.transport.internal.message.Outbound;
-import dev.rdmaspring.transport.internal.message.Outbox;
-import dev.rdmaspring.transport.internal.message.ParcelQueue;
+import dev.rdmaspring.transport.internal.dispatch.Inbound;
+import dev.rdmaspring.transport.internal.message.DescriptorQueue;
+import dev.rdmaspring.transport.internal.send.Outbound;
+import dev.rdmaspring.transport.internal.send.Outbox;
 import dev.rdmaspring.transport.internal.session.Environment;
 
 /** Ends the messages that a carrier with no session can never send. */
@@ -61,7 +61,7 @@ final class Refusals {
         outbox.fail(message, Outcome.NOT_SENT, reason, why, null, null);
     }
 
-    static void refuseAll(Outbox outbox, ParcelQueue<Outbound> queue) {
+    static void refuseAll(Outbox outbox, DescriptorQueue<Outbound> queue) {
         for (Outbound message = queue.first(); message != null; message = queue.first()) {
             message.dequeue();
             refuse(outbox, message, Reason.CLOSED, "The endpoint closed before it was sent.");

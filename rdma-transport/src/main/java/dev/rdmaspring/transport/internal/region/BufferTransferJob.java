@@ -7,8 +7,8 @@ import dev.rdmaspring.transport.RegionKey;
 import dev.rdmaspring.transport.internal.buffer.Block;
 import dev.rdmaspring.transport.internal.link.Memory;
 import dev.rdmaspring.transport.internal.link.Transfer;
-import dev.rdmaspring.transport.internal.message.Outbound;
 import dev.rdmaspring.transport.internal.plain.PlainConnection;
+import dev.rdmaspring.transport.internal.send.Outbound;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 

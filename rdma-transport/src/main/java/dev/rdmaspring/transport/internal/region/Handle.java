@@ -13,7 +13,7 @@ import dev.rdmaspring.transport.RegionKey;
 import dev.rdmaspring.transport.RemoteRegion;
 import dev.rdmaspring.transport.internal.buffer.PooledBuffer;
 import dev.rdmaspring.transport.internal.link.Transfer;
-import dev.rdmaspring.transport.internal.message.Outbound;
+import dev.rdmaspring.transport.internal.send.Outbound;
 import java.nio.ByteBuffer;
 import java.util.Set;
 import java.util.TreeSet;

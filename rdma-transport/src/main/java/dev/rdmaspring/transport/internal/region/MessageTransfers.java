@@ -10,10 +10,10 @@ import dev.rdmaspring.transport.RdmaReply;
 import dev.rdmaspring.transport.RdmaSendException;
 import dev.rdmaspring.transport.Reason;
 import dev.rdmaspring.transport.internal.link.Transfer;
-import dev.rdmaspring.transport.internal.message.Outbound;
-import dev.rdmaspring.transport.internal.message.Outbox;
-import dev.rdmaspring.transport.internal.message.Parcel;
+import dev.rdmaspring.transport.internal.message.Descriptor;
 import dev.rdmaspring.transport.internal.plain.PlainConnection;
+import dev.rdmaspring.transport.internal.send.Outbound;
+import dev.rdmaspring.transport.internal.send.Outbox;
 import dev.rdmaspring.transport.internal.session.Environment;
 import java.nio.ByteBuffer;
 import java.time.Duration;
@@ -249,7 +249,7 @@ final class MessageTransfers {
         }
 
         int cost() {
-            return length + Parcel.OVERHEAD;
+            return length + Descriptor.OVERHEAD;
         }
 
         @Override

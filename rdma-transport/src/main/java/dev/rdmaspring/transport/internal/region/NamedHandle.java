@@ -16,9 +16,9 @@ import dev.rdmaspring.transport.Reason;
 import dev.rdmaspring.transport.RegionKey;
 import dev.rdmaspring.transport.internal.link.Text;
 import dev.rdmaspring.transport.internal.loop.Timer;
-import dev.rdmaspring.transport.internal.message.Outbound;
-import dev.rdmaspring.transport.internal.message.ParcelQueue;
+import dev.rdmaspring.transport.internal.message.DescriptorQueue;
 import dev.rdmaspring.transport.internal.plain.PlainConnection;
+import dev.rdmaspring.transport.internal.send.Outbound;
 import dev.rdmaspring.transport.internal.session.Environment;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
@@ -48,7 +48,7 @@ final class NamedHandle extends Handle implements PlainConnection.Owner, Outboun
     private final MessageTransfers messages;
 
     /** Those that wait for the queue pair, or for earlier transfers to finish on TCP. */
-    private final ParcelQueue<Outbound> waiting = new ParcelQueue<>();
+    private final DescriptorQueue<Outbound> waiting = new DescriptorQueue<>();
 
     private final Timer keyDeadline = Timer.of(this::onNoKey);
     private @Nullable PlainConnection connection;

@@ -8,7 +8,7 @@ import dev.rdmaspring.transport.RdmaCall;
 import dev.rdmaspring.transport.RdmaSendException;
 import dev.rdmaspring.transport.Reason;
 import dev.rdmaspring.transport.internal.link.Text;
-import dev.rdmaspring.transport.internal.message.Route;
+import dev.rdmaspring.transport.internal.send.Outbound;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.List;
@@ -39,7 +39,7 @@ final class Protocol {
 
     static final String OUT_OF_HEAP = "The JVM ran out of memory. Try again, or raise -Xmx.";
 
-    static final RdmaCall CALL = RdmaCall.request(Route.REGIONS);
+    static final RdmaCall CALL = RdmaCall.request(Outbound.REGIONS_ROUTE);
 
     /** In the order of their bits. */
     private static final List<Access> RIGHTS = List.of(Access.READ, Access.WRITE, Access.ATOMIC);

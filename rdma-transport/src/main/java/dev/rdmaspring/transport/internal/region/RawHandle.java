@@ -4,9 +4,9 @@ import dev.rdmaspring.transport.Access;
 import dev.rdmaspring.transport.RdmaPeer;
 import dev.rdmaspring.transport.Reason;
 import dev.rdmaspring.transport.RegionKey;
-import dev.rdmaspring.transport.internal.message.Outbound;
 import dev.rdmaspring.transport.internal.plain.PlainConnection;
 import dev.rdmaspring.transport.internal.plain.RawConnections;
+import dev.rdmaspring.transport.internal.send.Outbound;
 import java.util.Set;
 
 /** A raw peer's memory, reached through the connection that its messages use. */

@@ -27,7 +27,7 @@ final class RegionService implements RdmaHandler {
     private final Regions regions;
     private final Environment environment;
     private final Map<Long, LocalRegion> byId = new HashMap<>();
-    private final Map<LocalRegion, RegionDoor> doors = new HashMap<>();
+    private final Map<LocalRegion, RegionAcceptor> acceptors = new HashMap<>();
 
     RegionService(Regions regions, Environment environment) {
         this.regions = regions;
@@ -40,14 +40,14 @@ final class RegionService implements RdmaHandler {
 
     void remove(LocalRegion region) {
         byId.remove(region.id);
-        RegionDoor door = doors.remove(region);
-        if (door != null) {
-            door.close();
+        RegionAcceptor acceptor = acceptors.remove(region);
+        if (acceptor != null) {
+            acceptor.close();
         }
     }
 
     void onLost(RdmaPeer peer) {
-        doors.values().forEach(door -> door.expel(peer));
+        acceptors.values().forEach(acceptor -> acceptor.expel(peer));
     }
 
     @Override
@@ -86,7 +86,8 @@ final class RegionService implements RdmaHandler {
                     .flip();
         }
         if (operation == Protocol.OPEN) {
-            return doors.computeIfAbsent(region, unused -> new RegionDoor(environment, region))
+            return acceptors
+                    .computeIfAbsent(region, unused -> new RegionAcceptor(environment, region))
                     .invite(peer);
         }
         Access right =

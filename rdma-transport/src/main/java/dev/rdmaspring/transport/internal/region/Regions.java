@@ -20,17 +20,17 @@ import dev.rdmaspring.transport.RdmaReply;
 import dev.rdmaspring.transport.RegionKey;
 import dev.rdmaspring.transport.RegionSettings;
 import dev.rdmaspring.transport.RemoteRegion;
+import dev.rdmaspring.transport.internal.carrier.Carrier;
+import dev.rdmaspring.transport.internal.dispatch.Lane;
 import dev.rdmaspring.transport.internal.link.Domain;
 import dev.rdmaspring.transport.internal.link.Memory;
 import dev.rdmaspring.transport.internal.link.Text;
-import dev.rdmaspring.transport.internal.message.Carrier;
-import dev.rdmaspring.transport.internal.message.Completions;
-import dev.rdmaspring.transport.internal.message.Job;
-import dev.rdmaspring.transport.internal.message.Lane;
-import dev.rdmaspring.transport.internal.message.Route;
-import dev.rdmaspring.transport.internal.message.SendFuture;
 import dev.rdmaspring.transport.internal.plain.PlainConnection;
 import dev.rdmaspring.transport.internal.plain.RawConnections;
+import dev.rdmaspring.transport.internal.send.Completions;
+import dev.rdmaspring.transport.internal.send.Job;
+import dev.rdmaspring.transport.internal.send.Outbound;
+import dev.rdmaspring.transport.internal.send.SendFuture;
 import dev.rdmaspring.transport.internal.session.Environment;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
@@ -119,9 +119,9 @@ public final class Regions implements RdmaRegions {
             carrier.add(new Lane(
                     LaneSettings.builder("regions")
                             .dispatch(Dispatch.INLINE)
-                            .route(Route.REGIONS, service)
+                            .route(Outbound.REGIONS_ROUTE, service)
                             .build(),
-                    environment.intake(),
+                    environment.dispatcher(),
                     environment.workers()));
         }
     }

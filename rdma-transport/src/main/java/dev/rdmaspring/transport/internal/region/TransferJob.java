@@ -3,8 +3,8 @@ package dev.rdmaspring.transport.internal.region;
 import dev.rdmaspring.transport.Reason;
 import dev.rdmaspring.transport.RegionKey;
 import dev.rdmaspring.transport.internal.link.Transfer;
-import dev.rdmaspring.transport.internal.message.Outbound;
 import dev.rdmaspring.transport.internal.plain.PlainConnection;
+import dev.rdmaspring.transport.internal.send.Outbound;
 
 /** One transfer on the loop. It rides on a message, for its share of the budget, its deadline and its future. */
 final class TransferJob implements PlainConnection.Move {

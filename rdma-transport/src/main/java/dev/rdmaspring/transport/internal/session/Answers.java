@@ -1,11 +1,11 @@
 package dev.rdmaspring.transport.internal.session;
 
 import dev.rdmaspring.transport.Reason;
-import dev.rdmaspring.transport.internal.message.Inbox;
-import dev.rdmaspring.transport.internal.message.Outbound;
-import dev.rdmaspring.transport.internal.message.Outbox;
-import dev.rdmaspring.transport.internal.message.Parcel;
-import dev.rdmaspring.transport.internal.message.ParcelQueue;
+import dev.rdmaspring.transport.internal.dispatch.PeerQueue;
+import dev.rdmaspring.transport.internal.message.Descriptor;
+import dev.rdmaspring.transport.internal.message.DescriptorQueue;
+import dev.rdmaspring.transport.internal.send.Outbound;
+import dev.rdmaspring.transport.internal.send.Outbox;
 import dev.rdmaspring.transport.internal.wire.Frame;
 import dev.rdmaspring.transport.internal.wire.Headers;
 import dev.rdmaspring.transport.internal.wire.Reasons;
@@ -14,19 +14,19 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** A session's replies, outcomes and control frames, from now until they are acknowledged. */
-final class Answers implements ReceiveWindow.Grants {
+public final class Answers implements ReceiveWindow.Grants {
     // A peer can use only the grants that it has read, so few are ever unacknowledged: a window's doublings and
     // quarters.
     private static final int GRANTS_IN_FLIGHT = 512;
     private static final int GRANTS_PER_LANE = 32;
 
     /** Frames that fit any packet. They go before every lane. */
-    final ParcelQueue<Outbound> queue = new ParcelQueue<>();
+    final DescriptorQueue<Outbound> queue = new DescriptorQueue<>();
 
     private final Sender sender;
     private final Outbox outbox;
     private final long budget;
-    final List<Outlet> replyOutlets = new ArrayList<>();
+    final List<OutboundLane> replyOutboundLanes = new ArrayList<>();
     private long bytes;
     private long published;
     private int controlFrames;
@@ -39,7 +39,7 @@ final class Answers implements ReceiveWindow.Grants {
         this.budget = environment.settings().maxPending();
     }
 
-    void control(byte type, int index, int size, long reference) {
+    public void control(byte type, int index, int size, long reference) {
         enqueue(outbox.take(), type, index, size, reference);
     }
 
@@ -49,7 +49,7 @@ final class Answers implements ReceiveWindow.Grants {
 
     /** Each lane's replies queue apart, so that a huge one holds up no other lane's. */
     void openLane() {
-        replyOutlets.add(new Outlet(sender, replyOutlets.size(), true));
+        replyOutboundLanes.add(new OutboundLane(sender, replyOutboundLanes.size(), true));
     }
 
     @Override
@@ -83,41 +83,41 @@ final class Answers implements ReceiveWindow.Grants {
     }
 
     void reply(Outbound value, int lane, long sequence) {
-        Outlet outlet = replyOutlets.get(lane);
+        OutboundLane outboundLane = replyOutboundLanes.get(lane);
         charge(value, Frame.REPLY, lane, sequence);
-        outlet.queue.addLast(value);
-        sender.packer.review(outlet);
+        outboundLane.queue.addLast(value);
+        sender.packer.review(outboundLane);
     }
 
-    private void charge(Outbound parcel, byte type, int index, long reference) {
-        parcel.type = type;
-        parcel.index = index;
-        parcel.reference = reference;
+    private void charge(Outbound descriptor, byte type, int index, long reference) {
+        descriptor.type = type;
+        descriptor.index = index;
+        descriptor.reference = reference;
         outcomes += isOutcome(type) ? 1 : 0;
         grants += type == Frame.GRANT ? 1 : 0;
-        bytes += parcel.footprint();
+        bytes += descriptor.footprint();
     }
 
-    /** One of the parcel's frames is leaving the log, which still holds its reference. */
-    void onAcknowledged(Outbound parcel) {
-        if (parcel.type != Frame.MESSAGE) {
-            retireIfDelivered(parcel, 2);
+    /** One of the descriptor's frames is leaving the log, which still holds its reference. */
+    void onAcknowledged(Outbound descriptor) {
+        if (descriptor.type != Frame.MESSAGE) {
+            retireIfDelivered(descriptor, 2);
         }
     }
 
-    /** Frees a parcel that has only so many references left, unless some of it has yet to reach the peer. */
-    void retireIfDelivered(Outbound parcel, int references) {
-        if (!parcel.isQueued() && parcel.exposure == null && parcel.references() == references) {
-            retire(parcel);
+    /** Frees a descriptor that has only so many references left, unless some of it has yet to reach the peer. */
+    void retireIfDelivered(Outbound descriptor, int references) {
+        if (!descriptor.isQueued() && descriptor.exposure == null && descriptor.references() == references) {
+            retire(descriptor);
         }
     }
 
-    private void retire(Outbound parcel) {
-        outcomes -= isOutcome(parcel.type) ? 1 : 0;
-        grants -= parcel.type == Frame.GRANT ? 1 : 0;
-        controlFrames -= parcel.type == Frame.REPLY ? 0 : 1;
-        bytes -= parcel.footprint();
-        outbox.release(parcel);
+    private void retire(Outbound descriptor) {
+        outcomes -= isOutcome(descriptor.type) ? 1 : 0;
+        grants -= descriptor.type == Frame.GRANT ? 1 : 0;
+        controlFrames -= descriptor.type == Frame.REPLY ? 0 : 1;
+        bytes -= descriptor.footprint();
+        outbox.release(descriptor);
     }
 
     private static boolean isOutcome(byte type) {
@@ -140,12 +140,12 @@ final class Answers implements ReceiveWindow.Grants {
             published = bytes;
         }
         // Every flush comes here, and what is free lies on the senders' cache lines.
-        return bytes > Inbox.ANSWERS_ALWAYS_ALLOWED && Inbox.isTooMuch(bytes, budget, outbox.budget.free());
+        return bytes > PeerQueue.ANSWERS_ALWAYS_ALLOWED && PeerQueue.isTooMuch(bytes, budget, outbox.budget.free());
     }
 
     /** Like {@link #settle()}, and free of cost while the answers are few. */
     boolean isBacklogged() {
-        return bytes > Inbox.ANSWERS_ALWAYS_ALLOWED && settle();
+        return bytes > PeerQueue.ANSWERS_ALWAYS_ALLOWED && settle();
     }
 
     /** Whether the peer causes more frames than its credit explains, and acknowledges none. */
@@ -153,9 +153,9 @@ final class Answers implements ReceiveWindow.Grants {
         return grants
                         > GRANTS_IN_FLIGHT
                                 + GRANTS_PER_LANE
-                                        * (replyOutlets.size()
-                                                + sender.outlets().size())
-                || controlFrames > 4L * Frame.MAX_ROUTES + budget / Parcel.OVERHEAD;
+                                        * (replyOutboundLanes.size()
+                                                + sender.outboundLanes().size())
+                || controlFrames > 4L * Frame.MAX_ROUTES + budget / Descriptor.OVERHEAD;
     }
 
     boolean owesOutcomes() {
@@ -165,7 +165,7 @@ final class Answers implements ReceiveWindow.Grants {
     void close() {
         List<Outbound> unsent = new ArrayList<>();
         queue.moveTo(unsent, frame -> true);
-        replyOutlets.forEach(outlet -> outlet.queue.moveTo(unsent, reply -> true));
+        replyOutboundLanes.forEach(outboundLane -> outboundLane.queue.moveTo(unsent, reply -> true));
         unsent.forEach(this::retire);
         settle();
     }

@@ -1,6 +1,6 @@
 package dev.rdmaspring.transport.internal.session;
 
-import dev.rdmaspring.transport.internal.message.Inbound;
+import dev.rdmaspring.transport.internal.dispatch.Inbound;
 import dev.rdmaspring.transport.internal.wire.Frame;
 import dev.rdmaspring.transport.internal.wire.Headers;
 import dev.rdmaspring.transport.internal.wire.Violation;
@@ -19,27 +19,29 @@ final class Chunks {
     }
 
     /** Takes a first frame, after so many bytes of name. A whole content is borrowed from the packet. */
-    static void begin(Inbound parcel, Frame frame, int skip) {
+    static void begin(Inbound descriptor, Frame frame, int skip) {
         if (frame.length - skip == frame.size) {
-            parcel.borrow(frame.buffer, frame.body + skip, frame.size, frame.headersLength);
-            checkHeaders(parcel);
+            descriptor.borrow(frame.buffer, frame.body + skip, frame.size, frame.headersLength);
+            checkHeaders(descriptor);
         } else {
-            parcel.allocate(frame.size, frame.headersLength);
-            append(parcel, frame, skip);
+            descriptor.allocate(frame.size, frame.headersLength);
+            append(descriptor, frame, skip);
         }
     }
 
     /** Adds a frame's bytes. */
-    static void append(Inbound parcel, Frame frame, int skip) {
+    static void append(Inbound descriptor, Frame frame, int skip) {
         int count = frame.length - skip;
-        Violation.unless(count <= parcel.length - parcel.filled && !parcel.reading, "a message is longer than it said");
-        parcel.append(frame.buffer, frame.body + skip, count);
-        if (parcel.isWhole()) {
-            checkHeaders(parcel);
+        Violation.unless(
+                count <= descriptor.length - descriptor.filled && !descriptor.reading,
+                "a message is longer than it said");
+        descriptor.append(frame.buffer, frame.body + skip, count);
+        if (descriptor.isWhole()) {
+            checkHeaders(descriptor);
         }
     }
 
-    static void checkHeaders(Inbound parcel) {
-        Violation.unless(parcel.hasValidHeaders(), "a message's headers are malformed or too many");
+    static void checkHeaders(Inbound descriptor) {
+        Violation.unless(descriptor.hasValidHeaders(), "a message's headers are malformed or too many");
     }
 }

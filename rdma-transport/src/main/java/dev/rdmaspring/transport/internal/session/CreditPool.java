@@ -9,7 +9,7 @@ import java.util.function.LongSupplier;
  * Lends an endpoint's receiving memory to its peers as lane credit. No lane and no peer may hold more than is left
  * free, so a stuck one leaves room for the rest.
  */
-final class CreditPool {
+public final class CreditPool {
     private static final int MIN_BASE = 2 << 10;
     private static final int MAX_BASE = 64 << 10;
     private static final int MAX_WINDOW = 64 << 20;
@@ -31,7 +31,7 @@ final class CreditPool {
     private boolean changed;
 
     /** Memory that is held elsewhere counts against the limit too. */
-    CreditPool(long limit, LongSupplier heldElsewhere) {
+    public CreditPool(long limit, LongSupplier heldElsewhere) {
         this.heldElsewhere = heldElsewhere;
         this.limit = limit;
     }
@@ -85,12 +85,12 @@ final class CreditPool {
         changed = true;
     }
 
-    void markChanged() {
+    public void markChanged() {
         changed = true;
     }
 
     /** Grants what the waiting peers need, as far as it goes. Returns whether some wait for memory that is held elsewhere. */
-    boolean serve() {
+    public boolean serve() {
         if (!changed) {
             return false;
         }

@@ -3,12 +3,12 @@ package dev.rdmaspring.transport.internal.session;
 import dev.rdmaspring.transport.DeviceSettings;
 import dev.rdmaspring.transport.EndpointSettings;
 import dev.rdmaspring.transport.Provider;
+import dev.rdmaspring.transport.internal.carrier.PeerEvents;
+import dev.rdmaspring.transport.internal.dispatch.Dispatcher;
 import dev.rdmaspring.transport.internal.link.LinkProvider;
 import dev.rdmaspring.transport.internal.loop.Loop;
 import dev.rdmaspring.transport.internal.message.Faults;
-import dev.rdmaspring.transport.internal.message.Intake;
-import dev.rdmaspring.transport.internal.message.Outbox;
-import dev.rdmaspring.transport.internal.message.PeerEvents;
+import dev.rdmaspring.transport.internal.send.Outbox;
 import java.net.InetAddress;
 import java.net.UnknownHostException;
 import java.util.concurrent.Executor;
@@ -36,7 +36,7 @@ public record Environment(
         Function<Provider, LinkProvider> links,
         Provider provider,
         Outbox outbox,
-        Intake intake,
+        Dispatcher dispatcher,
         Faults faults,
         PeerEvents events,
         IntFunction<String> instanceId,
@@ -46,11 +46,11 @@ public record Environment(
         Executor workers,
         long features) {
 
-    boolean dials() {
+    public boolean dials() {
         return !settings.connect().isEmpty() || settings.peerSource() != null;
     }
 
-    boolean hasFallback() {
+    public boolean hasFallback() {
         return settings.fallback() && provider != Provider.SOCKET;
     }
 
@@ -62,7 +62,8 @@ public record Environment(
     }
 
     /** The same endpoint, as another of its loops sees it. */
-    Environment on(Loop other, Function<Provider, LinkProvider> itsLinks, Outbox itsOutbox, Intake itsIntake) {
+    public Environment on(
+            Loop other, Function<Provider, LinkProvider> itsLinks, Outbox itsOutbox, Dispatcher itsIntake) {
         return new Environment(
                 settings,
                 device,

@@ -1,9 +1,9 @@
 package dev.rdmaspring.transport.internal.session;
 
 /** Watches one link's silence. It counts ticks, not time, so that a pause of our own process is not blamed on the peer. */
-final class Heartbeat {
+public final class Heartbeat {
     /** One more than ends a link, so that late timers still find a dead peer within {@code peer-timeout}. */
-    static final int TICKS_PER_TIMEOUT = 11;
+    public static final int TICKS_PER_TIMEOUT = 11;
 
     private static final int TICKS_TO_BREAK = 10;
     private static final int TICKS_TO_PING = 3;

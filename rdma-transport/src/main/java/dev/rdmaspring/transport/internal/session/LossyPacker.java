@@ -5,8 +5,8 @@ import dev.rdmaspring.transport.Outcome;
 import dev.rdmaspring.transport.QpType;
 import dev.rdmaspring.transport.Reason;
 import dev.rdmaspring.transport.internal.link.Link;
-import dev.rdmaspring.transport.internal.message.Outbound;
-import dev.rdmaspring.transport.internal.message.Outbox;
+import dev.rdmaspring.transport.internal.send.Outbound;
+import dev.rdmaspring.transport.internal.send.Outbox;
 import dev.rdmaspring.transport.internal.wire.Frame;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
@@ -15,7 +15,7 @@ import java.util.ArrayDeque;
  * Sends the messages of a {@code uc} session: each whole, once, in a packet that may be lost. They are numbered apart
  * from the session's frames, and a TALLY tells the peer what it should have had, so that lost credit comes back.
  */
-final class LossyPacker {
+public final class LossyPacker {
     /** The room in a buffer for the headers of the link, the packet and the frame. */
     private static final int OVERHEAD = 64;
 
@@ -24,7 +24,7 @@ final class LossyPacker {
 
     private final Sender sender;
     private final Outbox outbox;
-    private final ArrayDeque<Outlet> rotation = new ArrayDeque<>();
+    private final ArrayDeque<OutboundLane> rotation = new ArrayDeque<>();
     private long next;
 
     LossyPacker(Sender sender, Outbox outbox) {
@@ -33,27 +33,27 @@ final class LossyPacker {
     }
 
     /** The largest message of an endpoint, which on {@code uc} must fit one packet. */
-    static int maxMessageSize(EndpointSettings settings) {
+    public static int maxMessageSize(EndpointSettings settings) {
         int packet = Math.min(settings.bufferSize(), LARGEST_PACKET);
         return settings.qpType() == QpType.UC
                 ? Math.min(settings.maxMessageSize(), packet - OVERHEAD)
                 : settings.maxMessageSize();
     }
 
-    void add(Outlet outlet) {
-        rotation.add(outlet);
+    void add(OutboundLane outboundLane) {
+        rotation.add(outboundLane);
     }
 
     /** Returns the number of packets sent. */
     int pump(Link link) {
         int packets = 0;
         while (!rotation.isEmpty() && packets < PACKETS_PER_PASS) {
-            Outlet outlet = rotation.element();
-            if (outlet.sendable() == null) {
+            OutboundLane outboundLane = rotation.element();
+            if (outboundLane.sendable() == null) {
                 rotation.remove().inRotation = false;
-                if (!outlet.queue.isEmpty()) {
-                    tally(outlet);
-                    sender.packer.askForCredit(outlet);
+                if (!outboundLane.queue.isEmpty()) {
+                    tally(outboundLane);
+                    sender.packer.askForCredit(outboundLane);
                 }
                 continue;
             }
@@ -61,7 +61,7 @@ final class LossyPacker {
             if (packet == null) {
                 break;
             }
-            packet.position(fill(packet.putLong(next | Long.MIN_VALUE), outlet));
+            packet.position(fill(packet.putLong(next | Long.MIN_VALUE), outboundLane));
             link.commit();
             packets++;
             rotation.add(rotation.remove());
@@ -73,9 +73,9 @@ final class LossyPacker {
         return packets;
     }
 
-    private int fill(ByteBuffer packet, Outlet outlet) {
+    private int fill(ByteBuffer packet, OutboundLane outboundLane) {
         int at = packet.position();
-        for (Outbound message = outlet.sendable(); message != null; message = outlet.sendable()) {
+        for (Outbound message = outboundLane.sendable(); message != null; message = outboundLane.sendable()) {
             byte[] name = sender.packer.nameFor(message);
             if (Frame.HEADER_SIZE + name.length + message.length > packet.limit() - at) {
                 if (at > packet.position()) {
@@ -87,13 +87,13 @@ final class LossyPacker {
             message.dequeue();
             message.sequence = next++;
             message.sent = message.length;
-            outlet.spent += Outlet.costOf(message.length);
-            outlet.spend(message);
+            outboundLane.spent += OutboundLane.costOf(message.length);
+            outboundLane.spend(message);
             int body = sender.packer.writeHeader(packet, at, message, name, message.length);
             message.copyTo(packet, body, 0, message.length);
             outbox.counters.onCopiedOut(message.payloadLength());
             at = body + message.length;
-            outbox.counters.onSent(message);
+            message.countIn(outbox.counters);
             if (message.call.wantsReply()) {
                 sender.awaiting.put(message);
             } else {
@@ -118,13 +118,13 @@ final class LossyPacker {
 
     /** Without this, the loss of the last messages before a pause would go unnoticed. */
     void tally() {
-        sender.outlets().forEach(this::tally);
+        sender.outboundLanes().forEach(this::tally);
     }
 
-    private void tally(Outlet outlet) {
-        if (outlet.tallied != outlet.spent) {
-            outlet.tallied = outlet.spent;
-            sender.answers.control(Frame.TALLY, outlet.lane, (int) next & Integer.MAX_VALUE, outlet.spent);
+    private void tally(OutboundLane outboundLane) {
+        if (outboundLane.tallied != outboundLane.spent) {
+            outboundLane.tallied = outboundLane.spent;
+            sender.answers.control(Frame.TALLY, outboundLane.lane, (int) next & Integer.MAX_VALUE, outboundLane.spent);
         }
     }
 }

@@ -39,7 +39,7 @@ final class LossyReader {
     void onTally(Frame tally) {
         int ahead = (tally.size - (int) expected) << 1 >> 1;
         skip(Math.max(0, ahead));
-        receiver.inlet(tally.index).window.onTally(tally.reference);
+        receiver.inboundLane(tally.index).window.onTally(tally.reference);
     }
 
     private void skip(long count) {

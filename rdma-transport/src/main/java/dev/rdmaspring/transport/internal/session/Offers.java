@@ -2,7 +2,7 @@ package dev.rdmaspring.transport.internal.session;
 
 import dev.rdmaspring.transport.internal.link.Link;
 import dev.rdmaspring.transport.internal.link.Window;
-import dev.rdmaspring.transport.internal.message.Outbound;
+import dev.rdmaspring.transport.internal.send.Outbound;
 import dev.rdmaspring.transport.internal.wire.Frame;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
@@ -29,10 +29,10 @@ final class Offers {
         this.sender = sender;
     }
 
-    /** Takes a parcel that has left its queue. */
-    void add(Outbound parcel, Outlet outlet) {
-        Offer offer = new Offer(parcel, outlet);
-        parcel.exposure = offer;
+    /** Takes a descriptor that has left its queue. */
+    void add(Outbound descriptor, OutboundLane outboundLane) {
+        Offer offer = new Offer(descriptor, outboundLane);
+        descriptor.exposure = offer;
         bySequence.put(offer.sequence, offer);
         unexposed.add(offer);
     }
@@ -41,10 +41,11 @@ final class Offers {
     boolean expose(Link link) {
         boolean any = !unexposed.isEmpty();
         for (Offer offer = unexposed.poll(); offer != null; offer = unexposed.poll()) {
-            Outbound parcel = offer.current();
-            Window window = parcel == null
+            Outbound descriptor = offer.current();
+            Window window = descriptor == null
                     ? null
-                    : link.expose(Objects.requireNonNull(parcel.block), parcel.offset, parcel.payloadLength());
+                    : link.expose(
+                            Objects.requireNonNull(descriptor.block), descriptor.offset, descriptor.payloadLength());
             if (window == null) {
                 push(offer);
             } else {
@@ -65,13 +66,13 @@ final class Offers {
         int at = start;
         while (hasFrames() && Frame.HEADER_SIZE + Frame.OFFER_SIZE <= packet.limit() - at) {
             Offer offer = unannounced.remove();
-            Outbound parcel = offer.current();
+            Outbound descriptor = offer.current();
             Window window = offer.window;
-            if (parcel == null || window == null) {
+            if (descriptor == null || window == null) {
                 offer.close();
                 continue;
             }
-            parcel.offered = true;
+            descriptor.offered = true;
             offer.announced = true;
             at = Frame.write(packet, at, Frame.OFFER, 0, 0, Frame.OFFER_SIZE, 0, 0, 0, offer.sequence);
             packet.putLong(at, window.address()).putInt(at + Long.BYTES, window.key());
@@ -102,9 +103,9 @@ final class Offers {
 
     /** Sends the payload in chunks after all. */
     private void push(Offer offer) {
-        Outbound parcel = offer.current();
-        if (parcel != null) {
-            parcel.pushed = true;
+        Outbound descriptor = offer.current();
+        if (descriptor != null) {
+            descriptor.pushed = true;
         }
         requeue(offer);
     }
@@ -115,7 +116,7 @@ final class Offers {
             if (offer.overdue) {
                 offer.close();
             }
-            offer.overdue = offer.parcel == null;
+            offer.overdue = offer.descriptor == null;
         }
     }
 
@@ -130,19 +131,19 @@ final class Offers {
     }
 
     private void requeue(Offer offer) {
-        Outbound parcel = offer.current();
-        if (parcel != null) {
-            parcel.dequeue();
-            offer.outlet.queue.addFirst(parcel);
-            sender.packer.review(offer.outlet);
+        Outbound descriptor = offer.current();
+        if (descriptor != null) {
+            descriptor.dequeue();
+            offer.outboundLane.queue.addFirst(descriptor);
+            sender.packer.review(offer.outboundLane);
         }
         offer.close();
     }
 
-    /** It outlives its parcel's move to another peer, since revoking a window that is being read breaks the link. */
+    /** It outlives its descriptor's move to another peer, since revoking a window that is being read breaks the link. */
     private final class Offer implements Outbound.Exposure {
         final long sequence;
-        final Outlet outlet;
+        final OutboundLane outboundLane;
 
         @Nullable
         Window window;
@@ -151,22 +152,22 @@ final class Offers {
         boolean overdue;
 
         private final Outbound.@Nullable Exposure earlier;
-        private @Nullable Outbound parcel;
+        private @Nullable Outbound descriptor;
 
-        Offer(Outbound parcel, Outlet outlet) {
-            this.parcel = parcel;
-            this.outlet = outlet;
-            sequence = parcel.sequence;
-            earlier = parcel.exposure;
+        Offer(Outbound descriptor, OutboundLane outboundLane) {
+            this.descriptor = descriptor;
+            this.outboundLane = outboundLane;
+            sequence = descriptor.sequence;
+            earlier = descriptor.exposure;
         }
 
-        /** Its parcel, unless that has ended or moved. */
+        /** Its descriptor, unless that has ended or moved. */
         @Nullable
         Outbound current() {
-            boolean here = parcel != null
-                    && parcel.sequence == sequence
-                    && (outlet.carriesReplies || outlet.equals(parcel.holder));
-            return here ? parcel : null;
+            boolean here = descriptor != null
+                    && descriptor.sequence == sequence
+                    && (outboundLane.carriesReplies || outboundLane.equals(descriptor.holder));
+            return here ? descriptor : null;
         }
 
         @Override
@@ -180,8 +181,12 @@ final class Offers {
          */
         @Override
         public void revoke() {
-            if (announced && window != null && parcel != null && !parcel.borrowed && !outlet.carriesReplies) {
-                parcel = null;
+            if (announced
+                    && window != null
+                    && descriptor != null
+                    && !descriptor.borrowed
+                    && !outboundLane.carriesReplies) {
+                descriptor = null;
             } else {
                 close();
             }
@@ -194,11 +199,11 @@ final class Offers {
                 window.revoke();
                 window = null;
             }
-            Outbound ended = parcel;
-            parcel = null;
+            Outbound ended = descriptor;
+            descriptor = null;
             if (ended != null && equals(ended.exposure)) {
                 ended.exposure = earlier;
-                if (outlet.carriesReplies) {
+                if (outboundLane.carriesReplies) {
                     sender.answers.retireIfDelivered(ended, 1);
                 }
             }

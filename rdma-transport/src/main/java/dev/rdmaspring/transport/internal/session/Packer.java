@@ -4,10 +4,10 @@ import dev.rdmaspring.transport.Provider;
 import dev.rdmaspring.transport.internal.link.Link;
 import dev.rdmaspring.transport.internal.loop.Loop;
 import dev.rdmaspring.transport.internal.message.Counters;
-import dev.rdmaspring.transport.internal.message.Outbound;
-import dev.rdmaspring.transport.internal.message.Outbox;
-import dev.rdmaspring.transport.internal.message.Parcel;
-import dev.rdmaspring.transport.internal.message.ParcelQueue;
+import dev.rdmaspring.transport.internal.message.Descriptor;
+import dev.rdmaspring.transport.internal.message.DescriptorQueue;
+import dev.rdmaspring.transport.internal.send.Outbound;
+import dev.rdmaspring.transport.internal.send.Outbox;
 import dev.rdmaspring.transport.internal.wire.Frame;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
@@ -25,7 +25,7 @@ final class Packer {
     private final ReplayLog log;
     private final Loop loop;
     private final Counters counters;
-    private final ArrayDeque<Outlet> rotation = new ArrayDeque<>();
+    private final ArrayDeque<OutboundLane> rotation = new ArrayDeque<>();
     private final boolean packing;
     private final Outbox outbox;
     private final PacketContent content;
@@ -42,22 +42,24 @@ final class Packer {
         this.content = new PacketContent(counters);
     }
 
-    /** Gives an outlet whose queue or credit has changed its turn. */
-    void review(Outlet outlet) {
-        if (!outlet.inRotation && !outlet.queue.isEmpty() && (outlet.sendable() != null || needsOtherCredit(outlet))) {
-            outlet.inRotation = true;
-            if (!outlet.carriesReplies && sender.lossy != null) {
-                sender.lossy.add(outlet);
+    /** Gives an outbound lane whose queue or credit has changed its turn. */
+    void review(OutboundLane outboundLane) {
+        if (!outboundLane.inRotation
+                && !outboundLane.queue.isEmpty()
+                && (outboundLane.sendable() != null || needsOtherCredit(outboundLane))) {
+            outboundLane.inRotation = true;
+            if (!outboundLane.carriesReplies && sender.lossy != null) {
+                sender.lossy.add(outboundLane);
             } else {
-                rotation.add(outlet);
+                rotation.add(outboundLane);
             }
             sender.session.markDirty();
         }
     }
 
-    private static boolean needsOtherCredit(Outlet outlet) {
-        Outbound head = outlet.queue.first();
-        return head != null && outlet.wanted != Outlet.costOf(head.firstLength());
+    private static boolean needsOtherCredit(OutboundLane outboundLane) {
+        Outbound head = outboundLane.queue.first();
+        return head != null && outboundLane.wanted != OutboundLane.costOf(head.firstLength());
     }
 
     boolean hasWork() {
@@ -108,7 +110,7 @@ final class Packer {
 
     /** Sends the last answers of a session that is ending, and starts no message. */
     void pumpAnswers(Link link, long ack) {
-        rotation.removeIf(outlet -> !outlet.carriesReplies);
+        rotation.removeIf(outboundLane -> !outboundLane.carriesReplies);
         pump(link, ack, false, false);
     }
 
@@ -117,18 +119,22 @@ final class Packer {
         while (true) {
             // A CANCEL must arrive before its lane's next message, so no lane goes while a control frame waits.
             at = writeControl(packet, at);
-            Outlet outlet = sender.answers.queue.isEmpty() ? rotation.peek() : null;
-            if (outlet == null) {
+            OutboundLane outboundLane = sender.answers.queue.isEmpty() ? rotation.peek() : null;
+            if (outboundLane == null) {
                 return at;
             }
             int before = at;
-            for (Outbound parcel = outlet.sendable(); parcel != null; parcel = outlet.sendable()) {
-                if (parcel.sequence >= 0 && parcel.sent == parcel.headersLength && goesByRendezvous(link, parcel)) {
-                    parcel.dequeue();
-                    sender.offers.add(parcel, outlet);
+            for (Outbound descriptor = outboundLane.sendable();
+                    descriptor != null;
+                    descriptor = outboundLane.sendable()) {
+                if (descriptor.sequence >= 0
+                        && descriptor.sent == descriptor.headersLength
+                        && goesByRendezvous(link, descriptor)) {
+                    descriptor.dequeue();
+                    sender.offers.add(descriptor, outboundLane);
                     continue;
                 }
-                int next = !packing && at > before ? at : write(link, packet, at, capacity, outlet, parcel);
+                int next = !packing && at > before ? at : write(link, packet, at, capacity, outboundLane, descriptor);
                 if (next == at) {
                     if (at > before) {
                         rotation.add(rotation.remove());
@@ -138,21 +144,21 @@ final class Packer {
                 at = next;
             }
             rotation.remove().inRotation = false;
-            askForCredit(outlet);
+            askForCredit(outboundLane);
         }
     }
 
-    void askForCredit(Outlet outlet) {
-        Outbound head = outlet.queue.first();
-        if (head != null && needsOtherCredit(outlet)) {
-            outlet.wanted = Outlet.costOf(head.firstLength());
-            sender.answers.control(Frame.WANT, outlet.index(), outlet.wanted, outlet.queue.cost());
+    void askForCredit(OutboundLane outboundLane) {
+        Outbound head = outboundLane.queue.first();
+        if (head != null && needsOtherCredit(outboundLane)) {
+            outboundLane.wanted = OutboundLane.costOf(head.firstLength());
+            sender.answers.control(Frame.WANT, outboundLane.index(), outboundLane.wanted, outboundLane.queue.cost());
         }
     }
 
     private int writeControl(ByteBuffer packet, int start) {
         int at = start;
-        ParcelQueue<Outbound> queue = sender.answers.queue;
+        DescriptorQueue<Outbound> queue = sender.answers.queue;
         for (Outbound frame = queue.first();
                 frame != null && Frame.HEADER_SIZE + frame.length <= packet.limit() - at;
                 frame = queue.first()) {
@@ -177,40 +183,42 @@ final class Packer {
         return at;
     }
 
-    private boolean goesByRendezvous(Link link, Outbound parcel) {
-        return parcel.payloadLength() >= Parcel.LARGE
-                && !parcel.pushed
+    private boolean goesByRendezvous(Link link, Outbound descriptor) {
+        return descriptor.payloadLength() >= Descriptor.LARGE
+                && !descriptor.pushed
                 && sender.session.hasRendezvous()
                 && link.provider() != Provider.SOCKET;
     }
 
     /** Returns the offset after what it wrote, which is the same offset if there is no room. */
-    private int write(Link link, ByteBuffer packet, int at, int capacity, Outlet outlet, Outbound parcel) {
-        boolean asItLies = parcel.framed && parcel.sequence < 0 && !sender.routes.isCatchAll(parcel.index);
-        if (asItLies && Frame.HEADER_SIZE + parcel.firstLength() <= capacity) {
-            return writeFrames(link, packet, at, outlet, parcel);
+    private int write(
+            Link link, ByteBuffer packet, int at, int capacity, OutboundLane outboundLane, Outbound descriptor) {
+        boolean asItLies = descriptor.framed && descriptor.sequence < 0 && !sender.routes.isCatchAll(descriptor.index);
+        if (asItLies && Frame.HEADER_SIZE + descriptor.firstLength() <= capacity) {
+            return writeFrames(link, packet, at, outboundLane, descriptor);
         }
-        return writeChunk(link, packet, at, outlet, parcel.count > 1 ? outbox.splitOff(parcel, 1) : parcel);
+        return writeChunk(
+                link, packet, at, outboundLane, descriptor.count > 1 ? outbox.splitOff(descriptor, 1) : descriptor);
     }
 
     /** Sends as many of a range's frames as the packet and the credit allow, from where they lie in the log. */
-    private int writeFrames(Link link, ByteBuffer packet, int at, Outlet outlet, Outbound range) {
+    private int writeFrames(Link link, ByteBuffer packet, int at, OutboundLane outboundLane, Outbound range) {
         ByteBuffer memory = range.memory();
         int millisLeft = millisLeft(range);
         int start = range.offset - Frame.HEADER_SIZE;
         int limit = start + packet.limit() - at;
         int most = packing ? range.count : 1;
         int route = range.index;
-        long credit = outlet.credit;
+        long credit = outboundLane.credit;
         int end = start;
         int count = 0;
         for (; count < most; count++) {
             int size = Frame.sizeAt(memory, end);
-            if (end + Frame.HEADER_SIZE + size > limit || credit < Outlet.costOf(size)) {
+            if (end + Frame.HEADER_SIZE + size > limit || credit < OutboundLane.costOf(size)) {
                 break;
             }
             Frame.address(memory, end, route, millisLeft);
-            credit -= Outlet.costOf(size);
+            credit -= OutboundLane.costOf(size);
             end += Frame.HEADER_SIZE + size;
         }
         if (count == 0) {
@@ -220,65 +228,74 @@ final class Packer {
         sent.dequeue();
         sent.sent = sent.length;
         sender.longestRange = Math.max(sender.longestRange, count);
-        begin(outlet, sent, log.append(sent, outlet, ReplayLog.FIRST));
+        begin(outboundLane, sent, log.append(sent, outboundLane, ReplayLog.FIRST));
         content.add(link, packet, at, sent, start, end - start, sent.payloadLength());
         return at + end - start;
     }
 
-    private void begin(Outlet outlet, Outbound parcel, long sequence) {
-        parcel.sequence = sequence;
-        outlet.spend(parcel);
-        counters.onSent(parcel);
-        if (!outlet.carriesReplies) {
-            sender.awaiting.put(parcel);
+    private void begin(OutboundLane outboundLane, Outbound descriptor, long sequence) {
+        descriptor.sequence = sequence;
+        outboundLane.spend(descriptor);
+        descriptor.countIn(counters);
+        if (!outboundLane.carriesReplies) {
+            sender.awaiting.put(descriptor);
         }
     }
 
     /** Sends the next part of one message or reply. Of one that goes by rendezvous, that is only its headers. */
-    private int writeChunk(Link link, ByteBuffer packet, int at, Outlet outlet, Outbound parcel) {
-        boolean first = parcel.sequence < 0;
-        boolean message = !outlet.carriesReplies;
-        boolean rendezvous = goesByRendezvous(link, parcel);
-        byte[] name = first && message ? nameFor(parcel) : NO_NAME;
-        int left = (rendezvous ? parcel.headersLength : parcel.length) - parcel.sent;
+    private int writeChunk(Link link, ByteBuffer packet, int at, OutboundLane outboundLane, Outbound descriptor) {
+        boolean first = descriptor.sequence < 0;
+        boolean message = !outboundLane.carriesReplies;
+        boolean rendezvous = goesByRendezvous(link, descriptor);
+        byte[] name = first && message ? nameFor(descriptor) : NO_NAME;
+        int left = (rendezvous ? descriptor.headersLength : descriptor.length) - descriptor.sent;
         int count = Math.min(left, packet.limit() - at - Frame.HEADER_SIZE - name.length);
         if (count < Math.min(left, MIN_CHUNK)) {
             return at;
         }
-        parcel.pushed = !rendezvous;
-        long sequence = log.append(parcel, outlet, first ? ReplayLog.FIRST : parcel.sent);
+        descriptor.pushed = !rendezvous;
+        long sequence = log.append(descriptor, outboundLane, first ? ReplayLog.FIRST : descriptor.sent);
         int body;
         if (!first) {
-            long named = sender.session.hasRendezvous() ? parcel.sequence : 0;
+            long named = sender.session.hasRendezvous() ? descriptor.sequence : 0;
             body = Frame.write(
-                    packet, at, message ? Frame.MESSAGE_MORE : Frame.REPLY_MORE, 0, outlet.lane, count, 0, 0, 0, named);
+                    packet,
+                    at,
+                    message ? Frame.MESSAGE_MORE : Frame.REPLY_MORE,
+                    0,
+                    outboundLane.lane,
+                    count,
+                    0,
+                    0,
+                    0,
+                    named);
         } else {
-            begin(outlet, parcel, sequence);
+            begin(outboundLane, descriptor, sequence);
             body = message
-                    ? writeHeader(packet, at, parcel, name, count)
+                    ? writeHeader(packet, at, descriptor, name, count)
                     : Frame.write(
                             packet,
                             at,
                             Frame.REPLY,
                             0,
-                            outlet.lane,
+                            outboundLane.lane,
                             count,
-                            parcel.length,
-                            parcel.headersLength,
+                            descriptor.length,
+                            descriptor.headersLength,
                             0,
-                            parcel.reference);
+                            descriptor.reference);
         }
-        int ofHeaders = Math.max(0, Math.min(count, parcel.headersLength - parcel.sent));
-        parcel.copyTo(packet, body, parcel.sent, ofHeaders);
+        int ofHeaders = Math.max(0, Math.min(count, descriptor.headersLength - descriptor.sent));
+        descriptor.copyTo(packet, body, descriptor.sent, ofHeaders);
         if (count > ofHeaders) {
-            int from = parcel.offset + parcel.sent + ofHeaders - parcel.head.length;
-            content.add(link, packet, body + ofHeaders, parcel, from, count - ofHeaders, count - ofHeaders);
+            int from = descriptor.offset + descriptor.sent + ofHeaders - descriptor.head.length;
+            content.add(link, packet, body + ofHeaders, descriptor, from, count - ofHeaders, count - ofHeaders);
         }
-        parcel.sent += count;
+        descriptor.sent += count;
         if (count == left) {
-            parcel.dequeue();
+            descriptor.dequeue();
             if (rendezvous) {
-                sender.offers.add(parcel, outlet);
+                sender.offers.add(descriptor, outboundLane);
             }
         }
         return body + count;

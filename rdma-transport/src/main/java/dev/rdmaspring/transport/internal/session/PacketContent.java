@@ -3,7 +3,7 @@ package dev.rdmaspring.transport.internal.session;
 import dev.rdmaspring.transport.internal.buffer.Block;
 import dev.rdmaspring.transport.internal.link.Link;
 import dev.rdmaspring.transport.internal.message.Counters;
-import dev.rdmaspring.transport.internal.message.Outbound;
+import dev.rdmaspring.transport.internal.send.Outbound;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
@@ -23,15 +23,15 @@ final class PacketContent {
         this.counters = counters;
     }
 
-    /** Adds bytes of a parcel's block, of which so many are payload, at an index of the packet. */
-    void add(Link link, ByteBuffer packet, int index, Outbound parcel, int from, int bytes, int ofPayload) {
-        if (parcel.block != block || from != offset + length || index != at + length) {
+    /** Adds bytes of a descriptor's block, of which so many are payload, at an index of the packet. */
+    void add(Link link, ByteBuffer packet, int index, Outbound descriptor, int from, int bytes, int ofPayload) {
+        if (descriptor.block != block || from != offset + length || index != at + length) {
             flush(link, packet);
-            block = parcel.block;
+            block = descriptor.block;
             offset = from;
             at = index;
             // The link may read after the message has ended, when the application has its buffer back.
-            mustCopy = parcel.borrowed;
+            mustCopy = descriptor.borrowed;
         }
         length += bytes;
         payload += ofPayload;

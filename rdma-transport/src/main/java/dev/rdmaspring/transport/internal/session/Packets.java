@@ -5,11 +5,11 @@ import dev.rdmaspring.transport.internal.wire.Frame;
 import java.nio.ByteBuffer;
 
 /** Packets of one unnumbered frame, as in a handshake. */
-final class Packets {
+public final class Packets {
     private Packets() {}
 
     /** Returns false if the link has no room. */
-    static boolean sendAlone(Link link, long ack, byte type, int flags, int index, long reference, byte[] body) {
+    public static boolean sendAlone(Link link, long ack, byte type, int flags, int index, long reference, byte[] body) {
         ByteBuffer packet = link.claim();
         if (packet == null) {
             return false;

@@ -2,7 +2,7 @@ package dev.rdmaspring.transport.internal.session;
 
 import dev.rdmaspring.transport.PeerEvent;
 import dev.rdmaspring.transport.RdmaPeer;
-import dev.rdmaspring.transport.internal.message.PeerEvents;
+import dev.rdmaspring.transport.internal.carrier.PeerEvents;
 import dev.rdmaspring.transport.internal.wire.Hashes;
 import dev.rdmaspring.transport.internal.wire.Hello;
 import dev.rdmaspring.transport.internal.wire.Runs;
@@ -16,25 +16,25 @@ import org.jspecify.annotations.Nullable;
  * One run of a remote endpoint. It has one session, or two when each end has dialled the other. Only one of them carries our
  * messages at a time, which keeps them in order. For the loop of its sessions, unless noted.
  */
-final class Peer implements RdmaPeer {
-    final String run;
-    final String application;
-    final int instanceHash;
+public final class Peer implements RdmaPeer {
+    public final String run;
+    public final String application;
+    public final int instanceHash;
 
     /** See {@link Hello#keyOwners()}. */
-    final long keyOwners;
+    public final long keyOwners;
 
     /** Set while it must prove that it is alive, because another application is connected under its instance id. */
-    volatile boolean probed;
+    public volatile boolean probed;
 
     /** The heartbeat ticks in which it was heard since the probing began. */
-    volatile int answeredProbes;
+    public volatile int answeredProbes;
 
     /** Whether it was ever alive beside another application of its instance id, which is then not its next run. */
-    volatile boolean duplicate;
+    public volatile boolean duplicate;
 
     /** Names the live peers that share its instance id, or is null if none does now. */
-    volatile @Nullable String conflict;
+    public volatile @Nullable String conflict;
 
     private final String instanceId;
     private final List<Session> sessions = new CopyOnWriteArrayList<>();
@@ -43,7 +43,7 @@ final class Peer implements RdmaPeer {
     private volatile @Nullable Session outgoing;
     private volatile PeerEvent.Type state = PeerEvent.Type.LOST;
 
-    Peer(Hello hello) {
+    public Peer(Hello hello) {
         run = hello.run();
         application = Runs.applicationOf(run);
         instanceId = hello.instanceId();
@@ -51,7 +51,7 @@ final class Peer implements RdmaPeer {
         keyOwners = hello.keyOwners();
     }
 
-    void add(Session session) {
+    public void add(Session session) {
         sessions.add(session);
         if (outgoing == null) {
             outgoing = session;
@@ -59,19 +59,18 @@ final class Peer implements RdmaPeer {
     }
 
     /** Returns whether that was its last session. */
-    boolean remove(Session session) {
+    public boolean remove(Session session) {
         sessions.remove(session);
         return sessions.isEmpty();
     }
 
     /** The session that carries our messages. Any thread. */
-    Session outgoing() {
+    public Session outgoing() {
         return Objects.requireNonNull(outgoing);
     }
 
     /** Moves our messages to the other session if none that is under way could be overtaken, and returns it if so. */
-    @Nullable
-    Session switchSession() {
+    public @Nullable Session switchSession() {
         Session current = outgoing();
         if (current.takesMessages() || !current.sender.awaiting.isEmpty()) {
             return null;
@@ -86,7 +85,7 @@ final class Peer implements RdmaPeer {
     }
 
     /** Publishes the change, if its sessions together are in another state than before. */
-    void publishState(PeerEvents events, long time) {
+    public void publishState(PeerEvents events, long time) {
         PeerEvent.Type before = state;
         PeerEvent.Type now;
         if (isConnected()) {
@@ -110,22 +109,22 @@ final class Peer implements RdmaPeer {
     }
 
     /** For one whose link is down: whether that was up when the other first connected. Any thread. */
-    boolean wasConnectedBeside(Peer other) {
+    public boolean wasConnectedBeside(Peer other) {
         return interruptedAt - other.connectedAt > 0;
     }
 
     /** Whether it is connected or waiting to resume. Any thread. */
-    boolean isEstablished() {
+    public boolean isEstablished() {
         return state != PeerEvent.Type.LOST;
     }
 
     /** Whether it has said that it is stopping. Any thread. */
-    boolean isStopping() {
+    public boolean isStopping() {
         return outgoing().isPeerDraining();
     }
 
     /** Whether we have dialled it at an address that is still listed. Any thread. */
-    boolean isListed() {
+    public boolean isListed() {
         return sessions.stream().anyMatch(Session::isListed);
     }
 

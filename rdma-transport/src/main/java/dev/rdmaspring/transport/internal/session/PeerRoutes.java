@@ -1,7 +1,7 @@
 package dev.rdmaspring.transport.internal.session;
 
 import dev.rdmaspring.transport.internal.link.Text;
-import dev.rdmaspring.transport.internal.message.Route;
+import dev.rdmaspring.transport.internal.send.Outbound;
 import dev.rdmaspring.transport.internal.wire.Frame;
 import dev.rdmaspring.transport.internal.wire.Violation;
 import java.util.Map;
@@ -10,19 +10,19 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** The routes that a peer has announced. */
-final class PeerRoutes {
+public final class PeerRoutes {
 
     /** Where a message goes. A catch-all route must be told the name. */
-    record Target(int id, Outlet outlet, boolean catchAll) {}
+    public record Target(int id, OutboundLane outboundLane, boolean catchAll) {}
 
     private final Map<String, Target> byName = new ConcurrentHashMap<>();
     private @Nullable Target catchAll;
     private @Nullable String lastName;
     private @Nullable Target lastTarget;
 
-    void add(String name, int id, Outlet outlet) {
+    void add(String name, int id, OutboundLane outboundLane) {
         Violation.unless(id == byName.size() && id < Frame.MAX_ROUTES, "a route's number is out of order or range");
-        Target target = new Target(id, outlet, name.isEmpty());
+        Target target = new Target(id, outboundLane, name.isEmpty());
         Violation.unless(byName.put(name, target) == null, "a route is announced twice");
         lastName = null;
         if (target.catchAll()) {
@@ -31,8 +31,7 @@ final class PeerRoutes {
     }
 
     @SuppressWarnings("ReferenceEquality") // Only a shortcut.
-    @Nullable
-    Target find(String name) {
+    public @Nullable Target find(String name) {
         if (name != lastName) {
             lastTarget = lookUp(name);
             lastName = name;
@@ -42,12 +41,12 @@ final class PeerRoutes {
 
     private @Nullable Target lookUp(String name) {
         Target target = byName.get(name);
-        return target != null || name.equals(Route.REGIONS) ? target : catchAll;
+        return target != null || name.equals(Outbound.REGIONS_ROUTE) ? target : catchAll;
     }
 
     /** Whether {@link #find} would. Any thread. */
-    boolean has(String name) {
-        return byName.containsKey(name) || (!name.equals(Route.REGIONS) && byName.containsKey(""));
+    public boolean has(String name) {
+        return byName.containsKey(name) || (!name.equals(Outbound.REGIONS_ROUTE) && byName.containsKey(""));
     }
 
     boolean isCatchAll(int id) {
@@ -59,7 +58,7 @@ final class PeerRoutes {
         return byName.isEmpty()
                 ? "none"
                 : byName.keySet().stream()
-                        .filter(name -> !name.equals(Route.REGIONS))
+                        .filter(name -> !name.equals(Outbound.REGIONS_ROUTE))
                         .sorted()
                         .limit(10)
                         .map(Text::printable)

@@ -1,8 +1,8 @@
 package dev.rdmaspring.transport.internal.session;
 
 import dev.rdmaspring.transport.internal.buffer.Block;
+import dev.rdmaspring.transport.internal.dispatch.Inbound;
 import dev.rdmaspring.transport.internal.link.Link;
-import dev.rdmaspring.transport.internal.message.Inbound;
 import dev.rdmaspring.transport.internal.wire.Frame;
 import dev.rdmaspring.transport.internal.wire.Violation;
 import java.nio.ByteBuffer;
@@ -41,20 +41,20 @@ final class Reads {
                 frame.length == Frame.OFFER_SIZE && declines.size() < MAX_DECLINES,
                 "an offer is malformed, or one too many");
         long sequence = frame.reference;
-        Inbound parcel = incomplete(sequence);
-        if (parcel == null) {
+        Inbound descriptor = incomplete(sequence);
+        if (descriptor == null) {
             declines.add(new Decline(sequence, Frame.NOT_NEEDED));
             return;
         }
-        Block block = parcel.block();
-        if (block == null || parcel.reading || parcel.filled != parcel.headersLength) {
+        Block block = descriptor.block();
+        if (block == null || descriptor.reading || descriptor.filled != descriptor.headersLength) {
             throw new Violation("an offer is for a payload that is small, or is arriving already");
         }
-        int size = parcel.payloadLength();
+        int size = descriptor.payloadLength();
         long address = frame.buffer.getLong(frame.body);
         int key = frame.buffer.getInt(frame.body + Long.BYTES);
         if (runningBytes + size <= limit && link.read(block, 0, size, address, key, sequence)) {
-            parcel.reading = true;
+            descriptor.reading = true;
             running.put(sequence, size);
             runningBytes += size;
         } else {
@@ -70,17 +70,17 @@ final class Reads {
     void onRead(long sequence) {
         runningBytes -= Objects.requireNonNull(running.remove(sequence));
         Inbound message = receiver.incomplete(sequence);
-        Inbound parcel = message != null ? message : results.incomplete(sequence);
-        if (parcel == null) {
+        Inbound descriptor = message != null ? message : results.incomplete(sequence);
+        if (descriptor == null) {
             return;
         }
-        Chunks.checkHeaders(parcel);
-        parcel.reading = false;
-        parcel.filled = parcel.length;
+        Chunks.checkHeaders(descriptor);
+        descriptor.reading = false;
+        descriptor.filled = descriptor.length;
         if (message != null) {
             receiver.onProgress(message);
         } else {
-            results.onProgress(parcel);
+            results.onProgress(descriptor);
         }
     }
 
@@ -101,9 +101,9 @@ final class Reads {
     /** The peer offers again on the next link. */
     void onLinkLost() {
         for (long sequence : running.keySet()) {
-            Inbound parcel = incomplete(sequence);
-            if (parcel != null) {
-                parcel.reading = false;
+            Inbound descriptor = incomplete(sequence);
+            if (descriptor != null) {
+                descriptor.reading = false;
             }
         }
         running.clear();

@@ -2,12 +2,12 @@ package dev.rdmaspring.transport.internal.session;
 
 import dev.rdmaspring.transport.QpType;
 import dev.rdmaspring.transport.Reason;
-import dev.rdmaspring.transport.internal.message.Inbound;
-import dev.rdmaspring.transport.internal.message.Intake;
-import dev.rdmaspring.transport.internal.message.Lane;
-import dev.rdmaspring.transport.internal.message.Outbound;
-import dev.rdmaspring.transport.internal.message.ParcelMap;
-import dev.rdmaspring.transport.internal.message.Route;
+import dev.rdmaspring.transport.internal.dispatch.Dispatcher;
+import dev.rdmaspring.transport.internal.dispatch.Inbound;
+import dev.rdmaspring.transport.internal.dispatch.Lane;
+import dev.rdmaspring.transport.internal.dispatch.Route;
+import dev.rdmaspring.transport.internal.message.DescriptorMap;
+import dev.rdmaspring.transport.internal.send.Outbound;
 import dev.rdmaspring.transport.internal.wire.Frame;
 import dev.rdmaspring.transport.internal.wire.Headers;
 import dev.rdmaspring.transport.internal.wire.Violation;
@@ -19,19 +19,19 @@ import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** The receiving half of a session: takes the peer's messages to our lanes, and their outcomes back. */
-final class Receiver {
+public final class Receiver {
     final Session session;
     final Answers answers;
-    final Intake intake;
+    final Dispatcher dispatcher;
 
     volatile boolean heldBack;
 
     private final Environment environment;
     private final CreditPool pool;
-    private final List<Inlet> inlets = new ArrayList<>();
+    private final List<InboundLane> inboundLanes = new ArrayList<>();
     private final List<Route> routes = new ArrayList<>();
-    private final List<Inlet> inletOfRoute = new ArrayList<>();
-    private final ParcelMap<Inbound> unfinished = new ParcelMap<>();
+    private final List<InboundLane> inboundLaneOfRoute = new ArrayList<>();
+    private final DescriptorMap<Inbound> unfinished = new DescriptorMap<>();
     private final ReceiveWindow.Account account = new ReceiveWindow.Account();
     private final boolean lossy;
     private boolean draining;
@@ -41,29 +41,29 @@ final class Receiver {
         this.session = session;
         this.answers = answers;
         this.environment = environment;
-        this.intake = environment.intake();
+        this.dispatcher = environment.dispatcher();
         this.pool = pool;
         this.lossy = environment.settings().qpType() == QpType.UC;
     }
 
-    void announce(Lane lane) {
+    public void announce(Lane lane) {
         if (draining || lane.routes().isEmpty()) {
             return;
         }
-        Inlet inlet = new Inlet(this, lane, inlets.size(), pool, account);
-        inlets.add(inlet);
+        InboundLane inboundLane = new InboundLane(this, lane, inboundLanes.size(), pool, account);
+        inboundLanes.add(inboundLane);
         answers.openLane();
         for (Route route : lane.routes()) {
-            answers.route(routes.size(), inlet.id, route.name());
+            answers.route(routes.size(), inboundLane.id, route.name());
             routes.add(route);
-            inletOfRoute.add(inlet);
+            inboundLaneOfRoute.add(inboundLane);
         }
-        inlet.window.topUp();
+        inboundLane.window.topUp();
     }
 
-    Inlet inlet(int lane) {
-        Violation.unless(lane < inlets.size(), "a frame names a lane that was not announced");
-        return inlets.get(lane);
+    InboundLane inboundLane(int lane) {
+        Violation.unless(lane < inboundLanes.size(), "a frame names a lane that was not announced");
+        return inboundLanes.get(lane);
     }
 
     void onMessage(Frame frame, long sequence) {
@@ -74,34 +74,35 @@ final class Receiver {
         Violation.unless(frame.index < routes.size(), "a message names a route that was not announced");
         Chunks.checkSizes(frame, session.maxMessageSize);
         Route route = routes.get(frame.index);
-        Inlet inlet = inletOfRoute.get(frame.index);
+        InboundLane inboundLane = inboundLaneOfRoute.get(frame.index);
         Violation.unless(
-                session.hasRendezvous() || inlet.arriving.isEmpty(), "a message began inside another of its lane");
-        inlet.window.spend(Outlet.costOf(frame.size));
-        Inbound message = intake.take();
+                session.hasRendezvous() || inboundLane.arriving.isEmpty(),
+                "a message began inside another of its lane");
+        inboundLane.window.spend(OutboundLane.costOf(frame.size));
+        Inbound message = dispatcher.take();
         message.sequence = sequence;
         message.length = frame.size;
-        inlet.skipping = false;
+        inboundLane.skipping = false;
         try {
             Chunks.begin(message, frame, frame.nameLength);
         } catch (OutOfMemoryError e) {
-            refuse(inlet, message);
+            refuse(inboundLane, message);
             return;
         } catch (Violation e) {
-            discard(inlet, message);
+            discard(inboundLane, message);
             throw e;
         }
         message.address(
                 route,
                 frame.nameLength > 0 && route.name().isEmpty() ? frame.text(0, frame.nameLength) : route.name(),
-                inlet);
+                inboundLane);
         message.wantsReply = (frame.flags & Frame.WANTS_REPLY) != 0;
         message.keyed = (frame.flags & Frame.KEYED) != 0;
         message.keyHash = (int) (frame.reference >> 32);
         message.deadline = environment.loop().now() + (frame.reference & 0xffffffffL) * 1_000_000;
-        if (message.isWhole() && inlet.arriving.isEmpty()) {
+        if (message.isWhole() && inboundLane.arriving.isEmpty()) {
             try {
-                deliver(inlet, message);
+                deliver(inboundLane, message);
             } finally {
 
                 // Most messages of an inline lane have finished by now, and are never looked up.
@@ -111,25 +112,27 @@ final class Receiver {
             }
         } else {
             unfinished.put(message);
-            inlet.arriving.addLast(message);
+            inboundLane.arriving.addLast(message);
             message.keep();
         }
     }
 
-    private void deliver(Inlet inlet, Inbound message) {
+    private void deliver(InboundLane inboundLane, Inbound message) {
         environment.outbox().counters.onReceived(message);
-        inlet.lane.offer(message);
+        inboundLane.lane.offer(message);
     }
 
-    private void deliverArrived(Inlet inlet) {
-        for (Inbound first = inlet.arriving.first(); first != null && first.isWhole(); first = inlet.arriving.first()) {
+    private void deliverArrived(InboundLane inboundLane) {
+        for (Inbound first = inboundLane.arriving.first();
+                first != null && first.isWhole();
+                first = inboundLane.arriving.first()) {
             first.dequeue();
-            deliver(inlet, first);
+            deliver(inboundLane, first);
         }
     }
 
     /** Fails a message for which there is no memory, and nothing else. */
-    private void refuse(Inlet inlet, Inbound message) {
+    private void refuse(InboundLane inboundLane, Inbound message) {
         String why =
                 "There is no memory for a message of %d bytes. Raise the receiver's -XX:MaxDirectMemorySize, or lower its max-message-size."
                         .formatted(message.length);
@@ -138,19 +141,19 @@ final class Receiver {
                 environment.outbox().take(Headers.NONE, why.getBytes(StandardCharsets.UTF_8)),
                 Reason.TOO_LARGE,
                 message.sequence);
-        inlet.skipping = true;
-        discard(inlet, message);
+        inboundLane.skipping = true;
+        discard(inboundLane, message);
     }
 
     void onMore(Frame frame) {
         if (draining) {
             return;
         }
-        Inlet inlet = inlet(frame.index);
+        InboundLane inboundLane = inboundLane(frame.index);
         // A chunk that names its message may find it cancelled, or read whole over an earlier link.
-        Inbound message = session.hasRendezvous() ? incomplete(frame.reference) : inlet.arriving.first();
+        Inbound message = session.hasRendezvous() ? incomplete(frame.reference) : inboundLane.arriving.first();
         if (message == null) {
-            Violation.unless(session.hasRendezvous() || inlet.skipping, "a chunk continues no message");
+            Violation.unless(session.hasRendezvous() || inboundLane.skipping, "a chunk continues no message");
         } else {
             Chunks.append(message, frame, 0);
             onProgress(message);
@@ -165,34 +168,34 @@ final class Receiver {
     }
 
     void onProgress(Inbound message) {
-        deliverArrived((Inlet) Objects.requireNonNull(message.inbox));
+        deliverArrived((InboundLane) Objects.requireNonNull(message.peerQueue));
     }
 
     void onCancel(long sequence) {
         Inbound message = unfinished.get(sequence);
-        if (message == null || !(message.inbox instanceof Inlet inlet)) {
+        if (message == null || !(message.peerQueue instanceof InboundLane inboundLane)) {
             return;
         }
-        if (inlet.arriving.contains(message)) {
+        if (inboundLane.arriving.contains(message)) {
             message.dequeue();
-            discard(inlet, message);
-            deliverArrived(inlet);
-        } else if (inlet.lane.remove(message)) {
-            discard(inlet, message);
+            discard(inboundLane, message);
+            deliverArrived(inboundLane);
+        } else if (inboundLane.lane.remove(message)) {
+            discard(inboundLane, message);
         } else {
             message.abandon();
         }
     }
 
-    void onFinished(Inlet inlet, Inbound message) {
+    void onFinished(InboundLane inboundLane, Inbound message) {
         try {
-            answer(inlet, message);
+            answer(inboundLane, message);
         } finally {
-            discard(inlet, message);
+            discard(inboundLane, message);
         }
     }
 
-    private void answer(Inlet inlet, Inbound message) {
+    private void answer(InboundLane inboundLane, Inbound message) {
         Outbound answer = message.answer;
         if (closed || message.cancelled || (lossy && !message.wantsReply)) {
             if (answer != null) {
@@ -203,7 +206,7 @@ final class Receiver {
                 answers.range(Frame.DONE, message.sequence);
             }
         } else if (message.result == Inbound.Result.VALUE) {
-            answers.reply(answer, inlet.id, message.sequence);
+            answers.reply(answer, inboundLane.id, message.sequence);
             // An inline lane would answer every request of this pass before the flush could hold one back.
             if (answers.isBacklogged()) {
                 holdBack(true);
@@ -213,11 +216,11 @@ final class Receiver {
         }
     }
 
-    private void discard(Inlet inlet, Inbound message) {
+    private void discard(InboundLane inboundLane, Inbound message) {
         unfinished.remove(message.sequence);
-        inlet.window.free(message.cost());
-        inlet.window.topUp();
-        intake.release(message);
+        inboundLane.window.free(message.cost());
+        inboundLane.window.topUp();
+        dispatcher.release(message);
     }
 
     /** Makes the pool look again at the peers that wait for credit. Any thread. */
@@ -227,21 +230,21 @@ final class Receiver {
 
     void setAway(boolean away) {
         if (!draining) {
-            inlets.forEach(inlet -> inlet.window.setAway(away, inlet.arriving.cost()));
+            inboundLanes.forEach(inboundLane -> inboundLane.window.setAway(away, inboundLane.arriving.cost()));
         }
     }
 
     void holdBack(boolean hold) {
         if (hold != heldBack) {
             heldBack = hold;
-            for (int i = 0; !hold && i < inlets.size(); i++) {
-                inlets.get(i).lane.release(inlets.get(i));
+            for (int i = 0; !hold && i < inboundLanes.size(); i++) {
+                inboundLanes.get(i).lane.release(inboundLanes.get(i));
             }
         }
     }
 
     /** Gives back what has not started, and tells the peer that nothing from this frame number on will run. */
-    void drain(long received) {
+    public void drain(long received) {
         if (!draining) {
             stopIntake(sequence -> answers.range(Frame.UNRUN, sequence));
             answers.control(Frame.DRAIN, 0, 0, received);
@@ -250,14 +253,14 @@ final class Receiver {
 
     private void stopIntake(LongConsumer onUnrun) {
         draining = true;
-        for (Inlet inlet : inlets) {
-            inlet.window.close();
-            List<Inbound> unrun = inlet.lane.removeAll(inlet);
-            inlet.arriving.moveTo(unrun, message -> true);
+        for (InboundLane inboundLane : inboundLanes) {
+            inboundLane.window.close();
+            List<Inbound> unrun = inboundLane.lane.removeAll(inboundLane);
+            inboundLane.arriving.moveTo(unrun, message -> true);
             for (Inbound message : unrun) {
                 onUnrun.accept(message.sequence);
                 countDropped(message.wantsReply);
-                discard(inlet, message);
+                discard(inboundLane, message);
             }
         }
     }

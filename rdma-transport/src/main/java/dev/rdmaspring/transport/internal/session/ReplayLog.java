@@ -1,23 +1,23 @@
 package dev.rdmaspring.transport.internal.session;
 
-import dev.rdmaspring.transport.internal.message.Outbound;
-import dev.rdmaspring.transport.internal.message.Outbox;
+import dev.rdmaspring.transport.internal.send.Outbound;
+import dev.rdmaspring.transport.internal.send.Outbox;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** The numbered frames that the peer has not acknowledged. It points at their parcels, and copies nothing. */
+/** The numbered frames that the peer has not acknowledged. It points at their descriptors, and copies nothing. */
 final class ReplayLog {
-    /** The offset of a parcel's first frame, which an empty chunk at offset 0 could not be told from. */
+    /** The offset of a descriptor's first frame, which an empty chunk at offset 0 could not be told from. */
     static final int FIRST = -1;
 
     /** Hears of frames that leave the log. */
     interface Visitor {
-        void visit(Outbound parcel, @Nullable Outlet outlet, int offset);
+        void visit(Outbound descriptor, @Nullable OutboundLane outboundLane, int offset);
     }
 
     private final Outbox outbox;
-    private @Nullable Outbound[] parcels = new Outbound[16];
-    private @Nullable Outlet[] outlets = new Outlet[16];
+    private @Nullable Outbound[] descriptors = new Outbound[16];
+    private @Nullable OutboundLane[] outboundLanes = new OutboundLane[16];
     private int[] offsets = new int[16];
     private long acknowledged;
     private long next;
@@ -27,30 +27,30 @@ final class ReplayLog {
     }
 
     /** Returns the frame's sequence number. A range takes one for each message, and is filed under the first. */
-    long append(Outbound parcel, @Nullable Outlet outlet, int offset) {
-        int frames = offset == FIRST ? parcel.count : 1;
+    long append(Outbound descriptor, @Nullable OutboundLane outboundLane, int offset) {
+        int frames = offset == FIRST ? descriptor.count : 1;
         while (next - acknowledged + frames > offsets.length) {
             grow();
         }
-        parcel.retain();
-        file(next, parcel, outlet, offset);
+        descriptor.retain();
+        file(next, descriptor, outboundLane, offset);
         next += frames;
         return next - frames;
     }
 
-    private void file(long sequence, @Nullable Outbound parcel, @Nullable Outlet outlet, int offset) {
+    private void file(long sequence, @Nullable Outbound descriptor, @Nullable OutboundLane outboundLane, int offset) {
         int slot = slotOf(sequence);
-        parcels[slot] = parcel;
-        outlets[slot] = outlet;
+        descriptors[slot] = descriptor;
+        outboundLanes[slot] = outboundLane;
         offsets[slot] = offset;
     }
 
     /** Files both parts of a range that was split, if it has the range. */
-    void onSplit(Outbound part, Outbound rest, Outlet outlet) {
-        if (part.sequence >= acknowledged && part.sequence < next && rest.equals(parcels[slotOf(part.sequence)])) {
+    void onSplit(Outbound part, Outbound rest, OutboundLane outboundLane) {
+        if (part.sequence >= acknowledged && part.sequence < next && rest.equals(descriptors[slotOf(part.sequence)])) {
             part.retain();
-            file(part.sequence, part, outlet, FIRST);
-            file(rest.sequence, rest, outlet, FIRST);
+            file(part.sequence, part, outboundLane, FIRST);
+            file(rest.sequence, rest, outboundLane, FIRST);
         }
     }
 
@@ -77,12 +77,12 @@ final class ReplayLog {
         }
     }
 
-    /** Lets go of parcels that will not be replayed on this session. */
+    /** Lets go of descriptors that will not be replayed on this session. */
     void forget(Predicate<Outbound> filter) {
         for (long sequence = acknowledged; sequence < next; sequence++) {
-            Outbound parcel = parcels[slotOf(sequence)];
-            if (parcel != null && filter.test(parcel)) {
-                drop(sequence, (unused, outlet, offset) -> {});
+            Outbound descriptor = descriptors[slotOf(sequence)];
+            if (descriptor != null && filter.test(descriptor)) {
+                drop(sequence, (unused, outboundLane, offset) -> {});
             }
         }
     }
@@ -94,8 +94,8 @@ final class ReplayLog {
         standIn.length = message.length;
         standIn.sequence = message.sequence;
         for (long sequence = acknowledged; sequence < next; sequence++) {
-            if (message.equals(parcels[slotOf(sequence)])) {
-                parcels[slotOf(sequence)] = standIn;
+            if (message.equals(descriptors[slotOf(sequence)])) {
+                descriptors[slotOf(sequence)] = standIn;
                 standIn.retain();
                 outbox.release(message);
             }
@@ -105,11 +105,11 @@ final class ReplayLog {
 
     private void drop(long sequence, Visitor visitor) {
         int slot = slotOf(sequence);
-        Outbound parcel = parcels[slot];
-        if (parcel != null) {
-            parcels[slot] = null;
-            visitor.visit(parcel, outlets[slot], offsets[slot]);
-            outbox.release(parcel);
+        Outbound descriptor = descriptors[slot];
+        if (descriptor != null) {
+            descriptors[slot] = null;
+            visitor.visit(descriptor, outboundLanes[slot], offsets[slot]);
+            outbox.release(descriptor);
         }
     }
 
@@ -118,15 +118,15 @@ final class ReplayLog {
     }
 
     private void grow() {
-        @Nullable Outbound[] oldParcels = parcels;
-        @Nullable Outlet[] oldOutlets = outlets;
+        @Nullable Outbound[] oldDescriptors = descriptors;
+        @Nullable OutboundLane[] oldOutboundLanes = outboundLanes;
         int[] oldOffsets = offsets;
-        parcels = new Outbound[2 * oldOffsets.length];
-        outlets = new Outlet[parcels.length];
-        offsets = new int[parcels.length];
+        descriptors = new Outbound[2 * oldOffsets.length];
+        outboundLanes = new OutboundLane[descriptors.length];
+        offsets = new int[descriptors.length];
         for (long sequence = acknowledged; sequence < next; sequence++) {
             int slot = (int) sequence & (oldOffsets.length - 1);
-            file(sequence, oldParcels[slot], oldOutlets[slot], oldOffsets[slot]);
+            file(sequence, oldDescriptors[slot], oldOutboundLanes[slot], oldOffsets[slot]);
         }
     }
 }

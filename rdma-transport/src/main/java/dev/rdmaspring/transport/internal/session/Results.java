@@ -2,13 +2,13 @@ package dev.rdmaspring.transport.internal.session;
 
 import dev.rdmaspring.transport.Outcome;
 import dev.rdmaspring.transport.Reason;
+import dev.rdmaspring.transport.internal.dispatch.Dispatcher;
+import dev.rdmaspring.transport.internal.dispatch.Inbound;
 import dev.rdmaspring.transport.internal.link.Link;
 import dev.rdmaspring.transport.internal.link.Text;
-import dev.rdmaspring.transport.internal.message.Inbound;
-import dev.rdmaspring.transport.internal.message.Intake;
-import dev.rdmaspring.transport.internal.message.Outbound;
-import dev.rdmaspring.transport.internal.message.Outbox;
-import dev.rdmaspring.transport.internal.message.ParcelMap;
+import dev.rdmaspring.transport.internal.message.DescriptorMap;
+import dev.rdmaspring.transport.internal.send.Outbound;
+import dev.rdmaspring.transport.internal.send.Outbox;
 import dev.rdmaspring.transport.internal.wire.Frame;
 import dev.rdmaspring.transport.internal.wire.Reasons;
 import dev.rdmaspring.transport.internal.wire.Violation;
@@ -19,32 +19,33 @@ import org.jspecify.annotations.Nullable;
 final class Results {
     private final Sender sender;
     private final Outbox outbox;
-    private final Intake intake;
+    private final Dispatcher dispatcher;
     private final CreditPool pool;
     private final Consumer<Outbound> succeed;
     private final ReceiveWindow.Account account = new ReceiveWindow.Account();
 
     /** The replies that are not whole yet, by the number of their first frame. */
-    private final ParcelMap<Inbound> arriving = new ParcelMap<>();
+    private final DescriptorMap<Inbound> arriving = new DescriptorMap<>();
 
     Results(Sender sender, Environment environment, CreditPool pool) {
         this.sender = sender;
         this.outbox = environment.outbox();
-        this.intake = environment.intake();
+        this.dispatcher = environment.dispatcher();
         this.pool = pool;
         succeed = message -> outbox.succeed(message, Outbox.NO_VALUE);
     }
 
     /** Gives a lane that the peer has announced its credit for replies. */
-    void open(Outlet outlet) {
-        if (outlet.replyWindow == null && sender.session.hasReplyCredit()) {
-            outlet.replyWindow = new ReceiveWindow(outlet.lane | Frame.REPLIES, pool, account, sender.answers, () -> 0);
-            outlet.replyWindow.topUp();
+    void open(OutboundLane outboundLane) {
+        if (outboundLane.replyWindow == null && sender.session.hasReplyCredit()) {
+            outboundLane.replyWindow =
+                    new ReceiveWindow(outboundLane.lane | Frame.REPLIES, pool, account, sender.answers, () -> 0);
+            outboundLane.replyWindow.topUp();
         }
     }
 
     ReceiveWindow window(int lane) {
-        ReceiveWindow window = sender.outlet(lane).replyWindow;
+        ReceiveWindow window = sender.outboundLane(lane).replyWindow;
         if (window == null) {
             throw new Violation("a frame names a lane that was not announced");
         }
@@ -84,31 +85,32 @@ final class Results {
 
     void onReply(Frame frame, long sequence) {
         Chunks.checkSizes(frame, sender.session.maxMessageSize);
-        Outlet outlet = sender.outlet(frame.index);
+        OutboundLane outboundLane = sender.outboundLane(frame.index);
         Violation.unless(
-                sender.session.hasRendezvous() || outlet.partialReply == null,
+                sender.session.hasRendezvous() || outboundLane.partialReply == null,
                 "a reply began inside another of its lane");
         Outbound awaited = sender.awaiting.get(frame.reference);
         Violation.unless(
-                awaited == null || outlet.equals(awaited.holder), "a reply came in another lane than its message");
-        int cost = Outlet.costOf(frame.size);
-        if (outlet.replyWindow != null) {
-            outlet.replyWindow.spend(cost);
+                awaited == null || outboundLane.equals(awaited.holder),
+                "a reply came in another lane than its message");
+        int cost = OutboundLane.costOf(frame.size);
+        if (outboundLane.replyWindow != null) {
+            outboundLane.replyWindow.spend(cost);
         } else if (!pool.reserve(cost)) {
             refuse(frame.reference);
             return;
         }
-        Inbound reply = intake.take();
+        Inbound reply = dispatcher.take();
         reply.length = frame.size;
         reply.sequence = sequence;
         reply.request = frame.reference;
-        reply.lane = outlet.lane;
+        reply.lane = outboundLane.lane;
         try {
             if (awaited != null) {
                 Chunks.begin(reply, frame, 0);
                 if (!reply.isWhole()) {
                     arriving.put(reply);
-                    outlet.partialReply = reply;
+                    outboundLane.partialReply = reply;
                     return;
                 }
                 deliver(reply);
@@ -140,8 +142,8 @@ final class Results {
 
     /** With no reply under way, the chunk belongs to one that nobody waits for. */
     void onMore(Frame frame) {
-        Outlet outlet = sender.outlet(frame.index);
-        Inbound reply = sender.session.hasRendezvous() ? arriving.get(frame.reference) : outlet.partialReply;
+        OutboundLane outboundLane = sender.outboundLane(frame.index);
+        Inbound reply = sender.session.hasRendezvous() ? arriving.get(frame.reference) : outboundLane.partialReply;
         if (reply != null) {
             Chunks.append(reply, frame, 0);
             onProgress(reply);
@@ -171,11 +173,11 @@ final class Results {
     }
 
     private void discard(Inbound reply) {
-        Outlet outlet = sender.outlet(reply.lane);
-        if (reply.equals(outlet.partialReply)) {
-            outlet.partialReply = null;
+        OutboundLane outboundLane = sender.outboundLane(reply.lane);
+        if (reply.equals(outboundLane.partialReply)) {
+            outboundLane.partialReply = null;
         }
-        ReceiveWindow window = outlet.replyWindow;
+        ReceiveWindow window = outboundLane.replyWindow;
         if (window == null) {
             pool.release(reply.cost());
         } else {
@@ -185,23 +187,23 @@ final class Results {
                 window.topUp();
             }
         }
-        intake.release(reply);
+        dispatcher.release(reply);
     }
 
     void setAway(boolean away) {
-        long[] costs = new long[sender.outlets().size()];
+        long[] costs = new long[sender.outboundLanes().size()];
         arriving.values().forEach(reply -> costs[reply.lane] += reply.cost());
-        for (Outlet outlet : sender.outlets()) {
-            if (outlet.replyWindow != null) {
-                outlet.replyWindow.setAway(away, costs[outlet.lane]);
+        for (OutboundLane outboundLane : sender.outboundLanes()) {
+            if (outboundLane.replyWindow != null) {
+                outboundLane.replyWindow.setAway(away, costs[outboundLane.lane]);
             }
         }
     }
 
     void close() {
-        for (Outlet outlet : sender.outlets()) {
-            if (outlet.replyWindow != null) {
-                outlet.replyWindow.close();
+        for (OutboundLane outboundLane : sender.outboundLanes()) {
+            if (outboundLane.replyWindow != null) {
+                outboundLane.replyWindow.close();
             }
         }
         for (Inbound reply : arriving.values()) {

@@ -6,10 +6,10 @@ import dev.rdmaspring.transport.Outcome;
 import dev.rdmaspring.transport.QpType;
 import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.Reason;
-import dev.rdmaspring.transport.internal.message.Outbound;
-import dev.rdmaspring.transport.internal.message.Outbox;
-import dev.rdmaspring.transport.internal.message.ParcelMap;
-import dev.rdmaspring.transport.internal.message.ParcelQueue;
+import dev.rdmaspring.transport.internal.message.DescriptorMap;
+import dev.rdmaspring.transport.internal.message.DescriptorQueue;
+import dev.rdmaspring.transport.internal.send.Outbound;
+import dev.rdmaspring.transport.internal.send.Outbox;
 import dev.rdmaspring.transport.internal.wire.Frame;
 import dev.rdmaspring.transport.internal.wire.Violation;
 import java.util.ArrayList;
@@ -20,23 +20,23 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The sending half of a session: queues messages by lane, keeps them until their outcome, and takes them back. */
-final class Sender {
+public final class Sender {
     final Session session;
-    final PeerRoutes routes = new PeerRoutes();
+    public final PeerRoutes routes = new PeerRoutes();
     /** The messages that have a sequence number and no outcome yet. */
-    final ParcelMap<Outbound> awaiting = new ParcelMap<>();
+    final DescriptorMap<Outbound> awaiting = new DescriptorMap<>();
 
     final Packer packer;
-    final Answers answers;
+    public final Answers answers;
     final Offers offers = new Offers(this);
     /** Null except on {@code uc}. */
     final @Nullable LossyPacker lossy;
 
     private final Outbox outbox;
     private final ReplayLog log;
-    private final List<Outlet> outlets = new ArrayList<>();
+    private final List<OutboundLane> outboundLanes = new ArrayList<>();
     /** Messages that a stopping peer gave back, kept until it has named them all so that their order holds. */
-    private final ParcelQueue<Outbound> unrun = new ParcelQueue<>();
+    private final DescriptorQueue<Outbound> unrun = new DescriptorQueue<>();
 
     private final ReplayLog.Visitor onAcknowledged;
 
@@ -50,11 +50,11 @@ final class Sender {
         answers = new Answers(this, environment);
         packer = new Packer(this, log, environment);
         lossy = environment.settings().qpType() == QpType.UC ? new LossyPacker(this, outbox) : null;
-        onAcknowledged = (parcel, outlet, offset) -> answers.onAcknowledged(parcel);
+        onAcknowledged = (descriptor, outboundLane, offset) -> answers.onAcknowledged(descriptor);
     }
 
     /** Queues a message, or fails it if this peer cannot take it. */
-    void send(Outbound message) {
+    public void send(Outbound message) {
         String route = message.call.route();
         PeerRoutes.Target target = routes.find(route);
         // A range travels as it lies, with no room for a name, and no room for doubt about any one size.
@@ -85,16 +85,16 @@ final class Sender {
                     "It has %d bytes, and the max-message-size of %s is %d. Raise that, or split the message."
                             .formatted(message.payloadLength(), session, session.maxMessageSize));
         } else {
-            Outlet outlet = target.outlet();
+            OutboundLane outboundLane = target.outboundLane();
             message.type = Frame.MESSAGE;
             message.index = target.id();
-            message.holder = outlet;
+            message.holder = outboundLane;
 
-            outlet.queue.addLast(message);
-            if (outlet.replyWindow != null) {
-                outlet.replyWindow.topUp();
+            outboundLane.queue.addLast(message);
+            if (outboundLane.replyWindow != null) {
+                outboundLane.replyWindow.topUp();
             }
-            packer.review(outlet);
+            packer.review(outboundLane);
         }
     }
 
@@ -102,37 +102,37 @@ final class Sender {
         outbox.fail(message, outcome, reason, why, null, null);
     }
 
-    /** The outlet for one of the peer's lanes, which the peer numbers in order. */
-    Outlet openOutlet(int lane) {
-        if (lane == outlets.size()) {
-            outlets.add(new Outlet(this, lane, false));
+    /** The outbound lane for one of the peer's lanes, which the peer numbers in order. */
+    OutboundLane openOutboundLane(int lane) {
+        if (lane == outboundLanes.size()) {
+            outboundLanes.add(new OutboundLane(this, lane, false));
         }
-        return outlet(lane);
+        return outboundLane(lane);
     }
 
-    Outlet outlet(int lane) {
-        Violation.unless(lane < outlets.size(), "a frame names a lane that was not announced");
-        return outlets.get(lane);
+    OutboundLane outboundLane(int lane) {
+        Violation.unless(lane < outboundLanes.size(), "a frame names a lane that was not announced");
+        return outboundLanes.get(lane);
     }
 
-    List<Outlet> outlets() {
-        return outlets;
+    List<OutboundLane> outboundLanes() {
+        return outboundLanes;
     }
 
-    private Outlet outletByIndex(int index) {
+    private OutboundLane outboundLaneByIndex(int index) {
         int lane = index & ~Frame.REPLIES;
-        return index != lane && session.hasReplyCredit() && lane < answers.replyOutlets.size()
-                ? answers.replyOutlets.get(lane)
-                : outlet(index);
+        return index != lane && session.hasReplyCredit() && lane < answers.replyOutboundLanes.size()
+                ? answers.replyOutboundLanes.get(lane)
+                : outboundLane(index);
     }
 
     void onGrant(int index, int bytes, long keep) {
-        Outlet outlet = outletByIndex(index);
-        outlet.credit += bytes;
-        outlet.grantedLately = true;
-        outlet.keep = Math.max(0, keep);
-        Violation.unless(outlet.credit <= Integer.MAX_VALUE, "a lane's credit overflows");
-        packer.review(outlet);
+        OutboundLane outboundLane = outboundLaneByIndex(index);
+        outboundLane.credit += bytes;
+        outboundLane.grantedLately = true;
+        outboundLane.keep = Math.max(0, keep);
+        Violation.unless(outboundLane.credit <= Integer.MAX_VALUE, "a lane's credit overflows");
+        packer.review(outboundLane);
     }
 
     /**
@@ -140,21 +140,23 @@ final class Sender {
      * That includes a lane that waits for more: two of those could each hold what the other needs.
      */
     void returnIdleCredit() {
-        returnIdleCredit(outlets);
+        returnIdleCredit(outboundLanes);
         if (session.hasReplyCredit()) {
-            returnIdleCredit(answers.replyOutlets);
+            returnIdleCredit(answers.replyOutboundLanes);
         }
     }
 
-    private void returnIdleCredit(List<Outlet> some) {
-        for (Outlet outlet : some) {
-            if (!outlet.grantedLately && outlet.sendable() == null && outlet.credit > outlet.keep) {
-                answers.control(Frame.RETURN, outlet.index(), (int) (outlet.credit - outlet.keep), 0);
-                outlet.credit = outlet.keep;
-                outlet.wanted = 0;
-                packer.review(outlet);
+    private void returnIdleCredit(List<OutboundLane> some) {
+        for (OutboundLane outboundLane : some) {
+            if (!outboundLane.grantedLately
+                    && outboundLane.sendable() == null
+                    && outboundLane.credit > outboundLane.keep) {
+                answers.control(Frame.RETURN, outboundLane.index(), (int) (outboundLane.credit - outboundLane.keep), 0);
+                outboundLane.credit = outboundLane.keep;
+                outboundLane.wanted = 0;
+                packer.review(outboundLane);
             }
-            outlet.grantedLately = false;
+            outboundLane.grantedLately = false;
         }
     }
 
@@ -200,19 +202,19 @@ final class Sender {
     private Outbound take(Outbound range, int most) {
         Outbound message = range.count > most ? outbox.splitOff(range, most) : range;
         awaiting.remove(message.sequence);
-        if (message.dequeue() && message.holder instanceof Outlet outlet) {
-            packer.review(outlet);
+        if (message.dequeue() && message.holder instanceof OutboundLane outboundLane) {
+            packer.review(outboundLane);
         }
         return message;
     }
 
-    void onSplit(Outlet outlet, Outbound part, Outbound rest) {
+    void onSplit(OutboundLane outboundLane, Outbound part, Outbound rest) {
         if (part.sequence >= 0) {
             awaiting.remove(part.sequence);
             rest.sequence += part.count;
             awaiting.put(part);
             awaiting.put(rest);
-            log.onSplit(part, rest, outlet);
+            log.onSplit(part, rest, outboundLane);
         }
     }
 
@@ -222,7 +224,7 @@ final class Sender {
         unrun.addLast(message);
     }
 
-    void withdraw(Outlet outlet, Outbound message) {
+    void withdraw(OutboundLane outboundLane, Outbound message) {
         if (message.sequence >= 0) {
             awaiting.remove(message.sequence);
             for (int i = 0; i < message.count; i++) {
@@ -230,18 +232,20 @@ final class Sender {
             }
         }
         if (message.dequeue()) {
-            packer.review(outlet);
+            packer.review(outboundLane);
         }
     }
 
-    boolean hasMessages() {
-        return !awaiting.isEmpty() || outlets.stream().anyMatch(outlet -> !outlet.queue.isEmpty());
+    public boolean hasMessages() {
+        return !awaiting.isEmpty() || outboundLanes.stream().anyMatch(outboundLane -> !outboundLane.queue.isEmpty());
     }
 
-    void forEachMessage(Consumer<Outbound> action) {
+    public void forEachMessage(Consumer<Outbound> action) {
         awaiting.values().forEach(action);
-        for (Outlet outlet : outlets) {
-            for (Outbound message = outlet.queue.first(); message != null; message = outlet.queue.following(message)) {
+        for (OutboundLane outboundLane : outboundLanes) {
+            for (Outbound message = outboundLane.queue.first();
+                    message != null;
+                    message = outboundLane.queue.following(message)) {
                 action.accept(message);
             }
         }
@@ -269,34 +273,35 @@ final class Sender {
         log.forget(this::wasGivenBack);
         log.rewind(this::requeue);
         answers.dropStale(count);
-        Stream.concat(outlets.stream(), answers.replyOutlets.stream()).forEach(outlet -> {
-            outlet.wanted = 0;
-            packer.review(outlet);
-        });
+        Stream.concat(outboundLanes.stream(), answers.replyOutboundLanes.stream())
+                .forEach(outboundLane -> {
+                    outboundLane.wanted = 0;
+                    packer.review(outboundLane);
+                });
     }
 
-    private void requeue(Outbound parcel, @Nullable Outlet outlet, int offset) {
-        if (outlet == null) {
-            answers.queue.addFirst(parcel);
+    private void requeue(Outbound descriptor, @Nullable OutboundLane outboundLane, int offset) {
+        if (outboundLane == null) {
+            answers.queue.addFirst(descriptor);
             return;
         }
         boolean first = offset == ReplayLog.FIRST;
-        outlet.credit += first ? parcel.cost() : 0;
-        if (!outlet.carriesReplies) {
-            if (parcel.hasEnded()) {
+        outboundLane.credit += first ? descriptor.cost() : 0;
+        if (!outboundLane.carriesReplies) {
+            if (descriptor.hasEnded()) {
                 return;
             }
             if (first) {
-                awaiting.remove(parcel.sequence);
+                awaiting.remove(descriptor.sequence);
             }
         }
         if (first) {
-            unnumber(parcel);
+            unnumber(descriptor);
         } else {
-            parcel.sent = offset;
+            descriptor.sent = offset;
         }
-        parcel.dequeue();
-        outlet.queue.addFirst(parcel);
+        descriptor.dequeue();
+        outboundLane.queue.addFirst(descriptor);
     }
 
     /** Gives up the messages that were never numbered, or are numbered from this point, or are only partly sent. */
@@ -308,8 +313,8 @@ final class Sender {
             }
         }
         unrun.moveTo(taken, message -> true);
-        for (Outlet outlet : outlets) {
-            outlet.queue.moveTo(taken, message -> message.sequence < 0);
+        for (OutboundLane outboundLane : outboundLanes) {
+            outboundLane.queue.moveTo(taken, message -> message.sequence < 0);
         }
         log.forget(this::wasGivenBack);
         taken.forEach(message -> message.holder = null);
@@ -317,36 +322,36 @@ final class Sender {
     }
 
     /** Gives up the messages that match and that the peer cannot have whole, cancelling any that it has in part. */
-    void surrender(List<Outbound> taken, Predicate<Outbound> filter) {
-        for (Outlet outlet : outlets) {
+    public void surrender(List<Outbound> taken, Predicate<Outbound> filter) {
+        for (OutboundLane outboundLane : outboundLanes) {
             List<Outbound> matching = new ArrayList<>();
-            outlet.queue.moveTo(matching, message -> !message.isHandedOver() && filter.test(message));
+            outboundLane.queue.moveTo(matching, message -> !message.isHandedOver() && filter.test(message));
             for (Outbound message : matching) {
                 if (message.sequence >= 0) {
-                    withdraw(outlet, message);
+                    withdraw(outboundLane, message);
                     log.disown(message);
                     unnumber(message);
                 }
             }
             taken.addAll(matching);
-            packer.review(outlet);
+            packer.review(outboundLane);
         }
     }
 
-    private boolean wasGivenBack(Outbound parcel) {
-        return parcel.type == Frame.MESSAGE && parcel.sequence < 0;
+    private boolean wasGivenBack(Outbound descriptor) {
+        return descriptor.type == Frame.MESSAGE && descriptor.sequence < 0;
     }
 
-    private static void unnumber(Outbound parcel) {
-        parcel.sequence = -1;
-        parcel.sent = 0;
-        parcel.offered = false;
-        parcel.pushed = false;
+    private static void unnumber(Outbound descriptor) {
+        descriptor.sequence = -1;
+        descriptor.sent = 0;
+        descriptor.offered = false;
+        descriptor.pushed = false;
     }
 
     /** Fails what the peer may have run, after {@link #takeBack} has rescued the rest, and frees everything. */
     void close(RdmaFailure failure) {
-        log.rewind((parcel, outlet, offset) -> answers.onAcknowledged(parcel));
+        log.rewind((descriptor, outboundLane, offset) -> answers.onAcknowledged(descriptor));
         answers.close();
         Reason reason = session.isEndpointClosed() ? Reason.CLOSED : Reason.PEER_LOST;
         for (Outbound message : awaiting.values()) {

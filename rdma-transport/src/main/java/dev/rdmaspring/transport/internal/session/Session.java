@@ -4,13 +4,13 @@ import dev.rdmaspring.transport.EndpointStatus;
 import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.RdmaFailure.Cause;
 import dev.rdmaspring.transport.RdmaFailure.Stage;
+import dev.rdmaspring.transport.internal.dispatch.PeerQueue;
 import dev.rdmaspring.transport.internal.link.Link;
 import dev.rdmaspring.transport.internal.link.Text;
 import dev.rdmaspring.transport.internal.link.Window;
 import dev.rdmaspring.transport.internal.loop.Timer;
-import dev.rdmaspring.transport.internal.message.Inbox;
-import dev.rdmaspring.transport.internal.message.Outbound;
-import dev.rdmaspring.transport.internal.message.Parcel;
+import dev.rdmaspring.transport.internal.message.Descriptor;
+import dev.rdmaspring.transport.internal.send.Outbound;
 import dev.rdmaspring.transport.internal.wire.Frame;
 import dev.rdmaspring.transport.internal.wire.Headers;
 import dev.rdmaspring.transport.internal.wire.Hello;
@@ -22,28 +22,30 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** What joins one run of two endpoints. It outlives its links: each new one carries on where the last one broke. */
-final class Session {
+public final class Session {
+    /** The longest that a dialler waits between two attempts. */
+    public static final long LONGEST_DIAL_PAUSE_NANOS = 1_000_000_000;
+
     /** How long a peer whose link has just broken keeps its messages, so that a quick resume moves none. */
     private static final long GRACE_NANOS = 500_000_000;
 
     private static final long ACK_DELAY_NANOS = 10_000_000;
 
     /** Whoever knows this can resume the session, so it appears in no log. */
-    final String id;
+    public final String id;
 
-    final Peer peer;
+    public final Peer peer;
     final int maxMessageSize;
-    final Sender sender;
-    final Receiver receiver;
+    public final Sender sender;
+    public final Receiver receiver;
     final Reads reads;
     /** Counts the joins, so that a late one cannot displace a newer. */
-    long epoch;
+    public long epoch;
 
-    @Nullable
-    Connection joining;
+    public @Nullable SessionLink joining;
 
-    final long openedAt;
-    private final Sessions sessions;
+    public final long openedAt;
+    private final SessionOwner owner;
     private final Hello hello;
     private final boolean dialled;
     private final long features;
@@ -55,7 +57,7 @@ final class Session {
     private final Heartbeat heartbeat = new Heartbeat();
     private final Timer grace = Timer.of(this::giveUpMessages);
     private final Timer ackDelay = Timer.of(this::onAckDelayOver);
-    private @Nullable Connection connection;
+    private @Nullable SessionLink connection;
     private @Nullable RdmaFailure lastBreak;
     private volatile EndpointStatus.Connection status;
     private long received;
@@ -72,9 +74,18 @@ final class Session {
 
     private boolean ended;
 
-    Session(Sessions sessions, String id, Peer peer, Hello hello, Link link, boolean dialled) {
-        this.sessions = sessions;
-        this.environment = sessions.environment;
+    public Session(
+            SessionOwner owner,
+            Environment environment,
+            CreditPool credit,
+            CreditPool replyCredit,
+            String id,
+            Peer peer,
+            Hello hello,
+            Link link,
+            boolean dialled) {
+        this.owner = owner;
+        this.environment = environment;
         this.id = id;
         this.peer = peer;
         this.hello = hello;
@@ -84,18 +95,18 @@ final class Session {
         maxMessageSize = Math.min(hello.maxMessageSize(), LossyPacker.maxMessageSize(environment.settings()));
         status = statusOf(link, false);
         sender = new Sender(this, environment);
-        receiver = new Receiver(this, sender.answers, environment, sessions.credit);
+        receiver = new Receiver(this, sender.answers, environment, credit);
         lossy = sender.lossy == null ? null : new LossyReader(receiver, environment.outbox().counters);
-        results = new Results(sender, environment, sessions.replyCredit);
+        results = new Results(sender, environment, replyCredit);
         reads = new Reads(receiver, results, 2 * environment.settings().maxPending());
         startResumeWindow(environment.settings().connectTimeout().toNanos());
     }
 
-    void checkResumePoint(long peerReceived) {
+    public void checkResumePoint(long peerReceived) {
         Violation.unless(sender.canResumeAt(peerReceived), "it cannot have received that many frames");
     }
 
-    void attach(Connection established, long peerReceived) {
+    public void attach(SessionLink established, long peerReceived) {
         connection = established;
         status = statusOf(established.link(), true);
         receiver.setAway(false);
@@ -108,10 +119,10 @@ final class Session {
         markDirty();
         boolean resumed = wasConnected;
         wasConnected = true;
-        sessions.onAttached(this, resumed);
+        owner.onAttached(this, resumed);
     }
 
-    void onPacket(ByteBuffer packet, int offset, int end) {
+    public void onPacket(ByteBuffer packet, int offset, int end) {
         heartbeat.onHeard();
         if (lossy != null && packet.getLong(offset) < 0) {
             lossy.onPacket(packet, offset, end);
@@ -119,7 +130,7 @@ final class Session {
         }
         sender.acknowledge(packet.getLong(offset));
         markDirty();
-        Connection current = connection;
+        SessionLink current = connection;
         for (int at = offset + Frame.ACK_SIZE; at < end && Objects.equals(connection, current); ) {
             at = frame.read(packet, at, end);
             if (frame.type == Frame.MESSAGE && lossy == null) {
@@ -129,7 +140,7 @@ final class Session {
                 receiver.onMore(frame);
             } else if (frame.type > Frame.MESSAGE) {
                 received++;
-                unacknowledged += frame.length + Parcel.OVERHEAD;
+                unacknowledged += frame.length + Descriptor.OVERHEAD;
                 onNumberedFrame();
             } else if (frame.type == Frame.OFFER && hasRendezvous() && current != null) {
                 reads.onOffer(frame, current.link());
@@ -139,7 +150,7 @@ final class Session {
                 mustSend = true;
             } else {
                 Violation.unless(frame.type == Frame.CLOSE, "a frame has an unknown type");
-                onGoodbye(packet.getLong(offset));
+                onClose(packet.getLong(offset));
             }
         }
         Violation.unless(!sender.answers.isFlooded(), "it acknowledges nothing");
@@ -162,44 +173,46 @@ final class Session {
             case Frame.GRANT -> sender.onGrant(frame.index, frame.size, frame.reference);
             case Frame.WANT -> {
                 Violation.unless(
-                        frame.size <= (long) maxMessageSize + Headers.MAX_BYTES + Parcel.OVERHEAD,
+                        frame.size <= (long) maxMessageSize + Headers.MAX_BYTES + Descriptor.OVERHEAD,
                         "it asked for more credit than any message needs");
                 window(frame.index).onWant(frame.size, frame.reference);
             }
             case Frame.RETURN -> window(frame.index).onReturn(frame.size);
             case Frame.ROUTE -> {
                 Violation.unless(frame.length <= Frame.MAX_NAME, "a route's name is too long");
-                Outlet outlet = sender.openOutlet(frame.size);
-                sender.routes.add(frame.text(0, frame.length), frame.index, outlet);
-                results.open(outlet);
+                OutboundLane outboundLane = sender.openOutboundLane(frame.size);
+                sender.routes.add(frame.text(0, frame.length), frame.index, outboundLane);
+                results.open(outboundLane);
             }
 
             case Frame.READY -> {
                 Violation.unless(!peerReady, "it said twice that it is ready");
                 peerReady = true;
-                sessions.review(this, List.of());
+                owner.review(this, List.of());
             }
             case Frame.DRAIN -> {
                 Violation.unless(!peerDraining, "it said twice that it is stopping");
                 peerDraining = true;
                 mustSend = true;
-                sessions.review(this, sender.takeBack(frame.reference, true));
+                owner.review(this, sender.takeBack(frame.reference, true));
             }
             default -> throw new Violation("a frame has an unknown type");
         }
     }
 
     private ReceiveWindow window(int index) {
-        return (index & Frame.REPLIES) == 0 ? receiver.inlet(index).window : results.window(index & ~Frame.REPLIES);
+        return (index & Frame.REPLIES) == 0
+                ? receiver.inboundLane(index).window
+                : results.window(index & ~Frame.REPLIES);
     }
 
-    void onRead(long sequence) {
+    public void onRead(long sequence) {
         heartbeat.onHeard();
         markDirty();
         reads.onRead(sequence);
     }
 
-    void onReleased(Window window) {
+    public void onReleased(Window window) {
         markDirty();
         sender.offers.onReleased(window);
     }
@@ -213,10 +226,10 @@ final class Session {
         return (features & Hello.REPLY_CREDIT) != 0;
     }
 
-    private void onGoodbye(long peerReceived) {
-        Goodbye reason = Goodbye.of(frame);
+    private void onClose(long peerReceived) {
+        CloseReason reason = CloseReason.of(frame);
         RdmaFailure failure = reason.heard(Stage.TRANSFER, toString(), frame);
-        if (reason == Goodbye.STOPPED) {
+        if (reason == CloseReason.STOPPED) {
             environment.faults().note(failure);
         } else {
             environment.faults().report(failure);
@@ -227,14 +240,14 @@ final class Session {
     }
 
     /** Asks for a turn to send at the end of this pass. */
-    void markDirty() {
+    public void markDirty() {
         if (!dirty) {
             dirty = true;
-            sessions.scheduleFlush(this);
+            owner.scheduleFlush(this);
         }
     }
 
-    int flush() {
+    public int flush() {
         dirty = false;
         if (ended) {
             return 0;
@@ -244,7 +257,7 @@ final class Session {
             return 0;
         }
         // The peer's memory for a reply may be twice its bytes.
-        mustSend |= unacknowledged >= Inbox.ANSWERS_ALWAYS_ALLOWED / 4;
+        mustSend |= unacknowledged >= PeerQueue.ANSWERS_ALWAYS_ALLOWED / 4;
         int packets = mustSend || mustPing || sender.packer.hasWork()
                 ? sender.packer.pump(connection.link(), received, mustSend, mustPing)
                 : 0;
@@ -259,7 +272,7 @@ final class Session {
     }
 
     /** Frames may be numbered and not written, or half written, so nothing more can be said on this link or the next. */
-    void onFlushFailed(Throwable cause) {
+    public void onFlushFailed(Throwable cause) {
         environment.faults().warn(Session.class, "A packet could not be sent.", cause);
         RdmaFailure failure = new RdmaFailure(
                 Stage.TRANSFER,
@@ -274,7 +287,7 @@ final class Session {
     }
 
     /** Stops intake, and tells the peer from which message on. */
-    void drain() {
+    public void drain() {
         receiver.drain(lossy == null ? received : lossy.expected());
         if (sender.lossy != null) {
             sender.lossy.tally();
@@ -288,7 +301,7 @@ final class Session {
         }
     }
 
-    void onTick(boolean refreshStatus) {
+    public void onTick(boolean refreshStatus) {
         if (connection == null) {
             return;
         }
@@ -296,7 +309,7 @@ final class Session {
             end(
                     new RdmaFailure(
                             Stage.CLOSE, Cause.PEER_CLOSED, this + " is no longer listed.", "Nothing is needed."),
-                    Goodbye.STOPPED);
+                    CloseReason.STOPPED);
             return;
         }
         probe();
@@ -328,7 +341,7 @@ final class Session {
         }
     }
 
-    /** Finds out for {@link Peers} whether the peer is alive. */
+    /** Finds out for the endpoint whether the peer is alive. */
     private void probe() {
         if (!equals(peer.outgoing())) {
             return;
@@ -341,15 +354,15 @@ final class Session {
         }
     }
 
-    void onLinkLost(RdmaFailure failure) {
+    public void onLinkLost(RdmaFailure failure) {
         lastBreak = failure;
         environment.faults().report(failure);
         dropLink();
-        sessions.dialers.onLinkLost(this);
+        owner.onLinkLost(this);
     }
 
     /** Closes the current link, if any, and waits for another.  */
-    void dropLink() {
+    public void dropLink() {
         if (detach()) {
             receiver.setAway(true);
             results.setAway(true);
@@ -360,7 +373,7 @@ final class Session {
     }
 
     /** There is no hope of a quick resume. */
-    void onOutOfReach() {
+    public void onOutOfReach() {
         if (grace.isScheduled()) {
             environment.loop().cancel(grace);
             giveUpMessages();
@@ -368,11 +381,11 @@ final class Session {
     }
 
     private void giveUpMessages() {
-        sessions.review(this, sender.takeBack(Long.MAX_VALUE, false));
+        owner.review(this, sender.takeBack(Long.MAX_VALUE, false));
     }
 
     /** A peer whose addresses are no longer listed gets no new messages, and is let go once it is idle. */
-    void retire(boolean unlisted) {
+    public void retire(boolean unlisted) {
         if (retired != unlisted && !ended) {
             retired = unlisted;
             giveUpMessages();
@@ -383,7 +396,7 @@ final class Session {
     private long redialNanos() {
         return Math.min(
                 environment.settings().resumeWindow().toNanos(),
-                environment.settings().connectTimeout().toNanos() + 2 * Dialer.LONGEST_PAUSE_NANOS);
+                environment.settings().connectTimeout().toNanos() + 2 * LONGEST_DIAL_PAUSE_NANOS);
     }
 
     private boolean detach() {
@@ -428,17 +441,17 @@ final class Session {
     }
 
     /** Ends the session for good, telling the peer why if a reason is given and the link has room. */
-    void end(RdmaFailure failure, @Nullable Goodbye reason) {
+    public void end(RdmaFailure failure, @Nullable CloseReason reason) {
         if (ended) {
             return;
         }
         ended = true;
         if (connection != null && reason != null) {
-            if (reason == Goodbye.STOPPED) {
+            if (reason == CloseReason.STOPPED) {
                 drain();
                 sender.packer.pumpAnswers(connection.link(), received);
             }
-            reason.say(connection.link(), received, reason == Goodbye.STOPPED ? "" : failure.description());
+            reason.say(connection.link(), received, reason == CloseReason.STOPPED ? "" : failure.description());
         }
         detach();
         if (joining != null) {
@@ -451,11 +464,11 @@ final class Session {
         receiver.close();
         results.close();
         sender.close(failure);
-        sessions.onEnded(this, unsent);
+        owner.onEnded(this, unsent);
     }
 
     /** Whether new messages may go to it. */
-    boolean isAvailable() {
+    public boolean isAvailable() {
         return takesMessages() && equals(peer.outgoing());
     }
 
@@ -474,36 +487,36 @@ final class Session {
         return dialled && !retired;
     }
 
-    boolean isOnPreferredProvider() {
+    public boolean isOnPreferredProvider() {
         return connection != null && status.provider() == environment.provider();
     }
 
-    boolean hasEnded() {
+    public boolean hasEnded() {
         return ended;
     }
 
     /** Whether all that it sent us is finished, and it knows the outcomes. */
-    boolean isSettled() {
+    public boolean isSettled() {
         return hasAnswered() && (connection == null || sender.isAcknowledged());
     }
 
-    boolean hasAnswered() {
+    public boolean hasAnswered() {
         return receiver.isIdle() && !sender.answers.owesOutcomes();
     }
 
-    boolean wasConnected() {
+    public boolean wasConnected() {
         return wasConnected;
     }
 
     boolean isEndpointClosed() {
-        return sessions.isClosed();
+        return owner.isClosed();
     }
 
-    long received() {
+    public long received() {
         return received;
     }
 
-    EndpointStatus.Connection status() {
+    public EndpointStatus.Connection status() {
         return status;
     }
 
@@ -517,7 +530,7 @@ final class Session {
                 connected ? link.queuePair() : null);
     }
 
-    String instanceId() {
+    public String instanceId() {
         return hello.instanceId();
     }
 
@@ -525,7 +538,7 @@ final class Session {
         return status.remoteAddress();
     }
 
-    boolean isConnected() {
+    public boolean isConnected() {
         return status.connected();
     }
 

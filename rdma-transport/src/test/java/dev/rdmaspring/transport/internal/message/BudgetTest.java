@@ -3,6 +3,7 @@ package dev.rdmaspring.transport.internal.message;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import dev.rdmaspring.transport.internal.send.Budget;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.Callable;

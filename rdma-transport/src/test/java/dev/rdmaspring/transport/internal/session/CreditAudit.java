@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.rdmaspring.transport.RdmaEndpoint;
 import dev.rdmaspring.transport.RdmaPeer;
+import dev.rdmaspring.transport.internal.peer.Sessions;
 import java.lang.reflect.Field;
 import java.util.List;
 import java.util.stream.Stream;
@@ -25,9 +26,9 @@ public final class CreditAudit {
             }
             for (RdmaPeer peer : endpoint.peers()) {
                 Sender sender = ((Peer) peer).outgoing().sender;
-                held += Stream.concat(sender.outlets().stream(), sender.answers.replyOutlets.stream())
-                        .filter(Outlet::needsCredit)
-                        .mapToLong(outlet -> outlet.credit)
+                held += Stream.concat(sender.outboundLanes().stream(), sender.answers.replyOutboundLanes.stream())
+                        .filter(OutboundLane::needsCredit)
+                        .mapToLong(outboundLane -> outboundLane.credit)
                         .sum();
             }
         }

@@ -1,6 +1,6 @@
 package dev.rdmaspring.transport.internal.verbs.jna;
 
-import dev.rdmaspring.transport.internal.message.Route;
+import dev.rdmaspring.transport.internal.dispatch.Route;
 import dev.rdmaspring.transport.internal.verbs.Device;
 import dev.rdmaspring.transport.internal.verbs.Survey;
 import java.math.BigInteger;

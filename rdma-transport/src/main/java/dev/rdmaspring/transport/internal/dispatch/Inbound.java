@@ -1,0 +1,432 @@
+package dev.rdmaspring.transport.internal.dispatch;
+
+import dev.rdmaspring.transport.RdmaBuffer;
+import dev.rdmaspring.transport.RdmaDelivery;
+import dev.rdmaspring.transport.RdmaPeer;
+import dev.rdmaspring.transport.RdmaReply;
+import dev.rdmaspring.transport.RdmaResponder;
+import dev.rdmaspring.transport.Reason;
+import dev.rdmaspring.transport.internal.buffer.Block;
+import dev.rdmaspring.transport.internal.buffer.PooledBuffer;
+import dev.rdmaspring.transport.internal.link.Text;
+import dev.rdmaspring.transport.internal.message.Content;
+import dev.rdmaspring.transport.internal.message.Descriptor;
+import dev.rdmaspring.transport.internal.send.Outbound;
+import dev.rdmaspring.transport.internal.wire.Headers;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** A message or reply that has arrived, or is arriving. It belongs to the loop except while its lane has it. */
+public final class Inbound extends Descriptor implements Content.Owner, RdmaDelivery, RdmaReply {
+    private static final int MAX_ERROR_CODE = 128;
+    private static final int MAX_ERROR_TEXT = 768;
+    private static final int USUAL_HEADERS = 128;
+
+    /** Further off than any sender's deadline, and safe to add to a reading of the clock. */
+    public static final long NO_DEADLINE_NANOS = Long.MAX_VALUE / 4;
+
+    /** How a handler finished. */
+    public enum Result {
+        /** Nothing is sent, as when its sender has stopped waiting. */
+        DROPPED,
+        DONE,
+        /** The answer holds the value. */
+        VALUE,
+        /** The answer holds the error code, as its headers, and then the text. */
+        FAILED
+    }
+
+    /** The bytes of content that have arrived so far. */
+    public int filled;
+
+    /** Whether a link is reading its payload from the peer. */
+    public boolean reading;
+
+    /** Whether it has been taken from its intake, and not given back. */
+    public boolean inUse;
+
+    /** Its headers, at the start of this array. */
+    byte[] headerBytes = Headers.NONE;
+
+    final Content content;
+
+    public String routeName = "";
+    public boolean wantsReply;
+    public boolean keyed;
+    public int keyHash;
+    public long deadline;
+    /** For a reply, the sequence number of its request. */
+    public long request;
+
+    /** For a reply, the lane of the peer that it came from. */
+    public int lane;
+
+    public @Nullable Route route;
+    public @Nullable PeerQueue peerQueue;
+    public @Nullable Result result;
+    public @Nullable Outbound answer;
+    public Reason reason = Reason.LISTENER;
+    public volatile boolean cancelled;
+
+    @Nullable
+    Deferral deferral;
+
+    // What it has in its lane, under the lane's lock.
+    BusyKeys.@Nullable Key key;
+    BusyKeys.@Nullable Key awaitedKey;
+    Lane.@Nullable Permit permit;
+    boolean keepsPlace;
+    /** Whether it was deferred with any of those, and must give them up when it finishes. */
+    boolean holding;
+
+    /** Whether it ended without its handler's knowledge. The handler may still read it, so it is never reused. */
+    boolean retained;
+
+    /** The bytes of its answer that its intake has counted. */
+    int countedBytes;
+
+    /** When its handler started. */
+    long startedAt;
+
+    /** How long its handler took to return. */
+    long handlerNanos;
+
+    final Dispatcher dispatcher;
+
+    Inbound(Dispatcher dispatcher) {
+        content = new Content(dispatcher.outbox.buffers, dispatcher.outbox.counters);
+        this.dispatcher = dispatcher;
+    }
+
+    PeerQueue peerQueue() {
+        if (peerQueue == null || !(inUse || retained)) {
+            throw new IllegalStateException(
+                    "A delivery was used after its handler returned. Call defer() to answer later.");
+        }
+        return peerQueue;
+    }
+
+    /** Takes a whole content that lies in a packet, and copies only its headers. Loop only. */
+    public void borrow(ByteBuffer packet, int offset, int contentLength, int ofHeaders) {
+        resize(contentLength, ofHeaders);
+        if (ofHeaders > 0) {
+            packet.get(offset, headerBytes, 0, ofHeaders);
+        }
+        content.borrow(packet, offset + ofHeaders, contentLength - ofHeaders);
+        filled = contentLength;
+    }
+
+    /** Copies a borrowed payload, because the message must outlive its packet. Loop only. */
+    public void keep() {
+        content.keep();
+    }
+
+    /** Makes room for a content that arrives in parts. Loop only. */
+    public void allocate(int contentLength, int ofHeaders) {
+        resize(contentLength, ofHeaders);
+        content.allocate(contentLength - ofHeaders);
+    }
+
+    private void resize(int contentLength, int ofHeaders) {
+        length = contentLength;
+        headersLength = ofHeaders;
+        if (ofHeaders > headerBytes.length) {
+            headerBytes = new byte[Math.max(USUAL_HEADERS, ofHeaders)];
+        }
+    }
+
+    /** Adds the next bytes of the content. Loop only. */
+    public void append(ByteBuffer source, int offset, int bytes) {
+        int ofHeaders = Math.max(0, Math.min(bytes, headersLength - filled));
+        if (ofHeaders > 0) {
+            source.get(offset, headerBytes, filled, ofHeaders);
+        }
+        if (bytes > ofHeaders) {
+            content.write(filled + ofHeaders - headersLength, source, offset + ofHeaders, bytes - ofHeaders);
+        }
+        filled += bytes;
+    }
+
+    public boolean isWhole() {
+        return filled == length;
+    }
+
+    public boolean hasValidHeaders() {
+        return headersLength == 0 || Headers.areValid(headerBytes, headersLength);
+    }
+
+    /** Where a large payload goes, or null. */
+    public @Nullable Block block() {
+        return content.block();
+    }
+
+    /** Names where it goes. The collector's barrier makes storing a reference dearer than reading it, and a stream repeats them. */
+    @SuppressWarnings("ReferenceEquality")
+    public void address(Route target, String name, PeerQueue through) {
+        if (route != target) {
+            route = target;
+        }
+        if (routeName != name) {
+            routeName = name;
+        }
+        if (peerQueue != through) {
+            peerQueue = through;
+        }
+    }
+
+    Route target() {
+        return Objects.requireNonNull(route);
+    }
+
+    @Override
+    public ByteBuffer payload() {
+        return content.view();
+    }
+
+    @Override
+    public byte[] payloadBytes() {
+        return content.bytes();
+    }
+
+    @Override
+    public RdmaBuffer buffer() {
+        return content.buffer();
+    }
+
+    @Override
+    public Map<String, String> headers() {
+        return Headers.decode(headerBytes, headersLength);
+    }
+
+    @Override
+    public boolean hasValue() {
+        return true;
+    }
+
+    @Override
+    public String route() {
+        return routeName;
+    }
+
+    @Override
+    public RdmaPeer peer() {
+        return peerQueue().peer();
+    }
+
+    @Override
+    public boolean wantsReply() {
+        return wantsReply;
+    }
+
+    @Override
+    public boolean isAbandoned() {
+        return isAbandoned(dispatcher.loop.readClock());
+    }
+
+    boolean isAbandoned(long now) {
+        return cancelled || now - deadline > 0;
+    }
+
+    /** Its sender has stopped waiting for it, after it started. Loop only. */
+    public void abandon() {
+        cancelled = true;
+        Deferral deferred = deferral;
+        if (deferred != null) {
+            deferred.reviewIfParked();
+        }
+    }
+
+    @Override
+    public boolean fitsReply(int size, Map<String, String> headers) {
+        try {
+            byte[] unused = Headers.encode(headers);
+        } catch (IllegalArgumentException e) {
+            return false;
+        }
+        return size <= peerQueue().replyLimit();
+    }
+
+    @Override
+    public RdmaResponder defer() {
+        return deferral();
+    }
+
+    @Override
+    public RdmaResponder deferInOrder() {
+        return deferral().keepOrder();
+    }
+
+    @Override
+    public void onAbandoned(Runnable cancellation) {
+        deferral().onAbandoned(Objects.requireNonNull(cancellation, "cancellation"));
+    }
+
+    @Override
+    public void schedule(Runnable task, Duration delay) {
+        deferral().keepOrder().schedule(Objects.requireNonNull(task, "task"), delay);
+    }
+
+    private Deferral deferral() {
+        if (deferral == null) {
+            content.keep();
+            deferral = new Deferral(this);
+        }
+        return deferral;
+    }
+
+    @Override
+    public Duration timeLeft() {
+        return Duration.ofNanos(deadline - dispatcher.loop.readClock());
+    }
+
+    @Override
+    public void complete() {
+        if (deferral != null) {
+            deferral.complete();
+        } else {
+            setDone();
+        }
+    }
+
+    @Override
+    public void reply(ByteBuffer value, Map<String, String> headers) {
+        if (deferral != null) {
+            deferral.reply(value, headers);
+        } else {
+            setValue(null, value, value.remaining(), headers);
+        }
+    }
+
+    @Override
+    public void reply(byte[] value, Map<String, String> headers) {
+        if (deferral != null) {
+            deferral.reply(value, headers);
+        } else {
+            setValue(value, null, value.length, headers);
+        }
+    }
+
+    @Override
+    public void reply(RdmaBuffer value, Map<String, String> headers) {
+        if (deferral != null) {
+            deferral.reply(value, headers);
+        } else {
+            setValue(PooledBuffer.of(value), headers);
+        }
+    }
+
+    @Override
+    public void fail(Reason reason, @Nullable String errorCode, String message) {
+        if (deferral != null) {
+            deferral.fail(reason, errorCode, message);
+        } else {
+            setFailure(reason, errorCode, message);
+        }
+    }
+
+    @Override
+    public void fail(Reason reason, String summary, Throwable cause) {
+        fail(reason, null, target().exceptions.report(routeName, summary, cause));
+    }
+
+    void setDone() {
+        if (result == null) {
+            result = Result.DONE;
+        }
+    }
+
+    void setValue(PooledBuffer value, Map<String, String> headers) {
+        if (value.size() < Descriptor.LARGE) {
+            setValue(null, value.memory(), value.size(), headers);
+            return;
+        }
+        Block block = value.retainBlock();
+        try {
+            byte[] head = beginValue(value.size(), headers);
+            if (head != null) {
+                Outbound descriptor = dispatcher.outbox.take(head, Headers.NONE);
+                descriptor.block = block.retain();
+                descriptor.offset = value.offset();
+                descriptor.length += value.size();
+                descriptor.borrowed = true;
+                answer = descriptor;
+                result = Result.VALUE;
+            }
+        } finally {
+            block.release();
+        }
+    }
+
+    void setValue(byte @Nullable [] array, @Nullable ByteBuffer buffer, int size, Map<String, String> headers) {
+        try {
+            byte[] head = beginValue(size, headers);
+            if (head != null) {
+                answer = dispatcher.outbox.take(head, array, buffer, size);
+                result = Result.VALUE;
+            }
+        } catch (RuntimeException | Error e) {
+            setFailure(
+                    Reason.LISTENER,
+                    null,
+                    target().exceptions.report(routeName, "The listener ran, but making its reply threw", e));
+        }
+    }
+
+    /** Returns the encoded headers, or null if the message has finished without this value. */
+    private byte @Nullable [] beginValue(int size, Map<String, String> headers) {
+        if (result != null || !wantsReply) {
+            setDone();
+            return null;
+        }
+        int limit = peerQueue().replyLimit();
+        if (size > limit) {
+            setFailure(
+                    Reason.TOO_LARGE,
+                    null,
+                    "The listener ran, but its reply has %d bytes and the limit is %d. Raise max-message-size on both ends."
+                            .formatted(size, limit));
+            return null;
+        }
+        try {
+            return Headers.encode(headers);
+        } catch (IllegalArgumentException e) {
+            setFailure(Reason.TOO_LARGE, null, "The listener ran, but its reply cannot be sent. " + e.getMessage());
+            return null;
+        }
+    }
+
+    void setFailure(Reason why, @Nullable String errorCode, String message) {
+        if (result == null) {
+            reason = why;
+            answer = dispatcher.outbox.take(
+                    errorCode == null ? Headers.NONE : Text.encode(errorCode, MAX_ERROR_CODE),
+                    Text.encode(message, MAX_ERROR_TEXT));
+            result = Result.FAILED;
+        }
+    }
+
+    /** Forgets its message, except for where that went. */
+    void clear() {
+        content.clear();
+        if (headerBytes.length > 4 * USUAL_HEADERS) {
+            headerBytes = Headers.NONE;
+        }
+        filled = 0;
+        reading = false;
+        result = null;
+        answer = null;
+        deferral = null;
+        countedBytes = 0;
+        if (cancelled) {
+            cancelled = false;
+        }
+    }
+
+    @Override
+    public Content content() {
+        return content;
+    }
+}

@@ -1,0 +1,95 @@
+package dev.rdmaspring.transport.internal.peer;
+
+import dev.rdmaspring.transport.Balance;
+import dev.rdmaspring.transport.EndpointSettings;
+import dev.rdmaspring.transport.RdmaFailure;
+import dev.rdmaspring.transport.internal.session.CloseReason;
+import dev.rdmaspring.transport.internal.session.Session;
+import dev.rdmaspring.transport.internal.wire.Fields;
+import dev.rdmaspring.transport.internal.wire.Frame;
+import dev.rdmaspring.transport.internal.wire.Hello;
+import dev.rdmaspring.transport.internal.wire.Violation;
+import java.util.HexFormat;
+import org.jspecify.annotations.Nullable;
+
+/** The dialling side of a handshake: HELLO out, HELLO in, JOIN out, WELCOME in. */
+final class DialedConnection extends Connection {
+    private final Dialer dialer;
+    private @Nullable Session joining;
+
+    DialedConnection(Sessions sessions, Dialer dialer) {
+        super(sessions);
+        this.dialer = dialer;
+    }
+
+    @Override
+    public void onOpen() {
+        super.onOpen();
+        EndpointSettings settings = environment.settings();
+        boolean fixedOwners = settings.balance() == Balance.KEY_HASH && settings.peerSource() == null;
+        sendHello(fixedOwners ? Membership.fingerprintOf(settings) : 0);
+    }
+
+    @Override
+    void onHandshake(Frame frame) {
+        Session session = joining;
+        if (session == null) {
+            Hello peer = readHello(frame, Fields.read(frame));
+            if (peer != null) {
+                join(peer);
+            }
+        } else {
+            Violation.unless(frame.type == Frame.WELCOME, "a join was not answered with a welcome");
+            if (!isProved(Proofs.Role.LISTENER, Fields.read(frame))) {
+                return;
+            }
+            session.checkResumePoint(frame.reference);
+            session.joining = null;
+            dialer.onEstablished(session);
+            establish(session, frame.reference);
+        }
+    }
+
+    private void join(Hello peer) {
+        Session session = dialer.reach(peer, link());
+        boolean movesBack = link().provider() == environment.provider() && !session.isOnPreferredProvider();
+        if ((session.isConnected() && !movesBack) || session.joining != null) {
+            refuse(CloseReason.SPARE, null);
+            return;
+        }
+        // A link on TCP is fenced first, so that the count in the join is final.
+        session.dropLink();
+        joining = session;
+        session.joining = this;
+        byte[] id = HexFormat.of().parseHex(session.id);
+        proofs.bind(id);
+        Fields fields = proofs.prove(
+                Proofs.Role.DIALLER, new Fields().put(SESSION_ID, id).putLong(EPOCH, ++session.epoch));
+        String former = sessions.dialers.formerSessionWith(peer);
+        if (former != null && !session.wasConnected()) {
+            fields.put(FORMER_SESSION, HexFormat.of().parseHex(former));
+        }
+        send(Frame.JOIN, session.wasConnected() ? Frame.RESUMING : 0, session.received(), fields);
+    }
+
+    @Override
+    void onClose(CloseReason reason, RdmaFailure failure) {
+        Session session = joining;
+        super.onClose(reason, failure);
+        if (reason == CloseReason.NO_SESSION && session != null) {
+            session.end(failure, null);
+        }
+    }
+
+    @Override
+    void onAbandoned(@Nullable RdmaFailure failure) {
+        Session session = joining;
+        if (session != null) {
+            session.joining = null;
+        }
+        dialer.onAttemptEnded(failure);
+        if (session != null) {
+            sessions.dialers.onJoinFailed(session, dialer);
+        }
+    }
+}

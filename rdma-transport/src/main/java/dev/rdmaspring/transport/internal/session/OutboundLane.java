@@ -1,0 +1,92 @@
+package dev.rdmaspring.transport.internal.session;
+
+import dev.rdmaspring.transport.internal.dispatch.Inbound;
+import dev.rdmaspring.transport.internal.message.Descriptor;
+import dev.rdmaspring.transport.internal.message.DescriptorQueue;
+import dev.rdmaspring.transport.internal.send.Outbound;
+import dev.rdmaspring.transport.internal.wire.Frame;
+import org.jspecify.annotations.Nullable;
+
+/** The queue into one of the peer's lanes, or of one of our lanes' replies, with its credit. */
+public final class OutboundLane implements Outbound.Holder {
+    final int lane;
+    final boolean carriesReplies;
+    public final DescriptorQueue<Outbound> queue = new DescriptorQueue<>();
+    private final Sender sender;
+
+    long credit;
+    /** The credit that the peer lets us keep while idle. */
+    long keep;
+    /** On {@code uc}: the cost of all that was sent, and how much of that the peer has been told of. */
+    long spent;
+
+    long tallied;
+
+    /** The need that the peer was last told of, or 0. */
+    int wanted;
+
+    boolean inRotation;
+    boolean grantedLately;
+    /** The credit for this lane's replies, unless the peer's release sends them without. */
+    @Nullable
+    ReceiveWindow replyWindow;
+
+    /** The latest reply from this lane whose chunks are arriving. */
+    @Nullable
+    Inbound partialReply;
+
+    OutboundLane(Sender sender, int lane, boolean carriesReplies) {
+        this.sender = sender;
+        this.lane = lane;
+        this.carriesReplies = carriesReplies;
+        credit = needsCredit() ? 0 : Long.MAX_VALUE / 2;
+    }
+
+    boolean needsCredit() {
+        return !carriesReplies || sender.session.hasReplyCredit();
+    }
+
+    /** What frames about its credit name it by. */
+    int index() {
+        return carriesReplies ? lane | Frame.REPLIES : lane;
+    }
+
+    public static int costOf(int length) {
+        return length + Descriptor.OVERHEAD;
+    }
+
+    void spend(Outbound descriptor) {
+        credit -= descriptor.cost();
+        wanted = 0;
+    }
+
+    /** The descriptor that may go now, or null. */
+    @Nullable
+    Outbound sendable() {
+        Outbound head = queue.first();
+        return head != null && (head.sequence >= 0 || credit >= costOf(head.firstLength())) ? head : null;
+    }
+
+    @Override
+    public void withdraw(Outbound message) {
+        sender.withdraw(this, message);
+    }
+
+    @Override
+    public void onSplit(Outbound part, Outbound rest) {
+        sender.onSplit(this, part, rest);
+    }
+
+    @Override
+    public String describe(Outbound message) {
+        Session session = sender.session;
+        if (!session.isConnected()) {
+            return "waiting for the connection to " + session + " to come back.";
+        }
+        return message.isHandedOver()
+                ? "with " + session
+                        + ", whose listener had not finished. Speed up the listener, or raise request-timeout."
+                : "queued for " + session
+                        + " behind earlier messages. Its listener is slow or paused, or the link is full.";
+    }
+}
