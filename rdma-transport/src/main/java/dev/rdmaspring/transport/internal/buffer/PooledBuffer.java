@@ -76,7 +76,7 @@ public final class PooledBuffer implements RdmaBuffer {
 
     @Override
     public RdmaBuffer retain(int from, int length) {
-        Objects.checkFromIndexSize(from, length, size);
+        Objects.checkFromIndexSize(from, /* size= */ length, /* length= */ size);
         return owned(retainBlock(), offset + from, length);
     }
 
