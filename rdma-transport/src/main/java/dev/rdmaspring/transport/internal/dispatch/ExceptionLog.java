@@ -8,6 +8,7 @@ import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
@@ -73,7 +74,7 @@ final class ExceptionLog {
 
     private Entry entryFor(Object kind) {
         while (true) {
-            Interval seen = interval.get();
+            Interval seen = Objects.requireNonNull(interval.get());
             long now = loop.readClock();
             Interval current =
                     seen.entries == 0 || now - seen.start >= INTERVAL_NANOS ? new Interval(now, 0, Map.of()) : seen;

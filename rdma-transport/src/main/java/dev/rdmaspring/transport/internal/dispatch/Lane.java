@@ -30,8 +30,6 @@ public final class Lane implements RdmaLane, ShortTask, Runnable {
     private static final long NEAR_DEADLINE_NANOS = 10_000_000;
 
     private static final long RETRY_NANOS = 1_000_000;
-    private static final BooleanSupplier NEVER = () -> false;
-    private static final Runnable NO_CHANGE = () -> {};
 
     final Cancellations cancellations;
 
@@ -266,7 +264,7 @@ public final class Lane implements RdmaLane, ShortTask, Runnable {
             }
         } while (!lock.tryUnlock());
         if (fault != null) {
-            executor.retry(() -> change(NO_CHANGE), fault);
+            executor.retry(() -> change(() -> {}), fault);
         }
         return added;
     }
@@ -314,7 +312,7 @@ public final class Lane implements RdmaLane, ShortTask, Runnable {
 
     @Override
     public void run() {
-        work(inline ? RunTimeEstimate.SLICE_NANOS : Long.MAX_VALUE, NEVER);
+        work(inline ? RunTimeEstimate.SLICE_NANOS : Long.MAX_VALUE, () -> false);
     }
 
     /**
@@ -608,7 +606,7 @@ public final class Lane implements RdmaLane, ShortTask, Runnable {
     @Override
     public void resume() {
         paused = false;
-        change(NO_CHANGE);
+        change(() -> {});
     }
 
     @Override

@@ -9,6 +9,7 @@ import dev.rdmaspring.transport.internal.loop.Throttle;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -93,7 +94,7 @@ public final class Faults {
 
     private @Nullable String pass(Object kind) {
         while (true) {
-            Map<Object, Throttle> known = throttles.get();
+            Map<Object, Throttle> known = Objects.requireNonNull(throttles.get());
             Throttle throttle = known.get(kind);
             if (throttle != null) {
                 return throttle.pass(loops.get(0).readClock());

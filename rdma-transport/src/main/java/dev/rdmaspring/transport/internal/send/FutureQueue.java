@@ -57,7 +57,7 @@ final class FutureQueue {
     SendFuture<?> poll() {
         while (true) {
             // Read first, so that it does not begin after the position.
-            Chunk chunk = head.get();
+            Chunk chunk = Objects.requireNonNull(head.get());
             long position = taken.get();
             if (position == published) {
                 return null;

@@ -148,7 +148,7 @@ public final class SendFuture<T extends @Nullable Object> extends LoopFuture<T>
         if (result instanceof RdmaSendException failure) {
             BooleanSupplier asked = ending;
             if (asked != null && failure.reason() == Reason.CANCELLED) {
-                asked.getAsBoolean();
+                boolean unused = asked.getAsBoolean();
             }
             super.completeExceptionally(failure);
             return;

@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 final class Offers {
     private final Sender sender;
     private final Map<Long, Offer> bySequence = new HashMap<>();
-    private final Map<Window, Offer> byWindow = new IdentityHashMap<>(2);
+    private final IdentityHashMap<Window, Offer> byWindow = new IdentityHashMap<>(2);
     private final ArrayDeque<Offer> unexposed = new ArrayDeque<>(0);
     private final ArrayDeque<Offer> unannounced = new ArrayDeque<>(0);
 
