@@ -6,6 +6,7 @@ import dev.rdmaspring.transport.RdmaBuffer;
 import dev.rdmaspring.transport.RdmaPayload;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.io.Writer;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
@@ -29,8 +30,8 @@ public final class JacksonPayloadCodec implements PayloadCodec {
     private static final Pattern LITERAL =
             Pattern.compile("\\s*+(true|false|null|-?(0|[1-9]\\d*+)(\\.\\d++)?([eE][-+]?\\d++)?)\\s*+");
 
-    /** A smaller payload is parsed faster from a copy than through a stream. */
-    private static final int STREAMED_FROM = 16 << 10;
+    /** A smaller payload has arrived in an array, and a larger one in pooled memory. */
+    private static final int STREAMED_FROM = 64 << 10;
 
     /** A type may name itself, as in {@code T extends Comparable<T>}. */
     private static final int MAX_TYPE_DEPTH = 4;
@@ -97,9 +98,12 @@ public final class JacksonPayloadCodec implements PayloadCodec {
         ObjectReader reader = mapper.readerFor(target);
         Function<RdmaPayload, @Nullable Object> fromArray = arrayDecoder(target, reader);
         return payload -> {
-            ByteBuffer bytes = payload.payload();
-            return bytes.remaining() >= STREAMED_FROM && (!json || beginsAsJson(bytes.get(bytes.position())))
-                    ? reader.readValue(new ByteBufferBackedInputStream(bytes.duplicate()))
+            if (payload.size() < STREAMED_FROM) {
+                return fromArray.apply(payload);
+            }
+            ByteBuffer bytes = payload.buffer().memory();
+            return !json || beginsAsJson(bytes.get(0))
+                    ? reader.readValue(new ByteBufferBackedInputStream(bytes))
                     : fromArray.apply(payload);
         };
     }

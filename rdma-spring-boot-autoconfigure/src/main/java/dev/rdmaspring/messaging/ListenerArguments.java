@@ -148,7 +148,7 @@ final class ListenerArguments {
                 && type.toClass() != Optional.class
                 && ((annotation != null && !annotation.required()) || !AS_THEY_ARE.contains(type.toClass()));
         return delivery -> {
-            if (emptyIsAbsent && !delivery.payload().hasRemaining()) {
+            if (emptyIsAbsent && delivery.size() == 0) {
                 return null;
             }
             Object value;

@@ -50,6 +50,11 @@ final class TracedDelivery extends TracedResponder implements RdmaDelivery {
     }
 
     @Override
+    public int size() {
+        return delivery.size();
+    }
+
+    @Override
     public byte[] payloadBytes() {
         return delivery.payloadBytes();
     }

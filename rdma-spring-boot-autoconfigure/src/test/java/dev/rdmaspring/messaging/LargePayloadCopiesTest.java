@@ -8,7 +8,6 @@ import dev.rdmaspring.actuate.internal.RdmaMetrics;
 import dev.rdmaspring.transport.RdmaBuffer;
 import dev.rdmaspring.transport.RdmaCall;
 import dev.rdmaspring.transport.RdmaEndpoint;
-import dev.rdmaspring.transport.RdmaReply;
 import dev.rdmaspring.transport.Reason;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
@@ -97,8 +96,8 @@ class LargePayloadCopiesTest {
         RdmaEndpoint engine = apps.client().getBean(RdmaEndpoint.class);
         try (RdmaBuffer payload = engine.allocate(SIZE)) {
             var echo = RdmaCall.request("buffer");
-            long ofLink = allCopiesOf(
-                    () -> engine.send(echo, payload, RdmaReply::hasValue).join());
+            long ofLink = allCopiesOf(() ->
+                    engine.send(echo, payload, reply -> reply.buffer().size()).join());
             return allCopiesOf(roundTrip) - ofLink;
         }
     }

@@ -9,6 +9,11 @@ public interface RdmaPayload {
     /** A little-endian view of the bytes, from position to limit. It is valid as long as this object is. */
     ByteBuffer payload();
 
+    /** The number of bytes. */
+    default int size() {
+        return payload().remaining();
+    }
+
     /** The bytes, which the caller may keep. Another call may return the same array. */
     byte[] payloadBytes();
 

@@ -95,11 +95,11 @@ class BoundsTest extends LoopbackRig {
     @Test
     void resultsThatFindEveryThreadBlockedStopNewMessagesUntilOneIsFree() {
         int maxPending = 1 << 20;
-        clientSettings.maxMessageSize(64 << 10).maxPending(maxPending);
+        clientSettings.maxMessageSize(64 << 10).maxPending(maxPending).maxBlock(Duration.ofSeconds(1));
         listenWithEcho();
         start();
         byte[] payload = new byte[4096];
-        RdmaCall call = RdmaCall.request("echo").withTimeout(Duration.ofSeconds(1));
+        RdmaCall call = RdmaCall.request("echo");
         CompletableFuture<Void> release = new CompletableFuture<>();
         List<CompletableFuture<Void>> blocked = new ArrayList<>();
         int most = 1024 + 2 * maxPending / payload.length;

@@ -104,7 +104,7 @@ public final class Payloads {
                 ? Text::readOptional
                 : decoder(codec, held.resolve() == null ? ResolvableType.forClass(Object.class) : held, use);
         return payload -> {
-            boolean absent = use != Use.REPLY && !payload.payload().hasRemaining();
+            boolean absent = use != Use.REPLY && payload.size() == 0;
             return absent || Text.isNull(payload) ? Optional.empty() : Optional.ofNullable(decoder.apply(payload));
         };
     }

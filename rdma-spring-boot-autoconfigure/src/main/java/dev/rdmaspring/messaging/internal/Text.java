@@ -97,7 +97,7 @@ public final class Text {
     /** Whether the sender gave a value whose JSON is null. */
     static boolean isNull(RdmaPayload payload) {
         return JSON.equals(payload.headers().get(FORM))
-                && payload.payload().remaining() == "null".length()
+                && payload.size() == "null".length()
                 && decode(payload.payloadBytes()).equals("null");
     }
 

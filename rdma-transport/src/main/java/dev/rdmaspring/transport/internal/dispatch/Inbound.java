@@ -187,6 +187,11 @@ public final class Inbound extends Descriptor implements Content.Owner, RdmaDeli
     }
 
     @Override
+    public int size() {
+        return content.size();
+    }
+
+    @Override
     public byte[] payloadBytes() {
         return content.bytes();
     }

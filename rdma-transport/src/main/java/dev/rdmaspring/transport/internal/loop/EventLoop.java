@@ -30,7 +30,7 @@ public final class EventLoop implements SharedLoop {
     private final DriverRole role = new DriverRole();
     private final BooleanSupplier stillDriver = role::isRunningTask;
     private final CallerPolicy callers = new CallerPolicy();
-    private final StackReserve stack = new StackReserve();
+    private final StackReserve stack = new StackReserve(StackReserve.FOR_A_PASS);
     private final Sleeper sleeper;
     private final Thread[] threads = new Thread[2];
     private final ArrayDeque<ShortTask> shortTasks = new ArrayDeque<>();

@@ -10,22 +10,24 @@ import java.lang.reflect.Modifier;
 import java.util.List;
 
 /**
- * Tells whether the calling thread has stack enough to run the loop. A {@code StackOverflowError} in the middle of a pass would leave
- * the state of every connection half changed, so it is provoked beforehand, where it is harmless.
+ * Tells whether the calling thread has stack enough to send, or to run the loop. A {@code StackOverflowError} in the middle of either
+ * would leave shared state half changed, so it is provoked beforehand, where it is harmless.
  *
  * <p>The JVM checks for a method's whole frame on entry, even in compiled code, which costs one store for each page. Recursion as
  * deep would cost microseconds. Java source has no short way to declare a large frame, so the method is given as bytes.
  */
-final class StackReserve {
-    /** Of 8 bytes each. A pass needs a few KiB, and one that logs needs some more. */
-    private static final int LOCAL_VARIABLES = 4096;
+public final class StackReserve {
+    /** A pass needs a few KiB, and one that logs needs some more. */
+    static final int FOR_A_PASS = 32 << 10;
 
     /** Not a constant, so that the JIT cannot inline it, and move its check out of our {@code try}. */
     private final MethodHandle largeFrame;
 
-    StackReserve() {
+    /** A probe for so many bytes. */
+    public StackReserve(int bytes) {
         try {
-            MethodHandles.Lookup defined = MethodHandles.lookup().defineHiddenClass(classFile(), true);
+            MethodHandles.Lookup defined =
+                    MethodHandles.lookup().defineHiddenClass(classFile(bytes / Long.BYTES), true);
             largeFrame =
                     defined.findStatic(defined.lookupClass(), "enter", MethodType.methodType(int.class, int.class));
         } catch (IOException | ReflectiveOperationException e) {
@@ -33,7 +35,7 @@ final class StackReserve {
         }
     }
 
-    boolean isAvailable() {
+    public boolean isAvailable() {
         try {
             return (int) largeFrame.invokeExact(1) == 1;
         } catch (Throwable overflow) {
@@ -42,7 +44,7 @@ final class StackReserve {
     }
 
     /** {@code static int enter(int x) { return 1 / x; }}, whose division may trap, so that the JIT keeps its frame. */
-    private static byte[] classFile() throws IOException {
+    private static byte[] classFile(int localVariables) throws IOException {
         ByteArrayOutputStream bytes = new ByteArrayOutputStream();
         DataOutputStream out = new DataOutputStream(bytes);
         out.writeInt(0xCAFEBABE);
@@ -58,7 +60,7 @@ final class StackReserve {
         }
         shorts(out, Modifier.FINAL, 6, 7, 0, 0, 1); // The class, with no interface, no field and one method.
         shorts(out, Modifier.STATIC, 3, 4, 1, 5); // The method, with one attribute, its code.
-        shorts(out, 0, 16, 2, LOCAL_VARIABLES, 0, 4); // The attribute's length, the frame, and the code's length.
+        shorts(out, 0, 16, 2, localVariables, 0, 4); // The attribute's length, the frame, and the code's length.
         out.write(new byte[] {0x04, 0x1a, 0x6c, (byte) 0xac}); // iconst_1, iload_0, idiv, ireturn
         shorts(out, 0, 0, 0); // No exception handler, and no more attributes.
         return bytes.toByteArray();

@@ -43,7 +43,7 @@ public final class Content {
         this.counters = counters;
     }
 
-    int size() {
+    public int size() {
         return size;
     }
 

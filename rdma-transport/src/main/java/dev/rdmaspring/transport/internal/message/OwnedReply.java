@@ -27,6 +27,7 @@ public final class OwnedReply implements RdmaReply, Content.Owner {
         return new OwnedReply(content.share(), headers);
     }
 
+    @Override
     public int size() {
         return content.size();
     }

@@ -14,6 +14,7 @@ import dev.rdmaspring.transport.internal.buffer.BufferPool;
 import dev.rdmaspring.transport.internal.buffer.PooledBuffer;
 import dev.rdmaspring.transport.internal.loop.SharedLoop;
 import dev.rdmaspring.transport.internal.loop.Source;
+import dev.rdmaspring.transport.internal.loop.StackReserve;
 import dev.rdmaspring.transport.internal.message.Descriptor;
 import dev.rdmaspring.transport.internal.wire.Frame;
 import java.nio.ByteBuffer;
@@ -26,6 +27,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The senders' side of an {@link Outbox}: checks a message, charges the budget and appends it to the log. Any thread. */
 public final class Publisher {
+    private static final StackReserve STACK = new StackReserve(8 << 10);
     private static final int MAX_ROUTE = 255;
     private static final long LONGEST_NANOS = Duration.ofDays(24).toNanos();
 
@@ -369,6 +371,10 @@ public final class Publisher {
     /** Takes room from the budget, waiting if need be. Returns whether no other message holds any. */
     boolean charge(RdmaCall call, AtomicLong account, long bytes, boolean mayOverdraw) {
         boolean onLoop = loop.isOnLoop();
+        if (!onLoop && !STACK.isAvailable()) {
+            // Here it costs nothing. Later it could leave a charge that is never refunded.
+            throw new StackOverflowError();
+        }
         long others = onLoop && budget.tryReuse(account, bytes) ? bytes : budget.tryCharge(account, bytes);
         if (others < 0 && mayOverdraw) {
             budget.overdraw(account, bytes);
