@@ -31,6 +31,7 @@ import java.time.LocalDateTime;
 import java.time.LocalTime;
 import java.time.OffsetDateTime;
 import java.time.ZonedDateTime;
+import java.util.Arrays;
 import java.util.Date;
 import java.util.EnumSet;
 import java.util.List;
@@ -222,8 +223,12 @@ class ExactJsonTest {
         for (int i = 0; i < floats.length; i++) {
             floats[i] = Float.intBitsToFloat(random.nextInt());
         }
-        assertThat(read(CODEC, double[].class, write(CODEC, doubles))).isEqualTo(doubles);
-        assertThat(read(CODEC, float[].class, write(CODEC, floats))).isEqualTo(floats);
+        for (int from = 0; from < doubles.length; from += 2000) {
+            double[] some = Arrays.copyOfRange(doubles, from, from + 2000);
+            float[] others = Arrays.copyOfRange(floats, from, from + 2000);
+            assertThat(read(CODEC, double[].class, write(CODEC, some))).isEqualTo(some);
+            assertThat(read(CODEC, float[].class, write(CODEC, others))).isEqualTo(others);
+        }
         assertThat(read(CODEC, double.class, "0.10000000000000001")).isEqualTo(0.1);
         assertThat(read(CODEC, double.class, "12.990000000000000000000")).isEqualTo(12.99);
         assertThat(read(CODEC, AtomicLong.class, "5000000000")).hasToString("5000000000");
