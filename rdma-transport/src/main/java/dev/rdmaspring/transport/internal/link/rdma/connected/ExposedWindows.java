@@ -10,6 +10,8 @@ import dev.rdmaspring.transport.internal.link.rdma.device.RegistrationCache;
 import dev.rdmaspring.transport.internal.link.rdma.device.RegistrationCache.Registration;
 import dev.rdmaspring.transport.internal.link.rdma.device.SendRing;
 import dev.rdmaspring.transport.internal.link.rdma.device.WindowPool;
+import dev.rdmaspring.transport.internal.link.rdma.diagnosis.Teardown;
+import dev.rdmaspring.transport.internal.verbs.MemoryRegion;
 import dev.rdmaspring.transport.internal.verbs.MemoryWindow;
 import dev.rdmaspring.transport.internal.verbs.VerbsException;
 import java.util.ArrayDeque;
@@ -63,8 +65,23 @@ final class ExposedWindows {
             registration.release();
             return null;
         }
-        Exposure exposure =
-                new Exposure(window, nextKey(window), registration, block.retain(), block.slabOffset + offset, length);
+        MemoryRegion own = null;
+        if (pool.needsOwnRegions()) {
+            own = pool.register(block.memory.slice(offset, length));
+            if (own == null) {
+                pool.give(window);
+                registration.release();
+                return null;
+            }
+        }
+        Exposure exposure = new Exposure(
+                window,
+                nextKey(window),
+                registration,
+                own,
+                block.retain(),
+                own != null ? 0 : block.slabOffset + offset,
+                length);
         byKey.put(exposure.key, exposure);
         unbound.add(exposure);
         return exposure;
@@ -96,7 +113,7 @@ final class ExposedWindows {
     void stageBind() {
         Exposure next = unbound.remove();
         next.bound = true;
-        sends.stageBind(next.window, next.key, next.registration.region(), next.offset, next.length);
+        sends.stageBind(next.window, next.key, next.region, next.offset, next.length);
     }
 
     /** The peer has invalidated that key. Returns its window, or null if that is not one of ours. */
@@ -128,6 +145,8 @@ final class ExposedWindows {
         final MemoryWindow window;
         final int key;
         final Registration registration;
+        final MemoryRegion region;
+        final boolean ownsRegion;
         final int offset;
         final int length;
         boolean bound;
@@ -135,14 +154,23 @@ final class ExposedWindows {
         private final long address;
         private @Nullable Block block;
 
-        Exposure(MemoryWindow window, int key, Registration registration, Block block, int offset, int length) {
+        Exposure(
+                MemoryWindow window,
+                int key,
+                Registration registration,
+                @Nullable MemoryRegion own,
+                Block block,
+                int offset,
+                int length) {
             this.window = window;
             this.key = key;
             this.registration = registration;
             this.block = block;
             this.offset = offset;
             this.length = length;
-            this.address = registration.region().address() + offset;
+            this.region = own != null ? own : registration.region();
+            this.ownsRegion = own != null;
+            this.address = region.address() + offset;
         }
 
         @Override
@@ -186,6 +214,9 @@ final class ExposedWindows {
 
         void end() {
             byKey.remove(key);
+            if (ownsRegion) {
+                Teardown.attempt(region::close);
+            }
             registration.release();
             requireNonNull(block).release();
             block = null;

@@ -3,9 +3,11 @@ package dev.rdmaspring.transport.internal.link.rdma.device;
 import dev.rdmaspring.transport.internal.link.rdma.diagnosis.SetupFailures;
 import dev.rdmaspring.transport.internal.link.rdma.diagnosis.Teardown;
 import dev.rdmaspring.transport.internal.loop.Loop;
+import dev.rdmaspring.transport.internal.verbs.MemoryRegion;
 import dev.rdmaspring.transport.internal.verbs.MemoryWindow;
 import dev.rdmaspring.transport.internal.verbs.ProtectionDomain;
 import dev.rdmaspring.transport.internal.verbs.VerbsException;
+import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -38,6 +40,21 @@ public final class WindowPool {
             return domain.allocateWindow();
         } catch (VerbsException e) {
             refusedUntil = loop.now() + REFUSAL_NANOS;
+            usage.report(SetupFailures.memoryWindow(e));
+            return null;
+        }
+    }
+
+    /** Soft-RoCE checks a READ against the window's region only, so there each window needs a region of exactly its range. */
+    public boolean needsOwnRegions() {
+        return usage.name().startsWith("rxe");
+    }
+
+    /** A region for one window, which the caller closes, or null if it cannot be registered. */
+    public @Nullable MemoryRegion register(ByteBuffer range) {
+        try {
+            return domain.registerLocal(range);
+        } catch (VerbsException e) {
             usage.report(SetupFailures.memoryWindow(e));
             return null;
         }
