@@ -58,12 +58,15 @@ class AsynchronousListenerTest {
             if (text.equals("now")) {
                 return Mono.just("found");
             }
-            started.add(text);
-            return text.equals("bad")
-                    ? Mono.error(new IllegalStateException())
-                    : Mono.<String>never()
-                            .doOnCancel(() -> cancelledOnLoop.add(
-                                    !Thread.currentThread().getName().startsWith("rdma-worker")));
+            // A Mono that is never subscribed to has nothing to cancel, so it starts only then.
+            return Mono.defer(() -> {
+                started.add(text);
+                return text.equals("bad")
+                        ? Mono.error(new IllegalStateException())
+                        : Mono.<String>never()
+                                .doOnCancel(() -> cancelledOnLoop.add(
+                                        Thread.currentThread().getName().startsWith("rdma-loop")));
+            });
         }
 
         @RdmaListener(endpoint = "shop", route = "whole", concurrency = "1", batch = "4")
