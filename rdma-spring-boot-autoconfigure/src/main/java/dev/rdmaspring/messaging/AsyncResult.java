@@ -62,7 +62,8 @@ final class AsyncResult extends CompletableFuture<@Nullable Object> {
     void follow(@Nullable Object result) {
         try {
             Object value = withoutOptional(result);
-            if (value != null && isAsync(value) && !isDone()) {
+            // A future runs whether or not it is awaited, so one that turns up late is still cancelled.
+            if (value instanceof CompletionStage || (value != null && isAsync(value) && !isDone())) {
                 await(value instanceof CompletionStage<?> stage ? stage : Reactive.subscribe(value, this));
             } else if (inBatch && value instanceof Throwable failure) {
                 completeExceptionally(failure);

@@ -57,7 +57,7 @@ final class ListenerBatchHandler implements RdmaBatchHandler {
                 handle(deliveries);
             }
         } finally {
-            threadState.clearSecurityContext();
+            threadState.clear();
         }
     }
 

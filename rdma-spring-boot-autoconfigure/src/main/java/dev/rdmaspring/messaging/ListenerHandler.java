@@ -37,7 +37,7 @@ final class ListenerHandler implements RdmaHandler {
                 handle(delivery);
             }
         } finally {
-            threadState.clearSecurityContext();
+            threadState.clear();
         }
     }
 

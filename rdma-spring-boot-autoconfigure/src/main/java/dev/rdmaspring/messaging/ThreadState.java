@@ -11,8 +11,7 @@ import org.springframework.web.context.request.RequestContextHolder;
 
 /**
  * Empties the thread-locals in which Spring and SLF4J keep who is calling. Listeners share their threads with each other
- * and with the callbacks of futures. So all are emptied before a call. After it only the security context is, since
- * a callback must never run with a caller's rights, and the rest is not worth its cost for each message.
+ * and with the callbacks of futures. So all are emptied before a call and after it.
  */
 final class ThreadState {
     private static final boolean WEB = isPresent("org.springframework.web.context.request.RequestContextHolder");
@@ -35,11 +34,7 @@ final class ThreadState {
         if (WEB) {
             RequestContextHolder.resetRequestAttributes();
         }
-        clearSecurityContext();
-    }
-
-    /** Free without Spring Security. */
-    void clearSecurityContext() {
+        
         if (security != null) {
             security.clear();
         }
@@ -51,7 +46,7 @@ final class ThreadState {
             try {
                 work.run();
             } finally {
-                clearSecurityContext();
+                clear();
             }
         };
     }

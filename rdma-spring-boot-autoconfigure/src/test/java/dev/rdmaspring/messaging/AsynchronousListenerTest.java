@@ -38,6 +38,12 @@ class AsynchronousListenerTest {
         final BlockingQueue<Boolean> cancelledOnLoop = new LinkedBlockingQueue<>();
         final BlockingQueue<Throwable> recovered = new LinkedBlockingQueue<>();
         final Map<String, CompletableFuture<String>> cache = new ConcurrentHashMap<>();
+        final CompletableFuture<CompletableFuture<String>> outer = new CompletableFuture<>() {
+            @Override
+            public boolean cancel(boolean mayInterruptIfRunning) {
+                return false;
+            }
+        };
         final AtomicInteger unfinished = new AtomicInteger();
         final AtomicInteger peak = new AtomicInteger();
 
@@ -83,6 +89,11 @@ class AsynchronousListenerTest {
         CompletionStage<Optional<Mono<CompletableFuture<Mono<String>>>>> nested(String text) {
             return CompletableFuture.completedStage(Optional.of(
                     Mono.delay(Duration.ofMillis(1)).map(tick -> CompletableFuture.completedFuture(lookUp(text)))));
+        }
+
+        @RdmaListener(endpoint = "shop", route = "late")
+        CompletionStage<CompletableFuture<String>> late() {
+            return outer;
         }
 
         @RdmaListener(endpoint = "shop", route = "cached")
@@ -172,6 +183,18 @@ class AsynchronousListenerTest {
         assertThat(List.of(shop.recovered.remove(), shop.recovered.remove()))
                 .hasOnlyElementsOfType(IllegalStateException.class);
         assertThat(shop.recovered).isEmpty();
+    }
+
+    @Test
+    void aFutureThatTurnsUpAfterItsSenderHasLeftIsCancelled() {
+        var call = to("late").request("", String.class);
+        until(() -> running("late") == 1);
+        call.cancel(false);
+        until(() -> running("late") == 0);
+
+        var inner = new CompletableFuture<String>();
+        shop.outer.complete(inner);
+        assertThat(inner).isCancelled();
     }
 
     @Test

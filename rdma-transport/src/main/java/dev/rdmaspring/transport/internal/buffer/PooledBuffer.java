@@ -55,10 +55,11 @@ public final class PooledBuffer implements RdmaBuffer {
         return reference.retain();
     }
 
-    /** Closes it while somebody may still use a view, so that its memory is never reused. */
+    public boolean isOpen() { return reference.state.get() >= 0; }
+
+/** Closes it while somebody may still use a view, so that its memory is never reused. */
     public void orphan() {
-        if (reference.state.get() >= 0) {
-            reference.block.markLost();
+        if (isOpen()) { reference.block.markLost();
         }
         close();
     }

@@ -30,7 +30,7 @@ public final class Content {
     private int packetOffset;
     private byte @Nullable [] array;
     private @Nullable Block block;
-    private @Nullable RdmaBuffer lent;
+    private @Nullable PooledBuffer lent;
 
     /** What a handler is shown of a borrowed payload, so that it starts at 0 and gives no access to the packet. It is used again. */
     private @Nullable ByteBuffer scratch;
@@ -163,8 +163,8 @@ public final class Content {
         if (buffers == null || counters == null) {
             throw new IllegalStateException("The reply has no value. Ask hasValue() first.");
         }
-        if (lent == null) {
-            Block held = block;
+        // A listener may close it, and then be tried again.
+        if (lent == null || !lent.isOpen()) { Block held = block;
             if (held == null) {
                 ByteBuffer source = borrowed ? packet : view();
                 held = buffers.take(size);
@@ -197,9 +197,7 @@ public final class Content {
             block.markLost();
             block.release();
         }
-        if (lent instanceof PooledBuffer buffer) {
-            buffer.orphan();
-        }
+        if (lent != null) { lent.orphan(); }
     }
 
     public void clear() {
