@@ -20,6 +20,7 @@
 
   <modules>
     <module>rdma-transport</module>
+    <module>rdma-simulator</module>
     <module>rdma-spring-boot-autoconfigure</module>
     <module>rdma-spring-boot-starter</module>
     <module>rdma-spring-boot-test</module>
@@ -85,6 +86,11 @@
       <dependency>
         <groupId>dev.rdmaspring</groupId>
         <artifactId>rdma-transport</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.rdmaspring</groupId>
+        <artifactId>rdma-simulator</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

@@ -19,6 +19,10 @@
       <artifactId>rdma-spring-boot-starter</artifactId>
     </dependency>
     <dependency>
+      <groupId>dev.rdmaspring</groupId>
+      <artifactId>rdma-simulator</artifactId>
+    </dependency>
+    <dependency>
       <groupId>org.springframework.boot</groupId>
       <artifactId>spring-boot-starter-rsocket</artifactId>
     </dependency>

@@ -24,6 +24,11 @@
       <artifactId>rdma-transport</artifactId>
     </dependency>
     <dependency>
+      <groupId>dev.rdmaspring</groupId>
+      <artifactId>rdma-simulator</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>info.picocli</groupId>
       <artifactId>picocli</artifactId>
       <version>4.7.7</version>

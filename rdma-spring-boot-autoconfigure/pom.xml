@@ -24,6 +24,11 @@
       <artifactId>rdma-transport</artifactId>
     </dependency>
     <dependency>
+      <groupId>dev.rdmaspring</groupId>
+      <artifactId>rdma-simulator</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>org.springframework.boot</groupId>
       <artifactId>spring-boot-autoconfigure</artifactId>
     </dependency>

@@ -23,6 +23,10 @@
       <groupId>dev.rdmaspring</groupId>
       <artifactId>rdma-spring-boot-autoconfigure</artifactId>
     </dependency>
+    <dependency>
+      <groupId>dev.rdmaspring</groupId>
+      <artifactId>rdma-simulator</artifactId>
+    </dependency>
 
     <dependency>
       <groupId>org.springframework.boot</groupId>

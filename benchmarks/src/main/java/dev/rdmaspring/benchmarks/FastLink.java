@@ -4,7 +4,7 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.rdmaspring.transport.Dispatch;
 import dev.rdmaspring.transport.RdmaEndpoint;
-import dev.rdmaspring.transport.internal.loop.ManualLoop;
+import dev.rdmaspring.transport.internal.simulator.ManualLoop;
 import dev.rdmaspring.transport.internal.verbs.simulated.SimulatedNetwork;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;

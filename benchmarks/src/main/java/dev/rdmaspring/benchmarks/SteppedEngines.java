@@ -9,7 +9,7 @@ import dev.rdmaspring.transport.TransportSettings;
 import dev.rdmaspring.transport.internal.engine.Engine;
 import dev.rdmaspring.transport.internal.engine.Platform;
 import dev.rdmaspring.transport.internal.link.rdma.RdmaFabric;
-import dev.rdmaspring.transport.internal.loop.ManualLoop;
+import dev.rdmaspring.transport.internal.simulator.ManualLoop;
 import dev.rdmaspring.transport.internal.verbs.simulated.SimulatedHost;
 import dev.rdmaspring.transport.internal.verbs.simulated.SimulatedNetwork;
 import java.net.InetAddress;

@@ -16,7 +16,8 @@ public interface RdmaWriter {
     ByteBuffer claim(RdmaCall call, int length);
 
     /**
-     * Sends what was claimed.
+     * Sends what was claimed. Its deadline counts from now, less any wait for room. A stream costs least if it keeps one call and one
+     * callback, and has consecutive tokens. The deadlines of its later messages then count from when the event loop takes them.
      *
      * @param callback told the result exactly once: on the event loop, or on this thread if refused at once
      * @throws IllegalStateException if no claim is open

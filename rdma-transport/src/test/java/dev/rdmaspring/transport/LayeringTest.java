@@ -4,9 +4,12 @@ import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.Architectures.layeredArchitecture;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 
+import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import com.tngtech.archunit.library.dependencies.SliceAssignment;
+import com.tngtech.archunit.library.dependencies.SliceIdentifier;
 import org.junit.jupiter.api.Test;
 
 class LayeringTest {
@@ -97,7 +100,14 @@ class LayeringTest {
     }
 
     @Test
-    void theApiReachesInsideOnlyToStartTheEngineOrCheckTheHost() {
+void noClassesOfTheSessionFormACycle() {
+slices().assignedFrom(new SliceAssignment() {
+@Override public SliceIdentifier getIdentifierOf(JavaClass type) { return type.getPackageName().endsWith(".internal.session") ? SliceIdentifier.of(type.getName().replaceFirst("\\$.*", "")) : SliceIdentifier.ignore(); }
+
+@Override public String getDescription() { return "each class of the session, with its nested classes"; }
+}).should().beFreeOfCycles().check(CLASSES); }
+
+@Test void theApiReachesInsideOnlyToStartTheEngineOrCheckTheHost() {
         noClasses()
                 .that()
                 .resideInAPackage("dev.rdmaspring.transport")

@@ -4,7 +4,7 @@ import dev.rdmaspring.transport.internal.link.Link;
 import dev.rdmaspring.transport.internal.link.LinkEnd;
 import dev.rdmaspring.transport.internal.link.LinkRig;
 import dev.rdmaspring.transport.internal.link.rdma.RdmaFabric;
-import dev.rdmaspring.transport.internal.loop.ManualLoop;
+import dev.rdmaspring.transport.internal.simulator.ManualLoop;
 import dev.rdmaspring.transport.internal.verbs.CmEvent;
 import dev.rdmaspring.transport.internal.verbs.CompletionStatus;
 import dev.rdmaspring.transport.internal.verbs.QueuePair;

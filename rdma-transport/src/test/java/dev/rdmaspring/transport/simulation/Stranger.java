@@ -4,7 +4,7 @@ import dev.rdmaspring.transport.EndpointSettings;
 import dev.rdmaspring.transport.internal.link.LinkEnd;
 import dev.rdmaspring.transport.internal.link.LinkProvider;
 import dev.rdmaspring.transport.internal.link.rdma.RdmaFabric;
-import dev.rdmaspring.transport.internal.loop.ManualLoop;
+import dev.rdmaspring.transport.internal.simulator.ManualLoop;
 import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;

@@ -2,7 +2,7 @@ package dev.rdmaspring.transport.simulation;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.rdmaspring.transport.internal.loop.ManualLoop;
+import dev.rdmaspring.transport.internal.simulator.ManualLoop;
 import dev.rdmaspring.transport.internal.verbs.simulated.SimulatedHost;
 import dev.rdmaspring.transport.internal.verbs.simulated.SimulatedNetwork;
 import java.net.InetAddress;

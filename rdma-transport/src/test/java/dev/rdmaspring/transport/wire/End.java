@@ -20,7 +20,7 @@ import dev.rdmaspring.transport.internal.engine.Engine;
 import dev.rdmaspring.transport.internal.engine.Platform;
 import dev.rdmaspring.transport.internal.link.Domain;
 import dev.rdmaspring.transport.internal.link.Link;
-import dev.rdmaspring.transport.internal.loop.ManualLoop;
+import dev.rdmaspring.transport.internal.simulator.ManualLoop;
 import java.net.UnknownHostException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;

@@ -32,7 +32,7 @@ public final class Dispatcher {
     private final AtomicLong postedBytes = new AtomicLong();
     private final long mostPosted;
 
-    /** An intake whose loop finds finished messages by polling the endpoint. */
+    /** A dispatcher whose loop finds finished messages by polling the endpoint. */
     public Dispatcher(EndpointSettings settings, SharedLoop loop, Source endpoint, Outbox outbox, Faults faults) {
         this.settings = settings;
         this.loop = loop;

@@ -45,7 +45,7 @@ public final class Inbound extends Descriptor implements Content.Owner, RdmaDeli
     /** Whether a link is reading its payload from the peer. */
     public boolean reading;
 
-    /** Whether it has been taken from its intake, and not given back. */
+    /** Whether it has been taken from its dispatcher, and not given back. */
     public boolean inUse;
 
     /** Its headers, at the start of this array. */
@@ -85,7 +85,7 @@ public final class Inbound extends Descriptor implements Content.Owner, RdmaDeli
     /** Whether it ended without its handler's knowledge. The handler may still read it, so it is never reused. */
     boolean retained;
 
-    /** The bytes of its answer that its intake has counted. */
+    /** The bytes of its answer that its dispatcher has counted. */
     int countedBytes;
 
     /** When its handler started. */
@@ -119,7 +119,10 @@ public final class Inbound extends Descriptor implements Content.Owner, RdmaDeli
         filled = contentLength;
     }
 
-    /** Copies a borrowed payload, because the message must outlive its packet. Loop only. */
+    /** Forgets a message that had no headers and ended with no answer, and takes another such from a packet. Loop only. */
+public void reuse(ByteBuffer packet, int offset, int size) { content.clear(); content.borrow(packet, offset, size); length = size; filled = size; result = null; }
+
+/** Copies a borrowed payload, because the message must outlive its packet. Loop only. */
     public void keep() {
         content.keep();
     }

@@ -157,14 +157,20 @@ public final class Lane implements RdmaLane, ShortTask, Runnable {
         if (timed) {
             route.sampler.record(message.startedAt, loop.readClock());
         }
-        message.handlerNanos = route.sampler.latest();
+        message.handlerNanos = route.sampler.latest(); runFollowers(message, route);
         if (mustHold(message)) {
             change(() -> onReturned(message, null));
         }
         message.dispatcher.collect(message);
     }
 
-    /** Takes back a message. If that is too late or cannot be done at once, it comes back through its intake. Loop only. */
+    /** Runs the messages that follow one in its packet, for as long as each ends at once. The descriptor is left with the last. */
+private void runFollowers(Inbound message, Route route) {
+PeerQueue peerQueue = message.peerQueue(); int earlier = 0;
+while (message.result == Inbound.Result.DONE && message.deferral == null && mayStartAtOnce(message) && route.sampler.maySkip() && peerQueue.reuseForNext(message)) { earlier++; route.sampler.skip(); Handlers.run(message); }
+if (earlier > 0) { route.onRun(message, earlier); peerQueue.onRunEnded(message, earlier); } }
+
+/** Takes back a message. If that is too late or cannot be done at once, it comes back through its dispatcher. Loop only. */
     public boolean remove(Inbound message) {
         if (!lock.tryLock()) {
             removeLater(message);
@@ -325,7 +331,7 @@ public final class Lane implements RdmaLane, ShortTask, Runnable {
         long start = loop.readClock();
         long now = start;
         int calls = 0;
-        Inbound message = next(null, true);
+        Inbound message = nextOrLeave();
         while (message != null) {
             Inbound ended = message;
             long before = now;
@@ -348,8 +354,11 @@ public final class Lane implements RdmaLane, ShortTask, Runnable {
                 runTimes.record(now - before, calls);
             }
             calls = timed ? 0 : calls;
-            sendBack(ended, message == null && more);
-            if (!more) {
+            // At once, since the next handler may block until this answer has arrived. And before leaving, or the next runner's could overtake it.
+Dispatcher back = ended.dispatcher; back.post(ended);
+if (message == null && more) { message = nextOrLeave(); }
+if (message == null && more) { back.loop.pollNow(back.endpoint); } else { back.loop.wake(); }
+if (!more) {
                 runOnWorker();
             }
         }
@@ -361,17 +370,6 @@ public final class Lane implements RdmaLane, ShortTask, Runnable {
 
     private static boolean mayStartUntimed(Inbound message, long now) {
         return sharesClock(message) && !message.isAbandoned(now + NEAR_DEADLINE_NANOS);
-    }
-
-    /** At once, since the next handler may block until this answer has arrived. */
-    private static void sendBack(Inbound message, boolean isLast) {
-        Dispatcher back = message.dispatcher;
-        back.post(message);
-        if (isLast) {
-            back.loop.pollNow(back.endpoint);
-        } else {
-            back.loop.wake();
-        }
     }
 
     /** Runs a message's handler and returns true, or else drops it or runs its task. */
@@ -435,27 +433,17 @@ public final class Lane implements RdmaLane, ShortTask, Runnable {
         }
     }
 
-    /** Ends the last call and takes the next message. When there is none, the caller is no longer a runner. */
-    private @Nullable Inbound next(@Nullable Inbound last, boolean wanted) {
-        Throwable obstacle;
-        lock.lock();
-        try {
-            if (last != null) {
-                busyRunners--;
-                onReturned(last, null);
-            }
-            return wanted ? take() : null;
-        } catch (OutOfMemoryError | IllegalStateException e) {
-            obstacle = e;
-        } finally {
-            unlockAndDispatch();
-        }
-        if (wanted) {
-            // The messages stay queued and this runner stays counted, so trying again later loses nothing.
-            executor.retry(this, obstacle);
-        }
-        return null;
-    }
+    /** Ends the last call, and takes the next message if one is wanted and at hand. */
+private @Nullable Inbound next(Inbound last, boolean wanted) { lock.lock();
+try { busyRunners--; onReturned(last, null); return wanted ? take() : null; } catch (OutOfMemoryError | IllegalStateException e) {
+// The runner tries once more before it leaves.
+return null; } finally { unlockAndDispatch(); } }
+
+/** Takes the next message. When there is none, the caller is no longer a runner. */
+private @Nullable Inbound nextOrLeave() { Throwable obstacle; lock.lock();
+try { Inbound message = take(); runners -= message == null ? 1 : 0; return message; } catch (OutOfMemoryError | IllegalStateException e) { obstacle = e; } finally { unlockAndDispatch(); }
+// The messages stay queued and this runner stays counted, so trying again later loses nothing.
+executor.retry(this, obstacle); return null; }
 
     private @Nullable Inbound take() {
         catchUp();
@@ -466,11 +454,7 @@ public final class Lane implements RdmaLane, ShortTask, Runnable {
                 message.target().onStarted();
             }
         }
-        if (message == null) {
-            runners--;
-        } else {
-            busyRunners++;
-        }
+        busyRunners += message == null ? 0 : 1;
         return message;
     }
 

@@ -57,6 +57,12 @@ public abstract class PeerQueue {
     /** That cost has grown. Any thread, with the lane's lock, so it must not block. */
     protected void onQueuedBehindKey() {}
 
-    /** The handler has finished with the message, or it was dropped. The peer queue must release it. On the loop. */
+    /** Makes a message that an inline handler has just finished the next one of its route, if that is at hand. On the loop. */
+protected boolean reuseForNext(Inbound done) { return false; }
+
+/** So many messages before this one have succeeded in its descriptor. On the loop. */
+protected void onRunEnded(Inbound last, int earlier) {}
+
+/** The handler has finished with the message, or it was dropped. The peer queue must release it. On the loop. */
     protected abstract void onFinished(Inbound message);
 }

@@ -67,7 +67,10 @@ public final class Route {
         }
     }
 
-    int running() {
+    /** So many inline calls before this one took as long as it is said to have. They were never counted as running. */
+void onRun(Inbound last, int earlier) { timesOn(last.dispatcher).add(last.handlerNanos, earlier); }
+
+int running() {
         int ended = finished.get();
         return started.get() - ended;
     }

@@ -16,7 +16,11 @@ final class Sampler {
         return --skips < 0 || now - takenAt > STALE_NANOS;
     }
 
-    void record(long start, long end) {
+    boolean maySkip() { return skips > 0; }
+
+void skip() { skips--; }
+
+void record(long start, long end) {
         latest = end - start;
         takenAt = end;
         // Beside a slow call the clock costs nothing, and one pause must not be counted for a whole stride.

@@ -10,7 +10,6 @@ import dev.rdmaspring.transport.RdmaFailure.Stage;
 import dev.rdmaspring.transport.internal.carrier.Carrier;
 import dev.rdmaspring.transport.internal.dispatch.Lane;
 import dev.rdmaspring.transport.internal.peer.Sessions;
-import dev.rdmaspring.transport.internal.peer.ShardedSessions;
 import dev.rdmaspring.transport.internal.plain.Datagrams;
 import dev.rdmaspring.transport.internal.plain.RawConnections;
 import dev.rdmaspring.transport.internal.session.Environment;
@@ -55,17 +54,14 @@ final class Carriers {
         if (environment.settings().framing() == Framing.RAW) {
             return new RawConnections(environment);
         }
-        return contexts.size() == 1
-                ? new Sessions(environment)
-                : new ShardedSessions(
-                        environment,
-                        contexts.stream()
-                                .map(each -> new ShardedSessions.Site(each.loop, each::links))
-                                .toList());
+        return new Sessions(environment, contexts.stream().skip(1).map(each -> new Sessions.Site(each.loop, each::links)).toList());
     }
 
     /** Any thread. */
-    Carrier current() {
+boolean hasSeveralLoops() { return contexts.size() > 1; }
+
+/** Any thread. */
+Carrier current() {
         return current;
     }
 

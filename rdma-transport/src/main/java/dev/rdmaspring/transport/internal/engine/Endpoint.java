@@ -32,7 +32,6 @@ import dev.rdmaspring.transport.internal.loop.SharedLoop;
 import dev.rdmaspring.transport.internal.loop.Source;
 import dev.rdmaspring.transport.internal.loop.Timer;
 import dev.rdmaspring.transport.internal.message.Faults;
-import dev.rdmaspring.transport.internal.peer.ShardedSessions;
 import dev.rdmaspring.transport.internal.region.Regions;
 import dev.rdmaspring.transport.internal.send.Completions;
 import dev.rdmaspring.transport.internal.send.Outbox;
@@ -405,7 +404,7 @@ final class Endpoint implements RdmaEndpoint, Source {
 
     /** Completes once its loops may be told to stop. A single loop runs the close first anyway. */
     CompletableFuture<?> released() {
-        return carriers.current() instanceof ShardedSessions ? closed : CompletableFuture.completedFuture(null);
+        return carriers.hasSeveralLoops() ? closed : CompletableFuture.completedFuture(null);
     }
 
     @SuppressWarnings("FutureReturnValueIgnored")

@@ -15,7 +15,7 @@ import dev.rdmaspring.transport.TransportSettings;
 import dev.rdmaspring.transport.internal.buffer.BufferPool;
 import dev.rdmaspring.transport.internal.link.Fabric;
 import dev.rdmaspring.transport.internal.loop.Loop;
-import dev.rdmaspring.transport.internal.peer.ShardedSessions;
+import dev.rdmaspring.transport.internal.peer.Sessions;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
@@ -102,7 +102,7 @@ public final class Engine implements RdmaTransport {
         }
         int first = placed++;
         List<LoopContext> chosen = new ArrayList<>();
-        while (chosen.size() < Math.min(settings.threads(), ShardedSessions.mostLoops(wanted))) {
+        while (chosen.size() < Math.min(settings.threads(), Sessions.mostLoops(wanted))) {
             int index = (first + chosen.size()) % settings.threads();
             if (index == shared.size()) {
                 shared.add(newContext(settings.polling()));

@@ -5,13 +5,14 @@ import dev.rdmaspring.transport.RdmaException;
 import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.RdmaTransport;
 import dev.rdmaspring.transport.internal.link.Fabric;
+import dev.rdmaspring.transport.internal.link.Simulator;
 import dev.rdmaspring.transport.internal.link.rdma.RdmaFabric;
 import dev.rdmaspring.transport.internal.link.socket.SocketFabric;
 import dev.rdmaspring.transport.internal.verbs.jna.JnaVerbs;
-import dev.rdmaspring.transport.internal.verbs.simulated.SimulatedNetwork;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.ServiceLoader;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -37,13 +38,16 @@ final class Providers {
         return switch (provider) {
             case VERBS -> new RdmaFabric(JnaVerbs.open());
             case SIMULATED ->
-                new RdmaFabric(SimulatedNetwork.shared().defaultHost().open());
+                simulator().open();
             case SOCKET -> new SocketFabric();
             case AUTO -> throw new IllegalArgumentException("AUTO must be settled first");
         };
     }
 
-    Fabric fabric(Provider provider) {
+    private static Simulator simulator() {
+return ServiceLoader.load(Simulator.class, Simulator.class.getClassLoader()).findFirst().orElseThrow(() -> new RdmaException(new RdmaFailure(RdmaFailure.Stage.CONFIGURE, RdmaFailure.Cause.BAD_SETTING, "The simulated provider is not on the class path.", "Add dev.rdmaspring:rdma-spring-boot-test, or without Spring dev.rdmaspring:rdma-simulator, to the tests' dependencies.").about("provider"))); }
+
+Fabric fabric(Provider provider) {
         return open.computeIfAbsent(provider, opener);
     }
 

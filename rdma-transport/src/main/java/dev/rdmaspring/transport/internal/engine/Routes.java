@@ -3,8 +3,8 @@ package dev.rdmaspring.transport.internal.engine;
 import dev.rdmaspring.transport.EndpointSettings;
 import dev.rdmaspring.transport.Framing;
 import dev.rdmaspring.transport.internal.link.Text;
-import dev.rdmaspring.transport.internal.peer.Sessions;
 import dev.rdmaspring.transport.internal.send.Outbound;
+import dev.rdmaspring.transport.internal.wire.Frame;
 import java.util.HashSet;
 import java.util.Set;
 
@@ -31,10 +31,10 @@ final class Routes {
                                 .formatted(settings.name(), route));
             }
         }
-        if (routes.size() + wanted.size() >= Sessions.maxRoutes()) {
+        if (routes.size() + wanted.size() >= Frame.MAX_ROUTES) {
             throw new IllegalArgumentException(
                     "Endpoint '%s' would have more than %d routes. Use a listener with no route, which takes them all."
-                            .formatted(settings.name(), Sessions.maxRoutes() - 1));
+                            .formatted(settings.name(), Frame.MAX_ROUTES - 1));
         }
         routes.addAll(wanted);
     }

@@ -4,6 +4,7 @@ import dev.rdmaspring.transport.EndpointStatus;
 import dev.rdmaspring.transport.Provider;
 import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.internal.buffer.Block;
+import dev.rdmaspring.transport.internal.verbs.QueuePair;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
@@ -41,7 +42,10 @@ public interface Link {
         return false;
     }
 
-    /**
+    /** Whether the claimed packet has as many attached ranges as it can have, and has any. */
+default boolean hasUsedAllAttachments() { return false; }
+
+/**
      * Lets the peer read a range of a block, from the next packet on. Not while a packet is claimed. The link keeps a reference to the
      * block until the window is released or revoked, which closing the link does too.
      *

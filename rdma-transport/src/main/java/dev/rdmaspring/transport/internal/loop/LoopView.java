@@ -6,7 +6,7 @@ import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
 /** A loop as one source sees it. Whatever is asked of the loop through the view puts that source on the {@link ReadyList}. */
-final class LoopView implements SharedLoop {
+public final class LoopView implements SharedLoop {
     final Source source;
     /** Whether another thread has put it on the ready list's stack. */
     final AtomicBoolean signalled = new AtomicBoolean();
@@ -27,7 +27,7 @@ final class LoopView implements SharedLoop {
     private final ReadyList readyList;
     private final Source singlePoll;
 
-    LoopView(SharedLoop loop, ReadyList readyList, Source source) {
+    public LoopView(SharedLoop loop, ReadyList readyList, Source source) {
         this.loop = loop;
         this.readyList = readyList;
         this.source = source;

@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
  * The views whose sources have work, so that a pass costs nothing for an idle one. Each view is in each collection once at most.
  * Loop only, unless noted.
  */
-final class ReadyList {
+public final class ReadyList {
     private final ToIntFunction<Source> poller;
     /** The top of a stack, linked through the views. */
     private final AtomicReference<@Nullable LoopView> signalled = new AtomicReference<>();
@@ -20,7 +20,7 @@ final class ReadyList {
 
     private int due;
 
-    ReadyList(ToIntFunction<Source> poller) {
+    public ReadyList(ToIntFunction<Source> poller) {
         this.poller = poller;
     }
 
@@ -58,12 +58,12 @@ final class ReadyList {
     }
 
     /** Whether a source needs another pass. */
-    boolean hasWork() {
+    public boolean hasWork() {
         return due > 0 || signalled.get() != null;
     }
 
     /** Polls those that are ready now, and returns the amount of work. */
-    int pollAll() {
+    public int pollAll() {
         takeSignalled();
         int work = 0;
         for (int turns = queue.size(); turns > 0; turns--) {
@@ -117,7 +117,7 @@ final class ReadyList {
     }
 
     /** Forgets a view whose source has been removed. */
-    void remove(LoopView view) {
+    public void remove(LoopView view) {
         view.added = false;
         view.mayBeExpecting = false;
         expecting.remove(view);

@@ -4,7 +4,7 @@ import java.util.BitSet;
 import org.jspecify.annotations.Nullable;
 
 /** A timer wheel with a slot for about each millisecond. Later timers stay in their slot for further turns. */
-final class Timers {
+public final class Timers {
     private static final int TICK_SHIFT = 20;
     private static final int SLOTS = 4096;
     private static final int FIRING = SLOTS;
@@ -14,17 +14,17 @@ final class Timers {
     private final long origin;
     private long currentTick;
 
-    Timers(long now) {
+    public Timers(long now) {
         origin = now;
     }
 
-    void schedule(Timer timer, long time) {
+    public void schedule(Timer timer, long time) {
         cancel(timer);
         timer.tick = Math.max(currentTick, (time - origin - 1) >> TICK_SHIFT) + 1;
         link(timer, (int) (timer.tick & (SLOTS - 1)));
     }
 
-    void cancel(Timer timer) {
+    public void cancel(Timer timer) {
         if (timer.slot < 0) {
             return;
         }
@@ -42,7 +42,7 @@ final class Timers {
     }
 
     /** Runs the timers that are due and returns how many. */
-    int expire(long now) {
+    public int expire(long now) {
         long tick = (now - origin) >> TICK_SHIFT;
         if (tick > currentTick) {
             // Backwards, so that the list of due timers ends up with the earliest first.
@@ -64,7 +64,7 @@ final class Timers {
     }
 
     /** A time no later than the next timer's, and at most one turn away. */
-    long nextTime() {
+    public long nextTime() {
         int start = (int) ((currentTick + 1) & (SLOTS - 1));
         int slot = nextFilled(start);
         if (slot < 0) {

@@ -4,7 +4,6 @@ import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.RdmaFailure.Cause;
 import dev.rdmaspring.transport.RdmaFailure.Stage;
 import dev.rdmaspring.transport.internal.session.CloseReason;
-import dev.rdmaspring.transport.internal.session.Session;
 import dev.rdmaspring.transport.internal.wire.Fields;
 import dev.rdmaspring.transport.internal.wire.Frame;
 import dev.rdmaspring.transport.internal.wire.Hello;
@@ -17,8 +16,8 @@ final class AcceptedConnection extends Connection {
     private final Acceptor acceptor;
     private @Nullable Hello peer;
 
-    AcceptedConnection(Sessions sessions, Acceptor acceptor) {
-        super(sessions);
+    AcceptedConnection(Shard shard, Acceptor acceptor) {
+        super(shard);
         this.acceptor = acceptor;
     }
 
@@ -44,7 +43,7 @@ final class AcceptedConnection extends Connection {
         }
         String id = HexFormat.of().formatHex(sessionId);
         long epoch = fields.requireLong(EPOCH);
-        Session session = acceptor.find(id);
+        PeerSession session = acceptor.find(id);
         if (session == null) {
             if ((frame.flags & Frame.RESUMING) != 0) {
                 refuse(CloseReason.NO_SESSION, null);
@@ -79,7 +78,7 @@ final class AcceptedConnection extends Connection {
     }
 
     /** Its queued messages would otherwise run among those of the new session. */
-    private void endFormer(@Nullable Session former) {
+    private void endFormer(@Nullable PeerSession former) {
         if (former != null) {
             former.end(
                     new RdmaFailure(

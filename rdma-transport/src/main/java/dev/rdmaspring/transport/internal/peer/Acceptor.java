@@ -5,7 +5,6 @@ import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.internal.link.Link;
 import dev.rdmaspring.transport.internal.link.LinkHandler;
 import dev.rdmaspring.transport.internal.session.Environment;
-import dev.rdmaspring.transport.internal.session.Session;
 import dev.rdmaspring.transport.internal.wire.Hello;
 import java.net.InetSocketAddress;
 import java.util.HashMap;
@@ -15,30 +14,29 @@ import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /** An endpoint's listening side: who may come in, the handshakes under way, and the sessions that were admitted. */
-final class Acceptor implements Binding.Gate {
+final class Acceptor  {
     /** Each holds a link's memory before it has proved anything. */
     private static final int MAX_HANDSHAKES = 128;
 
-    private final Sessions sessions;
+    private final Shard shard;
     private final Environment environment;
     private final EndpointSettings settings;
     /** With the time that each began, oldest first. */
     private final Map<AcceptedConnection, Long> handshakes = new LinkedHashMap<>();
 
-    private final Map<String, Session> admitted = new HashMap<>();
+    private final Map<String, PeerSession> admitted = new HashMap<>();
 
     /** The count of peers, which the acceptors of an endpoint's other loops share. */
     private final AtomicInteger peers;
 
-    Acceptor(Sessions sessions, AtomicInteger peers) {
+    Acceptor(Shard shard, AtomicInteger peers) {
         this.peers = peers;
-        this.sessions = sessions;
-        this.environment = sessions.environment;
+        this.shard = shard;
+        this.environment = shard.environment;
         this.settings = environment.settings();
     }
 
-    @Override
-    public @Nullable RdmaFailure refusalOfLink(InetSocketAddress remote) {
+    @Nullable RdmaFailure refusalOfLink(InetSocketAddress remote) {
         RdmaFailure refusal = Admission.ofAddress(environment, remote);
         if (refusal == null && handshakes.size() >= MAX_HANDSHAKES && !dropSlowestHandshake()) {
             refusal = Admission.refused("Too many connections are in their handshake.", "The peer will try again.");
@@ -69,28 +67,27 @@ final class Acceptor implements Binding.Gate {
     RdmaFailure takePlace() {
         while (true) {
             int taken = peers.get();
-            RdmaFailure refusal = Admission.ofPeer(settings, sessions.isDraining(), taken);
+            RdmaFailure refusal = Admission.ofPeer(settings, shard.isDraining(), taken);
             if (refusal != null || peers.compareAndSet(taken, taken + 1)) {
                 return refusal;
             }
         }
     }
 
-    @Override
-    public LinkHandler accept(Link link) {
-        AcceptedConnection connection = new AcceptedConnection(sessions, this);
+    LinkHandler accept(Link link) {
+        AcceptedConnection connection = new AcceptedConnection(shard, this);
         handshakes.put(connection, environment.loop().now());
         connection.begin(link);
         return connection;
     }
 
     @Nullable
-    Session find(String id) {
+    PeerSession find(String id) {
         return admitted.get(id);
     }
 
-    Session open(String id, Hello peer, Link link) {
-        Session session = sessions.open(id, peer, link, false);
+    PeerSession open(String id, Hello peer, Link link) {
+        PeerSession session = shard.open(id, peer, link, false);
         admitted.put(id, session);
         return session;
     }
@@ -99,7 +96,7 @@ final class Acceptor implements Binding.Gate {
         handshakes.remove(connection);
     }
 
-    void onEnded(Session session) {
+    void onEnded(PeerSession session) {
         if (admitted.remove(session.id, session)) {
             peers.decrementAndGet();
         }

@@ -6,8 +6,6 @@ import dev.rdmaspring.transport.internal.carrier.Carrier;
 import dev.rdmaspring.transport.internal.link.Text;
 import dev.rdmaspring.transport.internal.send.Outbound;
 import dev.rdmaspring.transport.internal.session.Environment;
-import dev.rdmaspring.transport.internal.session.Peer;
-import dev.rdmaspring.transport.internal.session.Session;
 import dev.rdmaspring.transport.internal.wire.Hashes;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -24,23 +22,23 @@ final class Balancer {
     private final Balance balance;
     private final boolean balanceSet;
     private final Peers peers;
-    private final ToLongBiFunction<Session, String> backlogs;
+    private final ToLongBiFunction<PeerSession, String> backlogs;
 
     /** Null if the endpoint only listens. */
     private final @Nullable Dialers dialers;
 
     /** In the order that they became available. Replaced as a whole, since senders read it. */
-    private volatile Session[] available = {};
+    private volatile PeerSession[] available = {};
 
     private volatile KeyOwners keyOwners = new KeyOwners(Stream.of());
-    private @Nullable Session current;
+    private @Nullable PeerSession current;
     private int turn;
 
     Balancer(
             Environment environment,
             Peers peers,
             @Nullable Dialers dialers,
-            ToLongBiFunction<Session, String> backlogs) {
+            ToLongBiFunction<PeerSession, String> backlogs) {
         this.balance = environment.settings().balance();
         this.balanceSet = environment.settings().isBalanceSet();
         this.peers = peers;
@@ -48,14 +46,14 @@ final class Balancer {
         this.backlogs = backlogs;
     }
 
-    void update(Session session, boolean isAvailable) {
-        List<Session> sessions = new ArrayList<>(List.of(available));
+    void update(PeerSession session, boolean isAvailable) {
+        List<PeerSession> sessions = new ArrayList<>(List.of(available));
         if (!isAvailable) {
             sessions.remove(session);
         } else if (!sessions.contains(session)) {
             sessions.add(session);
         }
-        available = sessions.toArray(Session[]::new);
+        available = sessions.toArray(PeerSession[]::new);
         if (current != null && (!sessions.contains(current) || !isCandidate(current))) {
             current = null;
         }
@@ -73,7 +71,7 @@ final class Balancer {
 
     /** Any thread. */
     boolean hasConnectedPeer() {
-        return Arrays.stream(available).anyMatch(Session::isConnected);
+        return Arrays.stream(available).anyMatch(PeerSession::isConnected);
     }
 
     /** Whether only one peer may have the message. */
@@ -94,17 +92,17 @@ final class Balancer {
     }
 
     /** Unless it is told to, an endpoint that dials servers does not send their messages to its own clients. */
-    boolean isCandidate(Session session) {
+    boolean isCandidate(PeerSession session) {
         return balanceSet || dialers == null || session.peer.isListed();
     }
 
     /** Null if the message must wait, or has a {@link #refusal}. */
     @Nullable
-    Session pick(Outbound message) {
+    PeerSession pick(Outbound message) {
         if (isAddressed(message)) {
-            return datagramQueue(message);
+            return addressee(message);
         }
-        Session[] sessions = available;
+        PeerSession[] sessions = available;
         if (sessions.length == 0) {
             return null;
         }
@@ -113,7 +111,7 @@ final class Balancer {
         }
         if (balance == Balance.FAILOVER) {
             if (current == null) {
-                Session listed = dialers == null ? null : dialers.preferred();
+                PeerSession listed = dialers == null ? null : dialers.preferred();
                 current = listed != null || !balanceSet ? listed : sessions[0];
             }
             return current;
@@ -131,13 +129,13 @@ final class Balancer {
                         && (other.isConnected() ? !other.isStopping() : other.wasConnectedBeside(first)));
     }
 
-    private @Nullable Session datagramQueue(Outbound message) {
+    private @Nullable PeerSession addressee(Outbound message) {
         RdmaPeer recipient = message.call.recipient();
         if (recipient instanceof Broadcast.Recipient entry) {
             return ofRun(entry.run(dialers == null ? List.of() : dialers.membership.members()));
         }
         if (recipient instanceof Peer peer) {
-            Session same = ofRun(peer.run);
+            PeerSession same = ofRun(peer.run);
             if (same != null || !mayHaveRestarted(peer)) {
                 return same;
             }
@@ -161,8 +159,8 @@ final class Balancer {
         return chosen != null ? chosen : ownerOfKey(message.keyHash);
     }
 
-    private @Nullable Session ofRun(@Nullable String run) {
-        for (Session session : available) {
+    private @Nullable PeerSession ofRun(@Nullable String run) {
+        for (PeerSession session : available) {
             if (session.peer.run.equals(run)) {
                 return session;
             }
@@ -171,9 +169,9 @@ final class Balancer {
     }
 
     /** Null also while two applications are connected under the id, until one is found dead or both alive. */
-    private @Nullable Session named(String instanceId) {
-        Session newest = null;
-        for (Session session : available) {
+    private @Nullable PeerSession named(String instanceId) {
+        PeerSession newest = null;
+        for (PeerSession session : available) {
             if (session.instanceId().equals(instanceId)) {
                 if (session.peer.conflict != null
                         || (newest != null && !newest.peer.application.equals(session.peer.application))) {
@@ -195,7 +193,7 @@ final class Balancer {
         if (isAddressed(message)) {
             return isAddressedById(message) ? conflictOver(instanceIdFor(message)) : null;
         }
-        Session[] sessions = available;
+        PeerSession[] sessions = available;
         if (balanceSet || dialers != null || sessions.length == 0) {
             return null;
         }
@@ -205,7 +203,7 @@ final class Balancer {
     }
 
     private @Nullable String conflictOver(@Nullable String instanceId) {
-        for (Session session : available) {
+        for (PeerSession session : available) {
             String conflict = session.peer.conflict;
             if (conflict != null && session.instanceId().equals(instanceId)) {
                 return conflict + " Give each its own instance-id, or choose one by its RdmaPeer.";
@@ -235,7 +233,7 @@ final class Balancer {
     @Nullable
     String ownerOfKey(int keyHash) {
         if (balance == Balance.KEY_AFFINITY) {
-            Session closest = closestTo(keyHash);
+            PeerSession closest = closestTo(keyHash);
             return closest == null ? null : closest.instanceId();
         }
         KeyOwners.Owner owner = keyOwners.ownerOf(keyHash);
@@ -243,10 +241,10 @@ final class Balancer {
     }
 
     /** Rendezvous hashing: when a peer comes or goes, only its own keys move. */
-    private @Nullable Session closestTo(int keyHash) {
-        Session owner = null;
+    private @Nullable PeerSession closestTo(int keyHash) {
+        PeerSession owner = null;
         long best = Long.MIN_VALUE;
-        for (Session session : available) {
+        for (PeerSession session : available) {
             long score = Hashes.score(keyHash, session.peer.instanceHash);
             if (score >= best) {
                 best = score;
@@ -256,12 +254,12 @@ final class Balancer {
         return owner;
     }
 
-    private Session nextInTurn(Session[] sessions, String route) {
+    private PeerSession nextInTurn(PeerSession[] sessions, String route) {
         turn = (turn + 1) % sessions.length;
-        Session chosen = sessions[turn];
+        PeerSession chosen = sessions[turn];
         long backlog = backlogs.applyAsLong(chosen, route);
         for (int i = 1; i < sessions.length && backlog > LAG_BYTES; i++) {
-            Session other = sessions[(turn + i) % sessions.length];
+            PeerSession other = sessions[(turn + i) % sessions.length];
             long otherBacklog = backlogs.applyAsLong(other, route);
             if (otherBacklog < backlog - LAG_BYTES) {
                 chosen = other;

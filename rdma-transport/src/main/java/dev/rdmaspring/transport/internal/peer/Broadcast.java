@@ -5,7 +5,6 @@ import dev.rdmaspring.transport.RdmaEndpoint;
 import dev.rdmaspring.transport.RdmaPeer;
 import dev.rdmaspring.transport.internal.link.Text;
 import dev.rdmaspring.transport.internal.peer.Membership.Member;
-import dev.rdmaspring.transport.internal.session.Peer;
 import java.net.InetSocketAddress;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -32,20 +31,19 @@ final class Broadcast {
     }
 
     /** See {@link RdmaEndpoint#toAll}. Any thread. */
-    static Map<String, RdmaCall> of(RdmaCall call, Peers peers, @Nullable Membership membership, long now) {
+    static Map<String, RdmaCall> of(RdmaCall call, Peers peers, Membership membership, long now) {
         Broadcast broadcast = new Broadcast(now);
         // Read before the members, so that a server that connects in between is still found among those.
         peers.established().stream()
                 .filter(peer -> isUp(peer) || !peer.isListed())
                 .collect(Collectors.groupingBy(Peer::instanceId, LinkedHashMap::new, Collectors.toList()))
                 .forEach((id, sharing) -> broadcast.addPeers(call, id, sharing));
-        if (membership != null) {
+        
             if (membership.awaitsSource()) {
                 InetSocketAddress nowhere = InetSocketAddress.createUnresolved("peer source", 0);
                 broadcast.addMember(call, new Member("peer source", nowhere, List.of(), null, null, null));
             }
             membership.members().forEach(member -> broadcast.addMember(call, member));
-        }
         return broadcast.calls;
     }
 

@@ -12,7 +12,6 @@ import dev.rdmaspring.transport.internal.loop.Timer;
 import dev.rdmaspring.transport.internal.session.CloseReason;
 import dev.rdmaspring.transport.internal.session.Environment;
 import dev.rdmaspring.transport.internal.session.Packets;
-import dev.rdmaspring.transport.internal.session.Session;
 import dev.rdmaspring.transport.internal.session.SessionLink;
 import dev.rdmaspring.transport.internal.wire.Fields;
 import dev.rdmaspring.transport.internal.wire.Frame;
@@ -29,19 +28,19 @@ abstract class Connection implements LinkHandler, SessionLink {
     static final int EPOCH = 17;
     static final int FORMER_SESSION = 19;
 
-    final Sessions sessions;
+    final Shard shard;
     final Environment environment;
     final Proofs proofs;
     private final Timer deadline = Timer.of(this::onTimeout);
     private final Frame frame = new Frame();
     private @Nullable Link link;
-    private @Nullable Session session;
+    private @Nullable PeerSession session;
     private boolean open;
     private boolean closed;
 
-    Connection(Sessions sessions) {
-        this.sessions = sessions;
-        this.environment = sessions.environment;
+    Connection(Shard shard) {
+        this.shard = shard;
+        this.environment = shard.environment;
         this.proofs = new Proofs(environment.settings().secrets());
     }
 
@@ -223,7 +222,7 @@ abstract class Connection implements LinkHandler, SessionLink {
     }
 
     final void sendHello(long keyOwners) {
-        Fields hello = sessions.hello(link(), keyOwners).toFields();
+        Fields hello = shard.hello(link(), keyOwners).toFields();
         if (isUnreliable()) {
             hello.put(UNRELIABLE, new byte[] {1});
         }
@@ -279,7 +278,7 @@ abstract class Connection implements LinkHandler, SessionLink {
         }
     }
 
-    final void establish(Session carried, long peerReceived) {
+    final void establish(PeerSession carried, long peerReceived) {
         environment.loop().cancel(deadline);
         session = carried;
         carried.attach(this, peerReceived);

@@ -4,7 +4,6 @@ import dev.rdmaspring.transport.Balance;
 import dev.rdmaspring.transport.EndpointSettings;
 import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.internal.session.CloseReason;
-import dev.rdmaspring.transport.internal.session.Session;
 import dev.rdmaspring.transport.internal.wire.Fields;
 import dev.rdmaspring.transport.internal.wire.Frame;
 import dev.rdmaspring.transport.internal.wire.Hello;
@@ -15,10 +14,10 @@ import org.jspecify.annotations.Nullable;
 /** The dialling side of a handshake: HELLO out, HELLO in, JOIN out, WELCOME in. */
 final class DialedConnection extends Connection {
     private final Dialer dialer;
-    private @Nullable Session joining;
+    private @Nullable PeerSession joining;
 
-    DialedConnection(Sessions sessions, Dialer dialer) {
-        super(sessions);
+    DialedConnection(Shard shard, Dialer dialer) {
+        super(shard);
         this.dialer = dialer;
     }
 
@@ -32,7 +31,7 @@ final class DialedConnection extends Connection {
 
     @Override
     void onHandshake(Frame frame) {
-        Session session = joining;
+        PeerSession session = joining;
         if (session == null) {
             Hello peer = readHello(frame, Fields.read(frame));
             if (peer != null) {
@@ -51,7 +50,7 @@ final class DialedConnection extends Connection {
     }
 
     private void join(Hello peer) {
-        Session session = dialer.reach(peer, link());
+        PeerSession session = dialer.reach(peer, link());
         boolean movesBack = link().provider() == environment.provider() && !session.isOnPreferredProvider();
         if ((session.isConnected() && !movesBack) || session.joining != null) {
             refuse(CloseReason.SPARE, null);
@@ -65,7 +64,7 @@ final class DialedConnection extends Connection {
         proofs.bind(id);
         Fields fields = proofs.prove(
                 Proofs.Role.DIALLER, new Fields().put(SESSION_ID, id).putLong(EPOCH, ++session.epoch));
-        String former = sessions.dialers.formerSessionWith(peer);
+        String former = shard.dialers.formerSessionWith(peer);
         if (former != null && !session.wasConnected()) {
             fields.put(FORMER_SESSION, HexFormat.of().parseHex(former));
         }
@@ -74,7 +73,7 @@ final class DialedConnection extends Connection {
 
     @Override
     void onClose(CloseReason reason, RdmaFailure failure) {
-        Session session = joining;
+        PeerSession session = joining;
         super.onClose(reason, failure);
         if (reason == CloseReason.NO_SESSION && session != null) {
             session.end(failure, null);
@@ -83,13 +82,13 @@ final class DialedConnection extends Connection {
 
     @Override
     void onAbandoned(@Nullable RdmaFailure failure) {
-        Session session = joining;
+        PeerSession session = joining;
         if (session != null) {
             session.joining = null;
         }
         dialer.onAttemptEnded(failure);
         if (session != null) {
-            sessions.dialers.onJoinFailed(session, dialer);
+            shard.dialers.onJoinFailed(session, dialer);
         }
     }
 }

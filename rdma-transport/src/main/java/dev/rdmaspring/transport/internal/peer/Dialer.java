@@ -25,14 +25,14 @@ final class Dialer {
     final @Nullable Dialer standby;
     /** The run that this path last led to. */
     @Nullable
-    Session session;
+    PeerSession session;
 
-    private final Sessions sessions;
+    private final Shard shard;
     private final Environment environment;
     private final @Nullable Dialer primary;
     private final Timer retry = Timer.of(this::dial);
     /** The run that it led to before, until the new one has proved itself. */
-    private @Nullable Session replaced;
+    private @Nullable PeerSession replaced;
 
     private @Nullable DialedConnection attempt;
     private long pause;
@@ -43,12 +43,12 @@ final class Dialer {
     private boolean everConnected;
     private boolean closed;
 
-    Dialer(Sessions sessions, InetSocketAddress address, @Nullable Dialer primary) {
-        this.sessions = sessions;
-        this.environment = sessions.environment;
+    Dialer(Shard shard, InetSocketAddress address, @Nullable Dialer primary) {
+        this.shard = shard;
+        this.environment = shard.environment;
         this.address = address;
         this.primary = primary;
-        standby = primary == null && environment.hasFallback() ? new Dialer(sessions, address, this) : null;
+        standby = primary == null && environment.hasFallback() ? new Dialer(shard, address, this) : null;
     }
 
     /** Dials after the current pause, unless it is dialling or about to. */
@@ -70,11 +70,11 @@ final class Dialer {
     }
 
     private void dial() {
-        DialedConnection connection = new DialedConnection(sessions, this);
+        DialedConnection connection = new DialedConnection(shard, this);
         try {
             LinkProvider links = environment.links().apply(primary == null ? environment.provider() : Provider.SOCKET);
             connection.begin(links.connect(
-                    environment.settings(), environment.device(), address, sessions.affinity(), connection));
+                    environment.settings(), environment.device(), address, shard.affinity(), connection));
             attempt = connection;
         } catch (RdmaException e) {
             onAttemptEnded(e.failure());
@@ -86,8 +86,8 @@ final class Dialer {
     }
 
     /** The session for the run that answered, which is made if it is new. */
-    Session reach(Hello peer, Link link) {
-        Session reached = sessions.dialers.sessionOf(peer, link);
+    PeerSession reach(Hello peer, Link link) {
+        PeerSession reached = shard.dialers.sessionOf(peer, link);
         if (session != null && session.wasConnected() && !session.equals(reached)) {
             replaced = session;
         }
@@ -97,7 +97,7 @@ final class Dialer {
         return reached;
     }
 
-    void onEstablished(Session established) {
+    void onEstablished(PeerSession established) {
         attempt = null;
         carrying = true;
         connectedAt = environment.loop().now();
@@ -105,10 +105,10 @@ final class Dialer {
             environment.outbox().counters.onReconnect();
         }
         everConnected = true;
-        Session old = replaced;
+        PeerSession old = replaced;
         replaced = null;
         if (old != null && !old.equals(established)) {
-            sessions.dialers.onReplaced(old, established);
+            shard.dialers.onReplaced(old, established);
         }
     }
 
@@ -117,7 +117,7 @@ final class Dialer {
         boolean taken = session != null && (session.isConnected() || session.joining != null);
         if (failure == null && taken && (standby == null || (session != null && session.isOnPreferredProvider()))) {
             pause = 0;
-            sessions.dialers.onSpare();
+            shard.dialers.onSpare();
             return;
         }
         redial();
@@ -129,7 +129,7 @@ final class Dialer {
             if (standby != null && !standby.isConnected()) {
                 standby.redial();
             }
-            sessions.dialers.onFailed(this, again);
+            shard.dialers.onFailed(this, again);
         }
     }
 
@@ -148,7 +148,7 @@ final class Dialer {
 
     /** The session that it or its standby leads to. */
     @Nullable
-    Session destination() {
+    PeerSession destination() {
         return standby != null && standby.isConnected() ? standby.session : session;
     }
 

@@ -4,7 +4,6 @@ import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.RdmaFailure.Cause;
 import dev.rdmaspring.transport.RdmaFailure.Stage;
 import dev.rdmaspring.transport.internal.link.Link;
-import dev.rdmaspring.transport.internal.session.Session;
 import dev.rdmaspring.transport.internal.wire.Hello;
 import java.net.InetSocketAddress;
 import java.util.HashMap;
@@ -22,8 +21,8 @@ final class Dialers {
     final Membership membership;
     final AddressBook addresses;
 
-    private final Sessions sessions;
-    private final Map<String, Session> byRun = new HashMap<>();
+    private final Shard shard;
+    private final Map<String, PeerSession> byRun = new HashMap<>();
 
     /** The ids of the sessions that ended last, by run. The peer may not have given them up yet. */
     private final Map<String, String> former = new LinkedHashMap<>();
@@ -31,10 +30,10 @@ final class Dialers {
     /** In the order that the addresses are listed. */
     private Map<InetSocketAddress, Dialer> byAddress = new LinkedHashMap<>();
 
-    Dialers(Sessions sessions) {
-        this.sessions = sessions;
-        this.addresses = new AddressBook(sessions.environment, this::dial, sessions::hasPeer);
-        this.membership = new Membership(sessions.environment.settings());
+    Dialers(Shard shard) {
+        this.shard = shard;
+        this.addresses = new AddressBook(shard.environment, this::dial, shard::hasPeer);
+        this.membership = new Membership(shard.environment.settings());
     }
 
     void start() {
@@ -47,7 +46,7 @@ final class Dialers {
         for (InetSocketAddress address : wanted) {
             Dialer dialer = dropped.remove(address);
             if (dialer == null) {
-                dialer = new Dialer(sessions, address, null);
+                dialer = new Dialer(shard, address, null);
                 dialer.redial();
             }
             byAddress.put(address, dialer);
@@ -64,18 +63,18 @@ final class Dialers {
                                 .toList()));
         membership.list(entries, addresses.awaitsSource());
         for (Dialer dialer : dropped.values()) {
-            Session session = dialer.destination();
+            PeerSession session = dialer.destination();
             if (session != null && pathsTo(session).isEmpty()) {
                 session.retire(true);
             }
         }
-        sessions.router.review();
+        shard.reroute();
     }
 
-    Session sessionOf(Hello peer, Link link) {
-        Session session = byRun.get(peer.run());
+    PeerSession sessionOf(Hello peer, Link link) {
+        PeerSession session = byRun.get(peer.run());
         if (session == null) {
-            session = sessions.open(Hello.newId(sessions.environment.secrets()), peer, link, true);
+            session = shard.open(Hello.newId(shard.environment.secrets()), peer, link, true);
             byRun.put(peer.run(), session);
         }
         return session;
@@ -88,12 +87,12 @@ final class Dialers {
 
     /** The available session whose address is listed first, or null. */
     @Nullable
-    Session preferred() {
+    PeerSession preferred() {
         return byAddress.values().stream()
                 .map(Dialer::destination)
                 .filter(Objects::nonNull)
                 .map(session -> session.peer.outgoing())
-                .filter(Session::isAvailable)
+                .filter(PeerSession::isAvailable)
                 .findFirst()
                 .orElse(null);
     }
@@ -104,7 +103,7 @@ final class Dialers {
             return false;
         }
         for (Dialer dialer : byAddress.values()) {
-            Session session = dialer.destination();
+            PeerSession session = dialer.destination();
             boolean up = session != null && session.peer.outgoing().isAvailable();
             if (up ? firstIsEnough : !dialer.isFailing()) {
                 return up;
@@ -116,13 +115,13 @@ final class Dialers {
     /** Whether each address has a session, or has failed since that time. */
     boolean areSettledSince(long time) {
         return byAddress.values().stream().allMatch(dialer -> {
-            Session session = dialer.destination();
+            PeerSession session = dialer.destination();
             return (session != null && session.isConnected()) || dialer.hasFailedSince(time);
         });
     }
 
     /** An address of a session now leads to another run, so the old one will not be back unless it has another path. */
-    void onReplaced(Session old, Session newcomer) {
+    void onReplaced(PeerSession old, PeerSession newcomer) {
         boolean sameInstance = old.instanceId().equals(newcomer.instanceId());
         if (!old.isConnected()
                 && !old.hasEnded()
@@ -132,18 +131,18 @@ final class Dialers {
                     Cause.PEER_RESTARTED,
                     old + " has restarted.",
                     "Messages that it may have seen fail as UNKNOWN; resend those that are safe to repeat.");
-            sessions.environment.faults().note(failure);
+            shard.environment.faults().note(failure);
             old.end(failure, null);
         }
     }
 
     void onFailed(Dialer dialer, boolean again) {
-        Session session = dialer.session;
+        PeerSession session = dialer.session;
         if (session != null && pathsTo(session).stream().allMatch(Dialer::isFailing)) {
             session.onOutOfReach();
         }
         if (again) {
-            sessions.router.onDialFailed();
+            shard.endpoint.router.onDialFailed();
         } else {
             review();
         }
@@ -156,19 +155,19 @@ final class Dialers {
 
     private void review() {
         membership.update();
-        sessions.router.review();
+        shard.reroute();
     }
 
-    void onLinkLost(Session session) {
+    void onLinkLost(PeerSession session) {
         pathsTo(session).forEach(Dialer::redial);
     }
 
     /** The spare paths stood back for this join, so now it is their turn. */
-    void onJoinFailed(Session session, Dialer failed) {
+    void onJoinFailed(PeerSession session, Dialer failed) {
         pathsTo(session).stream().filter(path -> !path.equals(failed)).forEach(Dialer::redial);
     }
 
-    void onEnded(Session session) {
+    void onEnded(PeerSession session) {
         if (byRun.remove(session.peer.run, session) && session.wasConnected()) {
             former.put(session.peer.run, session.id);
             if (former.size() > MAX_FORMER) {
@@ -181,7 +180,7 @@ final class Dialers {
         }
     }
 
-    private List<Dialer> pathsTo(Session session) {
+    private List<Dialer> pathsTo(PeerSession session) {
         return byAddress.values().stream()
                 .flatMap(dialer -> dialer.standby == null ? Stream.of(dialer) : Stream.of(dialer, dialer.standby))
                 .filter(dialer -> session.equals(dialer.session))

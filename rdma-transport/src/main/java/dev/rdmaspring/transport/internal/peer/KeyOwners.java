@@ -1,6 +1,5 @@
 package dev.rdmaspring.transport.internal.peer;
 
-import dev.rdmaspring.transport.internal.session.Peer;
 import dev.rdmaspring.transport.internal.wire.Hashes;
 import java.util.Arrays;
 import java.util.Comparator;

@@ -2,8 +2,6 @@ package dev.rdmaspring.transport.internal.peer;
 
 import dev.rdmaspring.transport.EndpointSettings;
 import dev.rdmaspring.transport.internal.link.Text;
-import dev.rdmaspring.transport.internal.session.Peer;
-import dev.rdmaspring.transport.internal.session.Session;
 import dev.rdmaspring.transport.internal.wire.Hashes;
 import java.net.Inet4Address;
 import java.net.InetSocketAddress;
@@ -108,7 +106,7 @@ final class Membership {
     private static void find(String label, InetSocketAddress address, List<Dialer> paths, Map<String, Member> found) {
         Peer peer = null;
         for (Dialer path : paths) {
-            Session session = path.destination();
+            PeerSession session = path.destination();
             if (session != null && session.wasConnected() && (peer == null || session.isConnected())) {
                 peer = session.peer;
             }

@@ -5,7 +5,6 @@ import dev.rdmaspring.transport.RdmaFailure.Cause;
 import dev.rdmaspring.transport.RdmaFailure.Stage;
 import dev.rdmaspring.transport.internal.link.Text;
 import dev.rdmaspring.transport.internal.message.Faults;
-import dev.rdmaspring.transport.internal.session.Peer;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;

@@ -3,415 +3,215 @@ package dev.rdmaspring.transport.internal.peer;
 import dev.rdmaspring.transport.Balance;
 import dev.rdmaspring.transport.EndpointSettings;
 import dev.rdmaspring.transport.EndpointStatus;
+import dev.rdmaspring.transport.Framing;
 import dev.rdmaspring.transport.Provider;
 import dev.rdmaspring.transport.QpType;
 import dev.rdmaspring.transport.RdmaCall;
+import dev.rdmaspring.transport.RdmaEndpoint;
 import dev.rdmaspring.transport.RdmaFailure;
-import dev.rdmaspring.transport.RdmaFailure.Cause;
-import dev.rdmaspring.transport.RdmaFailure.Stage;
 import dev.rdmaspring.transport.RdmaPeer;
 import dev.rdmaspring.transport.internal.carrier.Carrier;
 import dev.rdmaspring.transport.internal.dispatch.Lane;
+import dev.rdmaspring.transport.internal.link.ConnectRequest;
 import dev.rdmaspring.transport.internal.link.Link;
-import dev.rdmaspring.transport.internal.loop.Timer;
+import dev.rdmaspring.transport.internal.link.LinkHandler;
+import dev.rdmaspring.transport.internal.link.LinkProvider;
+import dev.rdmaspring.transport.internal.loop.SharedLoop;
 import dev.rdmaspring.transport.internal.send.Outbound;
-import dev.rdmaspring.transport.internal.session.CloseReason;
-import dev.rdmaspring.transport.internal.session.CreditPool;
 import dev.rdmaspring.transport.internal.session.Environment;
-import dev.rdmaspring.transport.internal.session.Heartbeat;
-import dev.rdmaspring.transport.internal.session.LossyPacker;
-import dev.rdmaspring.transport.internal.session.Peer;
-import dev.rdmaspring.transport.internal.session.Session;
-import dev.rdmaspring.transport.internal.session.SessionOwner;
-import dev.rdmaspring.transport.internal.wire.Frame;
-import dev.rdmaspring.transport.internal.wire.Hashes;
-import dev.rdmaspring.transport.internal.wire.Hello;
 import java.net.InetSocketAddress;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
-import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
-import java.util.stream.Stream;
+import java.util.function.Function;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
-/** The carrier of a reliable endpoint: all its sessions, and the ways in which they come about. */
-public final class Sessions implements Carrier, SessionOwner {
-    private static final int TICKS_PER_STATUS = 4;
-    private static final long RESULTS_POLL_NANOS = 1_000_000;
+/**
+ * The carrier of an endpoint with sessions. It lives on the first loop, with the listener and the {@link Router}. If it has further
+ * loops, it passes each peer that arrives to the {@link Shard} that its affinity picks, so that a link that resumes finds its session.
+ */
+public final class Sessions implements Carrier, Binding.Gate {
+    private static final Logger log = LoggerFactory.getLogger(RdmaEndpoint.class);
 
-    final Environment environment;
-    public final CreditPool credit;
+    /** A loop, and its link providers by kind. */
+    public record Site(SharedLoop loop, Function<Provider, LinkProvider> links) {}
 
-    /** Apart from that for messages, since a listener that holds those may be waiting for a reply. */
-    public final CreditPool replyCredit;
+    final String run;
+    final Peers peers;
 
+    /** How many peers the shards' acceptors have admitted. */
+    final AtomicInteger admitted = new AtomicInteger();
+
+    final Shard first;
     final Router router;
-    final Dialers dialers;
-    final Acceptor acceptor;
 
-    /** Null unless these are only one loop's part of the endpoint's sessions. */
-    private final @Nullable Shard shard;
-
-    private final String run;
-    private final Peers peers;
-    private final Map<String, Peer> byRun = new HashMap<>();
+    private final Environment environment;
+    private final List<Site> sites;
     private final List<Lane> lanes = new ArrayList<>();
-    private final List<Session> all = new CopyOnWriteArrayList<>();
-    private final ArrayDeque<Session> dirty = new ArrayDeque<>();
-    /** Looks again for room that other threads have made by taking their results. */
-    private final Timer resultsTaken;
-
-    private final Timer tick = Timer.of(this::onTick);
+    private final Survey answered = new Survey(Shard::hasAnswered);
+    private final Survey drained = new Survey(Shard::isDrained);
+    private volatile List<ShardLoop> others = List.of();
     private volatile List<Binding> bindings = List.of();
-    private String instanceId = "";
-    private long ticks;
-    private long drainStart;
-    private boolean draining;
-    private boolean closed;
 
-    /** A carrier that does nothing until it is started. */
-    public Sessions(Environment environment) {
-        this(environment, null, environment.settings().maxPending());
-    }
-
-    Sessions(Environment environment, @Nullable Shard shard, long receivingMemory) {
-        this.shard = shard;
+    /**
+     * A carrier that does nothing until it is started.
+     *
+     * @param sites the loops that it may use besides the environment's
+     */
+    public Sessions(Environment environment, List<Site> sites) {
         this.environment = environment;
-        credit = new CreditPool(receivingMemory, () -> 0);
-        replyCredit = new CreditPool(receivingMemory, environment.outbox()::undeliveredBytes);
-        resultsTaken = Timer.of(() -> {
-            replyCredit.markChanged();
-            environment.loop().wake();
-        });
-        dialers = new Dialers(this);
-        peers = shard == null ? new Peers(environment.faults()) : shard.spread.peers;
-
-        router = new Router(environment, all, peers, dialers);
-        acceptor = new Acceptor(this, shard == null ? new AtomicInteger() : shard.spread.admitted);
-        run = shard == null ? environment.runs().get() : shard.spread.run;
+        this.sites = sites;
+        peers = new Peers(environment.faults());
+        first = new Shard(this, environment, this::update);
+        router = new Router(first, peers);
+        run = environment.runs().get();
+        if (!sites.isEmpty()) { environment.events().tellLostThrough(environment.loop()::execute); }
     }
 
-    /** The most routes that one endpoint can announce. */
-    public static int maxRoutes() {
-        return Frame.MAX_ROUTES;
+    /** The most loops that such an endpoint can use. Each has its part of the receiving memory, which must suit the largest message. */
+    public static long mostLoops(EndpointSettings settings) {
+        boolean onlyListens = settings.listen() != null && settings.connect().isEmpty() && settings.peerSource() == null;
+        return onlyListens && settings.qpType() == QpType.RC && settings.framing() == Framing.MESSAGE ? Math.max(1, settings.maxPending() / (2L * settings.maxMessageSize())) : 1;
     }
+
+    private void update(PeerSession session, List<Outbound> givenBack) { router.update(session, session.isAvailable(), givenBack); }
 
     @Override
     public void start() {
+        // An inline lane runs on the first loop, and a hand-off for each message would defeat its purpose.
+        List<Site> used = lanes.stream().anyMatch(Lane::isInline) ? List.of() : sites;
         InetSocketAddress listen = environment.settings().listen();
-        if (listen != null) {
-            bindings = Binding.open(environment, acceptor, listen);
-        }
+        if (listen != null) { bindings = Binding.open(environment, this, listen); }
         InetSocketAddress bound = localAddress();
-        startAs(environment.instanceId().apply(bound == null ? 0 : bound.getPort()));
-    }
-
-    /** Starts without binding. */
-    void startAs(String id) {
-        instanceId = id;
-        dialers.start();
-        onTick();
-    }
-
-    private void onTick() {
-        long interval = environment.settings().peerTimeout().toNanos() / Heartbeat.TICKS_PER_TIMEOUT;
-        environment.loop().schedule(tick, environment.loop().now() + interval);
-        boolean refreshStatus = ++ticks % TICKS_PER_STATUS == 0;
-        for (Session session : all) {
-            session.onTick(refreshStatus);
-            switchSession(session.peer);
-        }
-        if (peers.reviewInstanceIds()) {
-            reroute();
+        String instanceId = environment.instanceId().apply(bound == null ? 0 : bound.getPort());
+        long memory = environment.settings().maxPending() / (1 + used.size());
+        first.start(instanceId, memory);
+        others = used.stream().map(site -> new ShardLoop(this, site)).toList();
+        onOthers(other -> other.start(instanceId, memory));
+        lanes.forEach(this::announceOnOthers);
+        if (!sites.isEmpty()) {
+            log.info("RDMA endpoint '{}' serves its connections on {} of the shared loops.", environment.settings().name(), 1 + used.size());
         }
     }
 
-    private void reroute() {
-        if (shard == null) {
-            router.review();
-        } else {
-            shard.spread.environment.loop().execute(shard.spread.shardRouter::review);
-        }
-    }
+    private void onOthers(Consumer<ShardLoop> task) { others.forEach(other -> other.loop.execute(() -> task.accept(other))); }
 
-    Hello hello(Link link, long keyOwners) {
-        return Hello.of(
-                environment.features(),
-                run,
-                instanceId,
-                LossyPacker.maxMessageSize(environment.settings()),
-                link.localAddress(),
-                keyOwners);
-    }
-
-    int affinity() {
-        return Hashes.of(run);
-    }
-
-    Session open(String id, Hello hello, Link link, boolean dialled) {
-        Peer known = byRun.get(hello.run());
-        Peer peer = known != null ? known : new Peer(hello);
-        Session session = new Session(this, environment, credit, replyCredit, id, peer, hello, link, dialled);
-        peer.add(session);
-        if (known == null) {
-            byRun.put(hello.run(), peer);
-            peers.all.add(peer);
-        }
-        all.add(session);
-        if (shard != null) {
-            shard.spread.all.add(session);
-        }
-        if (draining) {
-            session.receiver.drain(0);
-        }
-        lanes.forEach(session.receiver::announce);
-
-        session.sender.answers.control(Frame.READY, 0, 0, 0);
-        return session;
+    @Override
+    public @Nullable RdmaFailure refusalOfLink(InetSocketAddress remote) {
+        if (sites.isEmpty()) { return first.refusal(remote); }
+        RdmaFailure refusal = Admission.ofAddress(environment, remote);
+        if (refusal != null) { environment.faults().report(refusal); }
+        return refusal;
     }
 
     @Override
-    public void onAttached(Session session, boolean resumed) {
-        if (resumed) {
-            environment.outbox().counters.onReconnect();
-        }
-        String provider = session.status().provider().name().toLowerCase(Locale.ROOT);
-        environment
-                .faults()
-                .inform("%s %s over %s.".formatted(resumed ? "Resumed with" : "Connected to", session, provider));
-        if (!session.isOnPreferredProvider()) {
-            environment
-                    .faults()
-                    .warn(
-                            Provider.SOCKET,
-                            "The connection with " + session
-                                    + " has fallen back to TCP, because RDMA does not reach it. It moves back when RDMA does.",
-                            null);
-        }
-        session.peer.publishState(environment.events(), environment.loop().now());
-        for (Session other : all) {
-            // The peer has come back as a new run, so its old one is unlikely to.
-            if (other.instanceId().equals(session.instanceId()) && !other.peer.equals(session.peer)) {
-                other.onOutOfReach();
-            }
-        }
-        review(session, List.of());
+    public LinkHandler accept(Link link) { return first.accept(link); }
+
+    @Override
+    public @Nullable Consumer<ConnectRequest> dispatcher() { return sites.isEmpty() ? null : this::dispatch; }
+
+    private void dispatch(ConnectRequest request) {
+        int index = Math.floorMod(request.affinity(), 1 + others.size());
+        Shard shard = index == 0 ? first : others.get(index - 1).shard;
+        shard.environment.loop().execute(() -> shard.admit(request));
     }
 
     @Override
-    public void onEnded(Session session, List<Outbound> unsent) {
-        all.remove(session);
-        if (shard != null) {
-            shard.spread.all.remove(session);
-        }
-        if (session.peer.remove(session)) {
-            byRun.remove(session.peer.run);
-            peers.all.remove(session.peer);
-        }
-        acceptor.onEnded(session);
-        dialers.onEnded(session);
-        session.peer.publishState(environment.events(), environment.loop().now());
-        review(session, unsent);
-    }
-
-    /** Notes whether a session is available now, and finds a peer for what it gave back. */
-    @Override
-    public void review(Session session, List<Outbound> takenBack) {
-        if (session.peer.conflict != null) {
-            // What was meant for it by its instance id must not move to the other application of that id.
-            Consumer<Outbound> pin = message -> {
-                if (router.balancer.isAddressedById(message)) {
-                    message.call = message.call.toPeer(session.peer);
-                }
-            };
-            takenBack.forEach(pin);
-            session.sender.forEachMessage(pin);
-        }
-        dialers.membership.update();
-        peers.reviewInstanceIds();
-        update(session, takenBack);
-        switchSession(session.peer);
-        if (shard != null) {
-            reroute();
-        }
-    }
-
-    private void switchSession(Peer peer) {
-        Session next = peer.switchSession();
-        if (next != null) {
-            update(next, List.of());
-        }
-    }
-
-    private void update(Session session, List<Outbound> takenBack) {
-        if (shard == null) {
-            router.update(session, takenBack);
-        } else {
-            shard.update(session, takenBack);
-        }
-    }
+    public void carry(Outbound message) { router.route(message); }
 
     @Override
-    public void scheduleFlush(Session session) {
-        dirty.add(session);
-        environment.loop().markReady();
-    }
+    public @Nullable String ownerOfKey(int keyHash) { return router.balancer.ownerOfKey(keyHash); }
 
     @Override
-    public void carry(Outbound message) {
-        router.route(message);
-    }
-
-    @Override
-    public @Nullable String ownerOfKey(int keyHash) {
-        return router.balancer.ownerOfKey(keyHash);
-    }
-
-    @Override
-    public String awaitedBy(Outbound message) {
-        return router.balancer.awaitedBy(message);
-    }
+    public String awaitedBy(Outbound message) { return router.balancer.awaitedBy(message); }
 
     @Override
     public boolean takesRanges(RdmaCall call) {
         EndpointSettings settings = environment.settings();
-        return settings.qpType() == QpType.RC && (call.peer() != null || settings.balance() == Balance.FAILOVER);
+        return others.isEmpty() && settings.qpType() == QpType.RC && (call.peer() != null || settings.balance() == Balance.FAILOVER);
     }
 
     @Override
-    public void add(Lane lane) {
-        lanes.add(lane);
-        all.forEach(session -> session.receiver.announce(lane));
-    }
+    public void add(Lane lane) { lanes.add(lane); first.add(lane); announceOnOthers(lane); }
+
+    private void announceOnOthers(Lane lane) { onOthers(other -> { other.loop.expectListeners(); other.shard.add(lane); }); }
 
     @Override
-    public int flush() {
-        credit.serve();
-        if (replyCredit.serve() && !resultsTaken.isScheduled()) {
-            environment.loop().schedule(resultsTaken, environment.loop().now() + RESULTS_POLL_NANOS);
-        }
-        int work = 0;
-        for (int turns = dirty.size(); turns > 0; turns--) {
-            Session session = dirty.remove();
-            try {
-                work += session.flush();
-            } catch (RuntimeException | Error e) {
-                session.onFlushFailed(e);
-            }
-        }
-        return work;
-    }
+    public int flush() { return first.flush(); }
 
     @Override
-    public boolean hasWork() {
-        return !dirty.isEmpty();
-    }
+    public boolean hasWork() { return first.hasWork(); }
 
     @Override
-    public void beginDrain() {
-        draining = true;
-        drainStart = environment.loop().now();
-        all.forEach(Session::drain);
-    }
+    public void beginDrain() { first.beginDrain(); onOthers(other -> other.shard.beginDrain()); }
 
     @Override
-    public boolean hasAnswered() {
-        return awaited().allMatch(Session::hasAnswered);
-    }
-
-    /** A peer that is away may have exited without a word, so a drain does not wait out its resume window. */
-    private Stream<Session> awaited() {
-        return isPatient() ? all.stream() : all.stream().filter(Session::isConnected);
-    }
-
-    private boolean isPatient() {
-        return environment.loop().now() - drainStart
-                < environment.settings().connectTimeout().toNanos();
-    }
+    public boolean hasAnswered() { return answered.allAgree(); }
 
     @Override
     public boolean isDrained() {
-        if (!awaited().allMatch(Session::isSettled)) {
-            return false;
-        }
-        // Our own messages that have no peer get the time of one connect, not their whole deadline.
-
-        return !environment.outbox().budget.hasMessages()
-                || (!isPatient()
-                        && all.stream().noneMatch(session -> session.isConnected() && session.sender.hasMessages()));
+        // The word of the other loops may be older than a message that was sent since.
+        return drained.allAgree() && !router.hasLentToConnectedPeer();
     }
 
     @Override
-    public void close() {
-        closed = true;
-        environment.loop().cancel(tick);
-        environment.loop().cancel(resultsTaken);
-        dialers.close();
-        bindings.forEach(Binding::close);
-        acceptor.close();
-        router.close();
-        RdmaFailure failure = new RdmaFailure(
-                Stage.CLOSE,
-                Cause.PEER_CLOSED,
-                "This endpoint was closed.",
-                "Drain it first to let its messages finish.");
-        all.forEach(session -> session.end(failure, CloseReason.STOPPED));
-    }
+    public void close() { bindings.forEach(Binding::close); first.stopConnecting(); router.close(); first.close(); onOthers(ShardLoop::close); }
 
-    boolean hasRunningListeners() {
-        return lanes.stream().anyMatch(lane -> lane.running() > 0);
-    }
-
-    boolean isDraining() {
-        return draining;
+    @Override
+    public void afterClose(Runnable task) {
+        List<ShardLoop> open = new ArrayList<>(others);
+        if (open.isEmpty()) { task.run(); }
+        // Each echo comes after the outcomes of all that its shard had.
+        onOthers(other -> environment.loop().execute(() -> { open.remove(other); if (open.isEmpty()) { task.run(); } }));
     }
 
     @Override
-    public boolean isClosed() {
-        return closed;
-    }
-
-    boolean hasPeer() {
-        return router.balancer.hasConnectedPeer();
-    }
+    public @Nullable InetSocketAddress localAddress() { return Binding.addressOf(bindings); }
 
     @Override
-    public @Nullable InetSocketAddress localAddress() {
-        return Binding.addressOf(bindings);
-    }
+    public List<RdmaPeer> peers() { return List.copyOf(peers.established()); }
 
     @Override
-    public List<RdmaPeer> peers() {
-        return List.copyOf(peers.established());
-    }
+    public Map<String, RdmaCall> toAll(RdmaCall call) { return Broadcast.of(call, peers, first.dialers.membership, environment.loop().readClock()); }
 
     @Override
-    public Map<String, RdmaCall> toAll(RdmaCall call) {
-        return Broadcast.of(call, peers, dialers.membership, environment.loop().readClock());
-    }
-
-    @Override
-    public List<String> conflicts() {
-        return peers.conflicts();
-    }
+    public List<String> conflicts() { return peers.conflicts(); }
 
     @Override
     public List<EndpointStatus.Connection> connections() {
-        return all.stream().filter(Session::wasConnected).map(Session::status).toList();
+        return peers.all.stream().flatMap(Peer::sessions).filter(PeerSession::wasConnected).map(PeerSession::status).toList();
     }
 
     @Override
-    public boolean isUp() {
-        return bindings.stream().anyMatch(Binding::isReachable) || hasPeer();
-    }
+    public boolean isUp() { return bindings.stream().anyMatch(Binding::isReachable) || router.balancer.hasConnectedPeer(); }
 
     @Override
-    public void onLinkLost(Session session) {
-        dialers.onLinkLost(session);
+    public boolean isStuck() { return others.stream().anyMatch(ShardLoop::isStuck); }
+
+    /** A question for every shard, put by a caller that asks again and again and must not wait. */
+    private final class Survey {
+        private final Predicate<Shard> question;
+        private int awaited;
+        private int agreed;
+
+        Survey(Predicate<Shard> question) { this.question = question; }
+
+        /** Whether the first shard says yes now, and the others did in the round that has just ended. Begins the next round. */
+        boolean allAgree() {
+            if (awaited > 0) { return false; }
+            boolean unanimous = agreed == others.size();
+            agreed = 0;
+            awaited = others.size();
+            onOthers(other -> {
+                boolean yes = question.test(other.shard);
+                environment.loop().execute(() -> { awaited--; agreed += yes ? 1 : 0; });
+            });
+            return unanimous && question.test(first);
+        }
     }
 }

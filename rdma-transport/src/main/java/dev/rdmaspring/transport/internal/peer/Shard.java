@@ -1,164 +1,218 @@
 package dev.rdmaspring.transport.internal.peer;
 
-import dev.rdmaspring.transport.Provider;
 import dev.rdmaspring.transport.RdmaException;
 import dev.rdmaspring.transport.RdmaFailure;
-import dev.rdmaspring.transport.internal.dispatch.Dispatcher;
+import dev.rdmaspring.transport.RdmaFailure.Cause;
+import dev.rdmaspring.transport.RdmaFailure.Stage;
+import dev.rdmaspring.transport.internal.dispatch.Lane;
 import dev.rdmaspring.transport.internal.link.ConnectRequest;
 import dev.rdmaspring.transport.internal.link.Link;
 import dev.rdmaspring.transport.internal.link.LinkHandler;
 import dev.rdmaspring.transport.internal.link.LinkListener;
 import dev.rdmaspring.transport.internal.link.LinkProvider;
-import dev.rdmaspring.transport.internal.loop.SharedLoop;
-import dev.rdmaspring.transport.internal.loop.Source;
 import dev.rdmaspring.transport.internal.loop.Timer;
-import dev.rdmaspring.transport.internal.peer.ShardRouter.Spell;
-import dev.rdmaspring.transport.internal.send.Loan;
 import dev.rdmaspring.transport.internal.send.Outbound;
-import dev.rdmaspring.transport.internal.send.Outbox;
+import dev.rdmaspring.transport.internal.session.CloseReason;
+import dev.rdmaspring.transport.internal.session.CreditPool;
 import dev.rdmaspring.transport.internal.session.Environment;
-import dev.rdmaspring.transport.internal.session.Session;
+import dev.rdmaspring.transport.internal.session.Heartbeat;
+import dev.rdmaspring.transport.internal.wire.Hashes;
+import dev.rdmaspring.transport.internal.wire.Hello;
 import java.net.InetSocketAddress;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The sessions that a {@link ShardedSessions} endpoint has on one loop. For that loop only, unless noted. */
-final class Shard implements Source, LinkListener.Admission {
-    private static final long LATE_RESULT_NANOS = 50_000_000;
+/** The sessions that an endpoint has on one loop, and the ways in which they come about. Most endpoints have one. For that loop only. */
+final class Shard implements LinkListener.Admission {
+    private static final int TICKS_PER_STATUS = 4;
+    private static final long RESULTS_POLL_NANOS = 1_000_000;
 
-    final ShardedSessions spread;
-    final SharedLoop loop;
-    final Outbox outbox;
-    final Sessions sessions;
-    private final Environment environment;
-    private final Dispatcher dispatcher;
-    private final Map<Session, Spell> spells = new HashMap<>();
-    private final Set<Provider> providers = EnumSet.noneOf(Provider.class);
-    private final Timer pulse = Timer.of(this::onPulse);
-    private volatile long lastPulse;
+    /** How the {@link Router} hears whether a session is available now, and gets what the session will not send. */
+    interface Updates { void update(PeerSession session, List<Outbound> givenBack); }
 
-    /** On the endpoint's first loop. */
-    Shard(ShardedSessions spread, ShardedSessions.Site site, long receivingMemory) {
-        Environment home = spread.environment;
-        this.spread = spread;
-        loop = site.loop().newView(this);
-        outbox = home.outbox().branch(loop, this);
-        dispatcher = new Dispatcher(home.settings(), loop, this, outbox, home.faults());
-        environment = home.on(loop, site.links(), outbox, dispatcher);
-        sessions = new Sessions(environment, this, receivingMemory);
-        lastPulse = loop.readClock();
+    final Sessions endpoint;
+    final Environment environment;
+    final CreditPool credit;
+
+    /** Apart from that for messages, since a listener that holds those may be waiting for a reply. */
+    final CreditPool replyCredit;
+
+    final Dialers dialers;
+    final Acceptor acceptor;
+    final List<PeerSession> sessions = new CopyOnWriteArrayList<>();
+
+    private final Updates updates;
+    private final Map<String, Peer> byRun = new HashMap<>();
+    private final List<Lane> lanes = new ArrayList<>();
+    private final ArrayDeque<PeerSession> dirty = new ArrayDeque<>();
+
+    /** Looks again for room that other threads have made by taking their results. */
+    private final Timer resultsTaken;
+
+    private final Timer tick = Timer.of(this::onTick);
+    private String instanceId = "";
+    private long ticks;
+    private long drainStart;
+    private boolean draining;
+    private boolean closed;
+
+    Shard(Sessions endpoint, Environment environment, Updates updates) {
+        this.endpoint = endpoint;
+        this.environment = environment;
+        this.updates = updates;
+        credit = new CreditPool(environment.settings().maxPending(), () -> 0);
+        replyCredit = new CreditPool(environment.settings().maxPending(), environment.outbox()::undeliveredBytes);
+        resultsTaken = Timer.of(() -> { replyCredit.markChanged(); environment.loop().wake(); });
+        dialers = new Dialers(this);
+        acceptor = new Acceptor(this, endpoint.admitted);
     }
 
-    void start(String instanceId) {
-        loop.add(this);
-        sessions.startAs(instanceId);
-        onPulse();
+    void start(String id, long receivingMemory) {
+        instanceId = id;
+        credit.limitTo(receivingMemory);
+        replyCredit.limitTo(receivingMemory);
+        dialers.start();
+        onTick();
     }
 
-    private void onPulse() {
-
-        lastPulse = loop.now();
-        loop.schedule(pulse, lastPulse + environment.settings().peerTimeout().toNanos() / 4);
+    private void onTick() {
+        long interval = environment.settings().peerTimeout().toNanos() / Heartbeat.TICKS_PER_TIMEOUT;
+        environment.loop().schedule(tick, environment.loop().now() + interval);
+        boolean refreshStatus = ++ticks % TICKS_PER_STATUS == 0;
+        for (PeerSession session : sessions) { session.onTick(refreshStatus); switchSession(session.peer); }
+        if (endpoint.peers.reviewInstanceIds()) { reroute(); }
     }
 
-    /** Any thread. */
-    boolean isStuck() {
-        return loop.readClock() - lastPulse
-                > environment.settings().peerTimeout().toNanos();
+    /** Runs a task on a shard's loop, which is at once if that is this one. */
+    void runOn(Shard other, Runnable task) { if (equals(other)) { task.run(); } else { other.environment.loop().execute(task); } }
+
+    void reroute() { runOn(endpoint.first, endpoint.router::review); }
+
+    /** Makes the link of a peer that the endpoint's listener has passed to this loop. */
+    void admit(ConnectRequest request) {
+        LinkProvider links;
+        try { links = environment.links().apply(request.provider()); } catch (RdmaException e) {
+            request.discard();
+            environment.faults().report(Objects.requireNonNull(e.failure()));
+            return;
+        }
+        request.admit(links, this);
     }
 
     @Override
-    public int poll() {
-        int work = dispatcher.poll() + sessions.flush();
-        if (sessions.hasWork()) {
-            loop.wake();
+    public @Nullable RdmaFailure refusal(InetSocketAddress remote) { return acceptor.refusalOfLink(remote); }
+
+    @Override
+    public LinkHandler accept(Link link) { return acceptor.accept(link); }
+
+    Hello hello(Link link, long keyOwners) {
+        return Hello.of(environment.features(), endpoint.run, instanceId, environment.maxMessageSize(), link.localAddress(), keyOwners);
+    }
+
+    int affinity() { return Hashes.of(endpoint.run); }
+
+    PeerSession open(String id, Hello hello, Link link, boolean dialled) {
+        Peer known = byRun.get(hello.run());
+        Peer peer = known != null ? known : new Peer(hello);
+        PeerSession session = new PeerSession(this, id, peer, hello, link, dialled);
+        peer.add(session);
+        if (known == null) { byRun.put(hello.run(), peer); endpoint.peers.all.add(peer); }
+        sessions.add(session);
+        if (draining) { session.drain(); }
+        lanes.forEach(session::announce);
+        session.sayReady();
+        return session;
+    }
+
+    void onEnded(PeerSession session, List<Outbound> unsent) {
+        sessions.remove(session);
+        if (session.peer.remove(session)) { byRun.remove(session.peer.run); endpoint.peers.all.remove(session.peer); }
+        acceptor.onEnded(session);
+        dialers.onEnded(session);
+        session.publishState();
+        review(session, unsent);
+    }
+
+    /** Notes whether a session is available now, and finds a peer for what it gave back. */
+    void review(PeerSession session, List<Outbound> givenBack) {
+        if (session.peer.conflict != null) {
+            // What was meant for it by its instance id must not move to the other application of that id.
+            Consumer<Outbound> pin = message -> {
+                if (endpoint.router.balancer.isAddressedById(message)) { message.call = message.call.toPeer(session.peer); }
+            };
+            givenBack.forEach(pin);
+            session.sender.forEachMessage(pin);
+        }
+        dialers.membership.update();
+        endpoint.peers.reviewInstanceIds();
+        updates.update(session, givenBack);
+        switchSession(session.peer);
+    }
+
+    private void switchSession(Peer peer) {
+        PeerSession next = peer.switchSession();
+        if (next != null) { updates.update(next, List.of()); }
+    }
+
+    void scheduleFlush(PeerSession session) { dirty.add(session); environment.loop().markReady(); }
+
+    void add(Lane lane) { lanes.add(lane); sessions.forEach(session -> session.announce(lane)); }
+
+    int flush() {
+        credit.serve();
+        if (replyCredit.serve() && !resultsTaken.isScheduled()) { environment.loop().schedule(resultsTaken, environment.loop().now() + RESULTS_POLL_NANOS); }
+        int work = 0;
+        for (int turns = dirty.size(); turns > 0; turns--) {
+            PeerSession session = dirty.remove();
+            try { work += session.flush(); } catch (RuntimeException | Error e) { session.onFlushFailed(e); }
         }
         return work;
     }
 
-    @Override
-    public boolean isExpecting() {
-        return outbox.budget.hasMessages();
+    boolean hasWork() { return !dirty.isEmpty(); }
+
+    void beginDrain() { draining = true; drainStart = environment.loop().now(); sessions.forEach(PeerSession::drain); }
+
+    boolean hasAnswered() { return awaited().allMatch(PeerSession::hasAnswered); }
+
+    /** A peer that is away may have exited without a word, so a drain does not wait out its resume window. */
+    private Stream<PeerSession> awaited() { return isPatient() ? sessions.stream() : sessions.stream().filter(PeerSession::isConnected); }
+
+    private boolean isPatient() { return environment.loop().now() - drainStart < environment.settings().connectTimeout().toNanos(); }
+
+    boolean isDrained() {
+        if (!awaited().allMatch(PeerSession::isSettled)) { return false; }
+        // Our own messages that have no peer get the time of one connect, not their whole deadline.
+        return !environment.outbox().budget.hasMessages() || (!isPatient() && sessions.stream().noneMatch(session -> session.isConnected() && session.sender.hasMessages()));
     }
 
-    void admit(ConnectRequest arrival) {
-        LinkProvider links;
-        try {
-            links = environment.links().apply(arrival.provider());
-        } catch (RdmaException e) {
-            arrival.discard();
-            environment.faults().report(Objects.requireNonNull(e.failure()));
-            return;
-        }
-        if (providers.add(arrival.provider())) {
-            // Sources are polled in the order they came, and what links deliver should be answered in the same pass.
-            loop.remove(this);
-            loop.add(this);
-        }
-        arrival.admit(links, this);
-    }
-
-    @Override
-    public @Nullable RdmaFailure refusal(InetSocketAddress remote) {
-        return sessions.acceptor.refusalOfLink(remote);
-    }
-
-    @Override
-    public LinkHandler accept(Link link) {
-        return sessions.acceptor.accept(link);
-    }
-
-    void send(Spell spell, Loan loan) {
-        Outbound message = loan.take();
-        if (spell.equals(spells.get(spell.session))) {
-            spell.session.sender.send(message);
-        } else {
-            giveBack(null, List.of(message));
-        }
-    }
-
-    /** Tells the shard router whether a session is available now, and gives it what the session will not send. */
-    void update(Session session, List<Outbound> takenBack) {
-        List<Outbound> messages = new ArrayList<>(takenBack);
-        Spell over = null;
-        if (!session.isAvailable()) {
-            over = spells.remove(session);
-            session.sender.surrender(messages, message -> true);
-        } else if (!spells.containsKey(session)) {
-            Spell spell = new Spell(this, session);
-            spells.put(session, spell);
-            spread.environment.loop().execute(() -> spread.shardRouter.onBegun(spell));
-        }
-        giveBack(over, messages);
-    }
-
-    private void giveBack(@Nullable Spell over, List<Outbound> messages) {
-        if (over != null || !messages.isEmpty()) {
-            List<Loan> loans = messages.stream().map(Loan::giveBack).toList();
-            spread.environment.loop().execute(() -> spread.shardRouter.onGivenBack(over, loans));
-        }
+    /** Ends the handshakes, so that no session comes about while {@link #close()} ends the others. */
+    void stopConnecting() {
+        closed = true;
+        environment.loop().cancel(tick);
+        environment.loop().cancel(resultsTaken);
+        dialers.close();
+        acceptor.close();
     }
 
     void close() {
-        poll();
-        loop.cancel(pulse);
-        loop.remove(this);
-        sessions.close();
-        outbox.dropSpares();
-        collectLateResults();
+        RdmaFailure failure = new RdmaFailure(Stage.CLOSE, Cause.PEER_CLOSED, "This endpoint was closed.", "Drain it first to let its messages finish.");
+        sessions.forEach(session -> session.end(failure, CloseReason.STOPPED));
     }
 
-    /** A listener may outlast the run, and its lane, which the next run uses too, must hear when it finishes. */
-    private void collectLateResults() {
-        dispatcher.poll();
-        if (sessions.hasRunningListeners()) {
-            loop.schedule(Timer.of(this::collectLateResults), loop.now() + LATE_RESULT_NANOS);
-        }
-    }
+    boolean hasRunningListeners() { return lanes.stream().anyMatch(lane -> lane.running() > 0); }
+
+    boolean isDraining() { return draining; }
+
+    boolean isClosed() { return closed; }
+
+    boolean hasPeer() { return endpoint.router.balancer.hasConnectedPeer(); }
 }

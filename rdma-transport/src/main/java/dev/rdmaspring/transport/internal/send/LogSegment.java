@@ -26,9 +26,12 @@ final class LogSegment {
     /** It has no bytes here, and its descriptor is ready made. */
     static final int DESCRIPTOR = 3;
 
-    static final int ABORTED = 4;
+    /** Written, with the call and the callback of the slot before it and the next token. Its deadline starts when the loop takes it. */
+static final int FOLLOWS = 4;
+
+static final int ABORTED = 5;
     /** The loop has stopped waiting for it, and has left its sender a reference to the block. */
-    static final int SKIPPED = 5;
+    static final int SKIPPED = 6;
 
     static final int KIND_BITS = 3;
 
@@ -112,7 +115,10 @@ final class LogSegment {
         return settle(slot, (int) claim << KIND_BITS | kind);
     }
 
-    /** Gives an open slot its state, unless the other side has done so first. */
+    /** As {@link #commit}, for a message that {@link #FOLLOWS} the last. */
+boolean commitFollower(long claim) { return settle(slotOf(claim), (int) claim << KIND_BITS | FOLLOWS); }
+
+/** Gives an open slot its state, unless the other side has done so first. */
     boolean settle(int slot, int state) {
         return STATES.compareAndSet(slots.states, slot, OPEN, state);
     }

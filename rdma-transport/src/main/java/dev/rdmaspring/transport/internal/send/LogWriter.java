@@ -22,13 +22,20 @@ final class LogWriter implements RdmaWriter {
     private Prepared prepared = Prepared.PLAIN;
     private AtomicLong account = new AtomicLong();
     private long deadline;
-    private boolean lone;
+    
+/** Whether the claim had to wait for room, which counts against its deadline. */
+private boolean timed;
+
+private boolean lone;
     private int size;
     private int payloadAt;
     private long claim;
     private @Nullable Outbound descriptor;
     private @Nullable LogSegment segment;
     private ByteBuffer view = ByteBuffer.allocate(0);
+
+// The last commit. The slot is -1 if the next message cannot follow it.
+private int lastSlot = -1; private @Nullable RdmaCallback lastCallback; private long lastToken;
 
     LogWriter(Publisher publisher, Outbox outbox) {
         this.publisher = publisher;
@@ -45,8 +52,7 @@ final class LogWriter implements RdmaWriter {
         try {
             remember(wanted, publisher.prepare(wanted, length, null));
             size = length;
-            deadline = publisher.deadlineOf(call);
-            lone = publisher.charge(call, account, Publisher.chargeFor(prepared, size), false);
+            charge(Publisher.chargeFor(prepared, size));
             ByteBuffer payload = Publisher.fitsLog(prepared, size) ? claimInLog() : claimBlock();
             open = true;
             return payload;
@@ -60,14 +66,16 @@ final class LogWriter implements RdmaWriter {
     @SuppressWarnings("ReferenceEquality")
     private void remember(RdmaCall wanted, Prepared headers) {
         if (call != wanted) {
-            call = wanted;
-            prepared = headers;
+            call = wanted; prepared = headers; lastSlot = -1;
         }
         AtomicLong charged = publisher.accountOf(wanted, headers);
         if (account != charged) {
-            account = charged;
-        }
-    }
+            account = charged; lastSlot = -1; } }
+
+private void charge(long bytes) { long others = publisher.tryCharge(account, bytes); lone = others == 0; timed = others < 0;
+if (timed) { deadline = publisher.deadlineOf(call); lone = publisher.charge(call, account, bytes, false); } }
+
+private long deadline() { return timed ? deadline : publisher.deadlineOf(call); }
 
     private ByteBuffer claimBlock() {
         Outbound taken = publisher.takeDescriptor(call, prepared, size, account);
@@ -86,8 +94,7 @@ final class LogWriter implements RdmaWriter {
                 }
                 if (!current.equals(segment)) {
                     view = current.block().memory.duplicate();
-                    segment = current;
-                }
+                    segment = current; lastSlot = -1; }
                 payloadAt = SendLog.writePrefix(current.block().memory, (int) claim, call, prepared, size);
                 return view.order(ByteOrder.LITTLE_ENDIAN)
                         .limit(payloadAt + size)
@@ -109,7 +116,7 @@ final class LogWriter implements RdmaWriter {
         try {
             if (own != null) {
                 descriptor = null;
-                publisher.append(call, own, account, deadline, callback, token, lone);
+                publisher.append(call, own, account, deadline(), callback, token, lone);
             } else {
                 commitInLog(Objects.requireNonNull(segment), callback, token);
             }
@@ -118,14 +125,17 @@ final class LogWriter implements RdmaWriter {
         }
     }
 
-    private void commitInLog(LogSegment claimed, RdmaCallback callback, long token) {
-        if (claimed.commit(claim, LogSegment.WRITTEN, call, account, deadline, callback, token)) {
+    @SuppressWarnings("ReferenceEquality") private void commitInLog(LogSegment claimed, RdmaCallback callback, long token) {
+int slot = LogSegment.slotOf(claim);
+boolean follows = !timed && !lone && lastSlot >= 0 && slot == lastSlot + 1 && callback == lastCallback && token == lastToken + 1;
+if (follows ? claimed.commitFollower(claim) : claimed.commit(claim, LogSegment.WRITTEN, call, account, deadline(), callback, token)) {
+lastSlot = slot; lastToken = token; if (lastCallback != callback) { lastCallback = callback; }
             publisher.signal(callback, lone);
             return;
         }
         try {
             ByteBuffer payload = claimed.block().memory.slice(payloadAt, size);
-            publisher.copyIn(call, prepared, null, payload, size, account, deadline, callback, token, lone);
+            publisher.copyIn(call, prepared, null, payload, size, account, deadline(), callback, token, lone);
         } finally {
             claimed.block().release();
         }

@@ -14,7 +14,7 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** A session's replies, outcomes and control frames, from now until they are acknowledged. */
-public final class Answers implements ReceiveWindow.Grants {
+final class Answers implements ReceiveWindow.Grants {
     // A peer can use only the grants that it has read, so few are ever unacknowledged: a window's doublings and
     // quarters.
     private static final int GRANTS_IN_FLIGHT = 512;
@@ -23,7 +23,7 @@ public final class Answers implements ReceiveWindow.Grants {
     /** Frames that fit any packet. They go before every lane. */
     final DescriptorQueue<Outbound> queue = new DescriptorQueue<>();
 
-    private final Sender sender;
+    private final SessionState session; private final LaneRotation rotation;
     private final Outbox outbox;
     private final long budget;
     final List<OutboundLane> replyOutboundLanes = new ArrayList<>();
@@ -33,13 +33,12 @@ public final class Answers implements ReceiveWindow.Grants {
     private int outcomes;
     private int grants;
 
-    Answers(Sender sender, Environment environment) {
-        this.sender = sender;
+    Answers(SessionState session, LaneRotation rotation, Environment environment) { this.session = session; this.rotation = rotation;
         this.outbox = environment.outbox();
         this.budget = environment.settings().maxPending();
     }
 
-    public void control(byte type, int index, int size, long reference) {
+    void control(byte type, int index, int size, long reference) {
         enqueue(outbox.take(), type, index, size, reference);
     }
 
@@ -49,7 +48,7 @@ public final class Answers implements ReceiveWindow.Grants {
 
     /** Each lane's replies queue apart, so that a huge one holds up no other lane's. */
     void openLane() {
-        replyOutboundLanes.add(new OutboundLane(sender, replyOutboundLanes.size(), true));
+        replyOutboundLanes.add(new OutboundLane(replyOutboundLanes.size(), true, session.hasReplyCredit));
     }
 
     @Override
@@ -57,18 +56,13 @@ public final class Answers implements ReceiveWindow.Grants {
         control(Frame.GRANT, index, granted, keptWhenIdle);
     }
 
-    /** Says DONE or UNRUN of one message, in the same frame as its neighbours where it can. */
-    void range(byte type, long sequence) {
-        Outbound last = queue.last();
-        if (last != null
-                && last.type == type
-                && last.reference + last.size == sequence
-                && last.size < Frame.MAX_RANGE) {
-            last.size++;
-        } else {
-            control(type, 0, 1, sequence);
-        }
-    }
+    void askForCredit(OutboundLane lane) {
+Outbound head = lane.queue.first();
+if (head != null && lane.needsOtherCredit()) { lane.wanted = OutboundLane.costOf(head.firstLength()); control(Frame.WANT, lane.index(), lane.wanted, lane.queue.cost()); } }
+
+/** Says DONE or UNRUN of so many consecutive messages, in the same frame as their neighbours where it can. */
+void range(byte type, long first, int count) { Outbound last = queue.last();
+if (last != null && last.type == type && last.reference + last.size == first && last.size + count <= Frame.MAX_RANGE) { last.size += count; } else { control(type, 0, count, first); } }
 
     void failure(Outbound text, Reason reason, long sequence) {
         enqueue(text, Frame.FAILED, Reasons.codeOf(reason), 0, sequence);
@@ -79,14 +73,14 @@ public final class Answers implements ReceiveWindow.Grants {
         charge(frame, type, index, reference);
         controlFrames++;
         queue.addLast(frame);
-        sender.session.markDirty();
+        session.markDirty();
     }
 
     void reply(Outbound value, int lane, long sequence) {
         OutboundLane outboundLane = replyOutboundLanes.get(lane);
         charge(value, Frame.REPLY, lane, sequence);
         outboundLane.queue.addLast(value);
-        sender.packer.review(outboundLane);
+        rotation.review(outboundLane);
     }
 
     private void charge(Outbound descriptor, byte type, int index, long reference) {
@@ -149,12 +143,12 @@ public final class Answers implements ReceiveWindow.Grants {
     }
 
     /** Whether the peer causes more frames than its credit explains, and acknowledges none. */
-    boolean isFlooded() {
+    boolean isFlooded(int peerLanes) {
         return grants
                         > GRANTS_IN_FLIGHT
                                 + GRANTS_PER_LANE
                                         * (replyOutboundLanes.size()
-                                                + sender.outboundLanes().size())
+                                                + peerLanes)
                 || controlFrames > 4L * Frame.MAX_ROUTES + budget / Descriptor.OVERHEAD;
     }
 

@@ -14,13 +14,22 @@ public final class CreditPool {
     private static final int MAX_BASE = 64 << 10;
     private static final int MAX_WINDOW = 64 << 20;
 
+    /** A peer that has asked for more credit in a lane. */
+    interface Applicant {
+        /** Returns false if it must go on waiting. */
+        boolean tryGrantNeed();
+
+        /** Whether it is the lane that lacks room, and not the peer. */
+        boolean waitsForLane();
+    }
+
     /** What one lane holds over all peers, and the peers that wait for more, in order of asking. */
     static final class Share {
-        final ArrayDeque<ReceiveWindow> waiting = new ArrayDeque<>();
+        final ArrayDeque<Applicant> waiting = new ArrayDeque<>();
         long committed;
     }
 
-    private final long limit;
+    private long limit;
     private final List<Share> shares = new ArrayList<>();
     /** Credit that is granted, or spent on messages that have not finished. */
     long committed;
@@ -36,7 +45,10 @@ public final class CreditPool {
         this.limit = limit;
     }
 
-    Share shareOf(int lane) {
+    /** Before it lends anything. */
+public void limitTo(long bytes) { limit = bytes; }
+
+Share shareOf(int lane) {
         while (shares.size() <= lane) {
             shares.add(new Share());
         }
@@ -98,10 +110,10 @@ public final class CreditPool {
         boolean anyElsewhere = heldElsewhere.getAsLong() > 0;
         boolean anyWaiting = false;
         for (int i = 0; i < shares.size(); i++) {
-            ArrayDeque<ReceiveWindow> waiting = shares.get(i).waiting;
+            ArrayDeque<Applicant> waiting = shares.get(i).waiting;
             boolean laneFull = false;
             for (int turns = waiting.size(); turns > 0; turns--) {
-                ReceiveWindow window = waiting.remove();
+                Applicant window = waiting.remove();
                 // Once the lane has no room for one, those behind it wait too; or small messages would starve it.
                 if (laneFull || !window.tryGrantNeed()) {
                     laneFull = laneFull || window.waitsForLane();

@@ -3,6 +3,7 @@ package dev.rdmaspring.transport.internal.session;
 import dev.rdmaspring.transport.DeviceSettings;
 import dev.rdmaspring.transport.EndpointSettings;
 import dev.rdmaspring.transport.Provider;
+import dev.rdmaspring.transport.QpType;
 import dev.rdmaspring.transport.internal.carrier.PeerEvents;
 import dev.rdmaspring.transport.internal.dispatch.Dispatcher;
 import dev.rdmaspring.transport.internal.link.LinkProvider;
@@ -46,6 +47,19 @@ public record Environment(
         Executor workers,
         long features) {
 
+    /** The room in a buffer for the headers of the link, the packet and the frame. */
+    private static final int PACKET_OVERHEAD = 64;
+
+    private static final int LARGEST_PACKET = 64 << 10;
+
+    /** The endpoint's largest message, which on {@code uc} must fit one packet. */
+    public int maxMessageSize() {
+        int packet = Math.min(settings.bufferSize(), LARGEST_PACKET);
+        return settings.qpType() == QpType.UC
+                ? Math.min(settings.maxMessageSize(), packet - PACKET_OVERHEAD)
+                : settings.maxMessageSize();
+    }
+
     public boolean dials() {
         return !settings.connect().isEmpty() || settings.peerSource() != null;
     }
@@ -63,7 +77,7 @@ public record Environment(
 
     /** The same endpoint, as another of its loops sees it. */
     public Environment on(
-            Loop other, Function<Provider, LinkProvider> itsLinks, Outbox itsOutbox, Dispatcher itsIntake) {
+            Loop other, Function<Provider, LinkProvider> itsLinks, Outbox itsOutbox, Dispatcher itsDispatcher) {
         return new Environment(
                 settings,
                 device,
@@ -71,7 +85,7 @@ public record Environment(
                 itsLinks,
                 provider,
                 itsOutbox,
-                itsIntake,
+                itsDispatcher,
                 faults,
                 events,
                 instanceId,

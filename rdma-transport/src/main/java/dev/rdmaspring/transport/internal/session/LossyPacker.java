@@ -1,8 +1,6 @@
 package dev.rdmaspring.transport.internal.session;
 
-import dev.rdmaspring.transport.EndpointSettings;
 import dev.rdmaspring.transport.Outcome;
-import dev.rdmaspring.transport.QpType;
 import dev.rdmaspring.transport.Reason;
 import dev.rdmaspring.transport.internal.link.Link;
 import dev.rdmaspring.transport.internal.send.Outbound;
@@ -15,34 +13,15 @@ import java.util.ArrayDeque;
  * Sends the messages of a {@code uc} session: each whole, once, in a packet that may be lost. They are numbered apart
  * from the session's frames, and a TALLY tells the peer what it should have had, so that lost credit comes back.
  */
-public final class LossyPacker {
-    /** The room in a buffer for the headers of the link, the packet and the frame. */
-    private static final int OVERHEAD = 64;
-
-    private static final int LARGEST_PACKET = 64 << 10;
+final class LossyPacker {
     private static final int PACKETS_PER_PASS = 64;
 
     private final Sender sender;
     private final Outbox outbox;
-    private final ArrayDeque<OutboundLane> rotation = new ArrayDeque<>();
+    private final Packer packer; private final ArrayDeque<OutboundLane> rotation;
     private long next;
 
-    LossyPacker(Sender sender, Outbox outbox) {
-        this.sender = sender;
-        this.outbox = outbox;
-    }
-
-    /** The largest message of an endpoint, which on {@code uc} must fit one packet. */
-    public static int maxMessageSize(EndpointSettings settings) {
-        int packet = Math.min(settings.bufferSize(), LARGEST_PACKET);
-        return settings.qpType() == QpType.UC
-                ? Math.min(settings.maxMessageSize(), packet - OVERHEAD)
-                : settings.maxMessageSize();
-    }
-
-    void add(OutboundLane outboundLane) {
-        rotation.add(outboundLane);
-    }
+    LossyPacker(Sender sender, Packer packer, Outbox outbox) { this.sender = sender; this.packer = packer; this.outbox = outbox; this.rotation = sender.rotation.lossy; }
 
     /** Returns the number of packets sent. */
     int pump(Link link) {
@@ -53,7 +32,7 @@ public final class LossyPacker {
                 rotation.remove().inRotation = false;
                 if (!outboundLane.queue.isEmpty()) {
                     tally(outboundLane);
-                    sender.packer.askForCredit(outboundLane);
+                    sender.answers.askForCredit(outboundLane);
                 }
                 continue;
             }
@@ -76,7 +55,7 @@ public final class LossyPacker {
     private int fill(ByteBuffer packet, OutboundLane outboundLane) {
         int at = packet.position();
         for (Outbound message = outboundLane.sendable(); message != null; message = outboundLane.sendable()) {
-            byte[] name = sender.packer.nameFor(message);
+            byte[] name = packer.nameFor(message);
             if (Frame.HEADER_SIZE + name.length + message.length > packet.limit() - at) {
                 if (at > packet.position()) {
                     break;
@@ -89,7 +68,7 @@ public final class LossyPacker {
             message.sent = message.length;
             outboundLane.spent += OutboundLane.costOf(message.length);
             outboundLane.spend(message);
-            int body = sender.packer.writeHeader(packet, at, message, name, message.length);
+            int body = packer.writeHeader(packet, at, message, name, message.length);
             message.copyTo(packet, body, 0, message.length);
             outbox.counters.onCopiedOut(message.payloadLength());
             at = body + message.length;

@@ -111,7 +111,7 @@ final class Offers {
     }
 
     /** Closes the windows of ended messages that the peer has had a whole tick to release. */
-    void onTick() {
+    void onTick() { if (bySequence.isEmpty()) { return; }
         for (Offer offer : List.copyOf(bySequence.values())) {
             if (offer.overdue) {
                 offer.close();
@@ -135,7 +135,7 @@ final class Offers {
         if (descriptor != null) {
             descriptor.dequeue();
             offer.outboundLane.queue.addFirst(descriptor);
-            sender.packer.review(offer.outboundLane);
+            sender.rotation.review(offer.outboundLane);
         }
         offer.close();
     }
@@ -166,7 +166,7 @@ final class Offers {
         Outbound current() {
             boolean here = descriptor != null
                     && descriptor.sequence == sequence
-                    && (outboundLane.carriesReplies || outboundLane.equals(descriptor.holder));
+                    && (outboundLane.carriesReplies || sender.equals(descriptor.holder));
             return here ? descriptor : null;
         }
 

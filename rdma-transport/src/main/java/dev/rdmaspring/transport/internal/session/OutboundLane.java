@@ -8,11 +8,11 @@ import dev.rdmaspring.transport.internal.wire.Frame;
 import org.jspecify.annotations.Nullable;
 
 /** The queue into one of the peer's lanes, or of one of our lanes' replies, with its credit. */
-public final class OutboundLane implements Outbound.Holder {
+public final class OutboundLane  {
     final int lane;
     final boolean carriesReplies;
     public final DescriptorQueue<Outbound> queue = new DescriptorQueue<>();
-    private final Sender sender;
+    final boolean needsCredit;
 
     long credit;
     /** The credit that the peer lets us keep while idle. */
@@ -35,16 +35,8 @@ public final class OutboundLane implements Outbound.Holder {
     @Nullable
     Inbound partialReply;
 
-    OutboundLane(Sender sender, int lane, boolean carriesReplies) {
-        this.sender = sender;
-        this.lane = lane;
-        this.carriesReplies = carriesReplies;
-        credit = needsCredit() ? 0 : Long.MAX_VALUE / 2;
-    }
-
-    boolean needsCredit() {
-        return !carriesReplies || sender.session.hasReplyCredit();
-    }
+    OutboundLane(int lane, boolean carriesReplies, boolean needsCredit) {
+this.lane = lane; this.carriesReplies = carriesReplies; this.needsCredit = needsCredit; credit = needsCredit ? 0 : Long.MAX_VALUE / 2; }
 
     /** What frames about its credit name it by. */
     int index() {
@@ -67,26 +59,6 @@ public final class OutboundLane implements Outbound.Holder {
         return head != null && (head.sequence >= 0 || credit >= costOf(head.firstLength())) ? head : null;
     }
 
-    @Override
-    public void withdraw(Outbound message) {
-        sender.withdraw(this, message);
-    }
-
-    @Override
-    public void onSplit(Outbound part, Outbound rest) {
-        sender.onSplit(this, part, rest);
-    }
-
-    @Override
-    public String describe(Outbound message) {
-        Session session = sender.session;
-        if (!session.isConnected()) {
-            return "waiting for the connection to " + session + " to come back.";
-        }
-        return message.isHandedOver()
-                ? "with " + session
-                        + ", whose listener had not finished. Speed up the listener, or raise request-timeout."
-                : "queued for " + session
-                        + " behind earlier messages. Its listener is slow or paused, or the link is full.";
-    }
+    /** Whether its next message needs an amount that the peer has not been told of. */
+boolean needsOtherCredit() { Outbound head = queue.first(); return head != null && wanted != costOf(head.firstLength()); }
 }

@@ -19,22 +19,23 @@ final class Packer {
     /** A smaller chunk is not worth its header. */
     private static final int MIN_CHUNK = 256;
 
-    private static final byte[] NO_NAME = {};
+    /** A payload of this size starts a new packet rather than be copied into one that can gather no more. */
+private static final int WORTH_A_PACKET = 1024;
+
+private static final byte[] NO_NAME = {};
 
     private final Sender sender;
     private final ReplayLog log;
     private final Loop loop;
     private final Counters counters;
-    private final ArrayDeque<OutboundLane> rotation = new ArrayDeque<>();
+    private final ArrayDeque<OutboundLane> rotation; private final Offers offers; private final Reads reads;
     private final boolean packing;
     private final Outbox outbox;
     private final PacketContent content;
     private String lastRoute = "";
     private byte[] lastName = NO_NAME;
 
-    Packer(Sender sender, ReplayLog log, Environment environment) {
-        this.sender = sender;
-        this.log = log;
+    Packer(Sender sender, Offers offers, Reads reads, Environment environment) { this.sender = sender; this.offers = offers; this.reads = reads; this.log = sender.log; this.rotation = sender.rotation.reliable;
         this.packing = environment.settings().packing();
         this.loop = environment.loop();
         this.outbox = environment.outbox();
@@ -42,31 +43,11 @@ final class Packer {
         this.content = new PacketContent(counters);
     }
 
-    /** Gives an outbound lane whose queue or credit has changed its turn. */
-    void review(OutboundLane outboundLane) {
-        if (!outboundLane.inRotation
-                && !outboundLane.queue.isEmpty()
-                && (outboundLane.sendable() != null || needsOtherCredit(outboundLane))) {
-            outboundLane.inRotation = true;
-            if (!outboundLane.carriesReplies && sender.lossy != null) {
-                sender.lossy.add(outboundLane);
-            } else {
-                rotation.add(outboundLane);
-            }
-            sender.session.markDirty();
-        }
-    }
-
-    private static boolean needsOtherCredit(OutboundLane outboundLane) {
-        Outbound head = outboundLane.queue.first();
-        return head != null && outboundLane.wanted != OutboundLane.costOf(head.firstLength());
-    }
-
     boolean hasWork() {
         return !rotation.isEmpty()
                 || !sender.answers.queue.isEmpty()
-                || sender.offers.hasFrames()
-                || sender.session.reads.hasFrames();
+                || offers.hasFrames()
+                || reads.hasFrames();
     }
 
     /**
@@ -90,7 +71,7 @@ final class Packer {
             int start = packet.position() + Frame.ACK_SIZE;
             packet.putLong(start - Frame.ACK_SIZE, ack);
             int at = must && ping ? Frame.write(packet, start, Frame.PING, 0, 0, 0, 0, 0, 0, 0) : start;
-            at = sender.offers.write(packet, sender.session.reads.write(packet, at));
+            at = offers.write(packet, reads.write(packet, at));
             int end = fill(link, packet, at, packet.limit() - start);
             if (end == start && !must) {
                 break;
@@ -99,9 +80,9 @@ final class Packer {
             packet.position(end);
             link.commit();
             packets++;
-            sender.offers.expose(link);
+            offers.expose(link);
         }
-        if (sender.offers.expose(link)) {
+        if (offers.expose(link)) {
             sender.session.markDirty();
         }
         link.flush();
@@ -131,7 +112,7 @@ final class Packer {
                         && descriptor.sent == descriptor.headersLength
                         && goesByRendezvous(link, descriptor)) {
                     descriptor.dequeue();
-                    sender.offers.add(descriptor, outboundLane);
+                    offers.add(descriptor, outboundLane);
                     continue;
                 }
                 int next = !packing && at > before ? at : write(link, packet, at, capacity, outboundLane, descriptor);
@@ -144,17 +125,11 @@ final class Packer {
                 at = next;
             }
             rotation.remove().inRotation = false;
-            askForCredit(outboundLane);
+            sender.answers.askForCredit(outboundLane);
         }
     }
 
-    void askForCredit(OutboundLane outboundLane) {
-        Outbound head = outboundLane.queue.first();
-        if (head != null && needsOtherCredit(outboundLane)) {
-            outboundLane.wanted = OutboundLane.costOf(head.firstLength());
-            sender.answers.control(Frame.WANT, outboundLane.index(), outboundLane.wanted, outboundLane.queue.cost());
-        }
-    }
+    
 
     private int writeControl(ByteBuffer packet, int start) {
         int at = start;
@@ -186,7 +161,7 @@ final class Packer {
     private boolean goesByRendezvous(Link link, Outbound descriptor) {
         return descriptor.payloadLength() >= Descriptor.LARGE
                 && !descriptor.pushed
-                && sender.session.hasRendezvous()
+                && sender.session.hasRendezvous
                 && link.provider() != Provider.SOCKET;
     }
 
@@ -249,15 +224,14 @@ final class Packer {
         boolean rendezvous = goesByRendezvous(link, descriptor);
         byte[] name = first && message ? nameFor(descriptor) : NO_NAME;
         int left = (rendezvous ? descriptor.headersLength : descriptor.length) - descriptor.sent;
-        int count = Math.min(left, packet.limit() - at - Frame.HEADER_SIZE - name.length);
-        if (count < Math.min(left, MIN_CHUNK)) {
+        int count = Math.min(left, packet.limit() - at - Frame.HEADER_SIZE - name.length); if (count < Math.min(left, MIN_CHUNK) || (!rendezvous && left >= WORTH_A_PACKET && content.isFull(link, packet))) {
             return at;
         }
         descriptor.pushed = !rendezvous;
         long sequence = log.append(descriptor, outboundLane, first ? ReplayLog.FIRST : descriptor.sent);
         int body;
         if (!first) {
-            long named = sender.session.hasRendezvous() ? descriptor.sequence : 0;
+            long named = sender.session.hasRendezvous ? descriptor.sequence : 0;
             body = Frame.write(
                     packet,
                     at,
@@ -295,7 +269,7 @@ final class Packer {
         if (count == left) {
             descriptor.dequeue();
             if (rendezvous) {
-                sender.offers.add(descriptor, outboundLane);
+                offers.add(descriptor, outboundLane);
             }
         }
         return body + count;

@@ -37,7 +37,10 @@ final class PacketContent {
         payload += ofPayload;
     }
 
-    /** Must precede the packet's commit. */
+    /** Whether the link can take no further range by reference into this packet. */
+boolean isFull(Link link, ByteBuffer packet) { flush(link, packet); return link.hasUsedAllAttachments(); }
+
+/** Must precede the packet's commit. */
     void flush(Link link, ByteBuffer packet) {
         if (block != null && (mustCopy || !link.attach(at, block, offset, length))) {
             packet.put(at, block.memory, offset, length);

@@ -4,6 +4,8 @@ import dev.rdmaspring.transport.internal.link.Text;
 import dev.rdmaspring.transport.internal.send.Outbound;
 import dev.rdmaspring.transport.internal.wire.Frame;
 import dev.rdmaspring.transport.internal.wire.Violation;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Collectors;
@@ -16,7 +18,7 @@ public final class PeerRoutes {
     public record Target(int id, OutboundLane outboundLane, boolean catchAll) {}
 
     private final Map<String, Target> byName = new ConcurrentHashMap<>();
-    private @Nullable Target catchAll;
+    private final List<Target> byId = new ArrayList<>(); private @Nullable Target catchAll;
     private @Nullable String lastName;
     private @Nullable Target lastTarget;
 
@@ -24,8 +26,7 @@ public final class PeerRoutes {
         Violation.unless(id == byName.size() && id < Frame.MAX_ROUTES, "a route's number is out of order or range");
         Target target = new Target(id, outboundLane, name.isEmpty());
         Violation.unless(byName.put(name, target) == null, "a route is announced twice");
-        lastName = null;
-        if (target.catchAll()) {
+        byId.add(target); lastName = null; if (target.catchAll()) {
             catchAll = target;
         }
     }
@@ -49,7 +50,10 @@ public final class PeerRoutes {
         return byName.containsKey(name) || (!name.equals(Outbound.REGIONS_ROUTE) && byName.containsKey(""));
     }
 
-    boolean isCatchAll(int id) {
+    /** The lane of a message that has been given its route. */
+OutboundLane laneOf(Outbound message) { return byId.get(message.index).outboundLane(); }
+
+boolean isCatchAll(int id) {
         return catchAll != null && catchAll.id() == id;
     }
 

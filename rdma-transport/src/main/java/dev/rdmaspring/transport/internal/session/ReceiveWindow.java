@@ -5,7 +5,7 @@ import dev.rdmaspring.transport.internal.wire.Violation;
 import java.util.function.LongSupplier;
 
 /** The credit that one peer has for one stream of what it sends us: the messages of one of our lanes, or the replies of one of its own. */
-final class ReceiveWindow {
+final class ReceiveWindow implements CreditPool.Applicant {
 
     /** What one peer holds of a pool, over all its windows. */
     static final class Account {
@@ -64,7 +64,12 @@ final class ReceiveWindow {
         spent += cost;
     }
 
-    /** A {@link #topUp()} should follow. */
+    long credit() { return credit; }
+
+/** Spends credit that has been checked, and frees what has finished meanwhile. */
+void spendAndFree(long arrived, long finished) { credit -= arrived; pool.unspent -= arrived; spent += arrived; held += arrived - finished; commit(-finished); }
+
+/** A {@link #topUp()} should follow. */
     void free(int cost) {
         held -= cost;
         commit(-cost);
@@ -141,7 +146,7 @@ final class ReceiveWindow {
     }
 
     /** The credit that the peer has goes into the same message, so it is not counted as standing in its way. */
-    boolean tryGrantNeed() {
+    @Override public boolean tryGrantNeed() {
         long least = need - credit;
         if (least > 0) {
             if (waitsForItself() || least > affordable() + credit) {
@@ -153,7 +158,7 @@ final class ReceiveWindow {
         return true;
     }
 
-    boolean waitsForLane() {
+    @Override public boolean waitsForLane() {
         return !waitsForItself() && lacksRoomBeside(share.committed);
     }
 

@@ -1,6 +1,6 @@
 package dev.rdmaspring.transport.internal.session;
 
-import dev.rdmaspring.transport.QpType;
+import dev.rdmaspring.transport.RdmaPeer;
 import dev.rdmaspring.transport.Reason;
 import dev.rdmaspring.transport.internal.dispatch.Dispatcher;
 import dev.rdmaspring.transport.internal.dispatch.Inbound;
@@ -19,12 +19,7 @@ import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** The receiving half of a session: takes the peer's messages to our lanes, and their outcomes back. */
-public final class Receiver {
-    final Session session;
-    final Answers answers;
-    final Dispatcher dispatcher;
-
-    volatile boolean heldBack;
+final class Receiver { private final SessionState session; private final Answers answers; private final Dispatcher dispatcher; private final InlineRun run; private volatile boolean heldBack;
 
     private final Environment environment;
     private final CreditPool pool;
@@ -37,20 +32,20 @@ public final class Receiver {
     private boolean draining;
     private boolean closed;
 
-    Receiver(Session session, Answers answers, Environment environment, CreditPool pool) {
+    Receiver(SessionState session, Answers answers, Frame frame, Environment environment, CreditPool pool) { this.run = new InlineRun(session, frame, answers, environment);
         this.session = session;
         this.answers = answers;
         this.environment = environment;
         this.dispatcher = environment.dispatcher();
         this.pool = pool;
-        this.lossy = environment.settings().qpType() == QpType.UC;
+        this.lossy = session.lossy;
     }
 
-    public void announce(Lane lane) {
+    void announce(Lane lane) {
         if (draining || lane.routes().isEmpty()) {
             return;
         }
-        InboundLane inboundLane = new InboundLane(this, lane, inboundLanes.size(), pool, account);
+        InboundLane inboundLane = new OwnLane(lane);
         inboundLanes.add(inboundLane);
         answers.openLane();
         for (Route route : lane.routes()) {
@@ -76,7 +71,7 @@ public final class Receiver {
         Route route = routes.get(frame.index);
         InboundLane inboundLane = inboundLaneOfRoute.get(frame.index);
         Violation.unless(
-                session.hasRendezvous() || inboundLane.arriving.isEmpty(),
+                session.hasRendezvous || inboundLane.arriving.isEmpty(),
                 "a message began inside another of its lane");
         inboundLane.window.spend(OutboundLane.costOf(frame.size));
         Inbound message = dispatcher.take();
@@ -99,11 +94,9 @@ public final class Receiver {
         message.wantsReply = (frame.flags & Frame.WANTS_REPLY) != 0;
         message.keyed = (frame.flags & Frame.KEYED) != 0;
         message.keyHash = (int) (frame.reference >> 32);
-        message.deadline = environment.loop().now() + (frame.reference & 0xffffffffL) * 1_000_000;
+        message.deadline = environment.loop().now() + frame.nanosLeft();
         if (message.isWhole() && inboundLane.arriving.isEmpty()) {
-            try {
-                deliver(inboundLane, message);
-            } finally {
+            run.isAllowed = !lossy; try { deliver(inboundLane, message); } finally { run.isAllowed = false;
 
                 // Most messages of an inline lane have finished by now, and are never looked up.
                 if (message.inUse) {
@@ -151,9 +144,9 @@ public final class Receiver {
         }
         InboundLane inboundLane = inboundLane(frame.index);
         // A chunk that names its message may find it cancelled, or read whole over an earlier link.
-        Inbound message = session.hasRendezvous() ? incomplete(frame.reference) : inboundLane.arriving.first();
+        Inbound message = session.hasRendezvous ? incomplete(frame.reference) : inboundLane.arriving.first();
         if (message == null) {
-            Violation.unless(session.hasRendezvous() || inboundLane.skipping, "a chunk continues no message");
+            Violation.unless(session.hasRendezvous || inboundLane.skipping, "a chunk continues no message");
         } else {
             Chunks.append(message, frame, 0);
             onProgress(message);
@@ -187,7 +180,7 @@ public final class Receiver {
         }
     }
 
-    void onFinished(InboundLane inboundLane, Inbound message) {
+    private void onFinished(InboundLane inboundLane, Inbound message) {
         try {
             answer(inboundLane, message);
         } finally {
@@ -203,7 +196,7 @@ public final class Receiver {
             }
         } else if (answer == null) {
             if (message.result == Inbound.Result.DONE) {
-                answers.range(Frame.DONE, message.sequence);
+                answers.range(Frame.DONE, message.sequence, 1);
             }
         } else if (message.result == Inbound.Result.VALUE) {
             answers.reply(answer, inboundLane.id, message.sequence);
@@ -223,10 +216,7 @@ public final class Receiver {
         dispatcher.release(message);
     }
 
-    /** Makes the pool look again at the peers that wait for credit. Any thread. */
-    void reviewCredit() {
-        environment.loop().execute(pool::markChanged);
-    }
+    
 
     void setAway(boolean away) {
         if (!draining) {
@@ -244,14 +234,14 @@ public final class Receiver {
     }
 
     /** Gives back what has not started, and tells the peer that nothing from this frame number on will run. */
-    public void drain(long received) {
+    void drain(long received) {
         if (!draining) {
-            stopIntake(sequence -> answers.range(Frame.UNRUN, sequence));
+            stopTaking(sequence -> answers.range(Frame.UNRUN, sequence, 1));
             answers.control(Frame.DRAIN, 0, 0, received);
         }
     }
 
-    private void stopIntake(LongConsumer onUnrun) {
+    private void stopTaking(LongConsumer onUnrun) {
         draining = true;
         for (InboundLane inboundLane : inboundLanes) {
             inboundLane.window.close();
@@ -279,7 +269,7 @@ public final class Receiver {
     /** Drops what has not started, since it could overtake the peer's next session. Its sender hears UNKNOWN. */
     void close() {
         closed = true;
-        stopIntake(sequence -> {});
+        stopTaking(sequence -> {});
         for (Inbound message : unfinished.values()) {
             // On uc the sender of a one-way message never waited for it, and may well leave before it has finished.
             if (!lossy || message.wantsReply) {
@@ -287,4 +277,23 @@ public final class Receiver {
             }
         }
     }
+
+
+private final class OwnLane extends InboundLane {
+    OwnLane(Lane lane) { super(lane, dispatcher, inboundLanes.size(), pool, account, answers); }
+
+    @Override protected RdmaPeer peer() { return session.peer; }
+
+    @Override protected int replyLimit() { return session.maxMessageSize; }
+
+    @Override protected boolean isHeldBack() { return heldBack; }
+
+    @Override protected void onQueuedBehindKey() { if (window.isWaiting()) { environment.loop().execute(pool::markChanged); } }
+
+    @Override protected boolean reuseForNext(Inbound done) { return run.advance(done, window); }
+
+    @Override protected void onRunEnded(Inbound last, int earlier) { run.end(last, earlier, window); }
+
+    @Override protected void onFinished(Inbound message) { Receiver.this.onFinished(this, message); }
+}
 }

@@ -37,7 +37,7 @@ final class Results {
 
     /** Gives a lane that the peer has announced its credit for replies. */
     void open(OutboundLane outboundLane) {
-        if (outboundLane.replyWindow == null && sender.session.hasReplyCredit()) {
+        if (outboundLane.replyWindow == null && sender.session.hasReplyCredit) {
             outboundLane.replyWindow =
                     new ReceiveWindow(outboundLane.lane | Frame.REPLIES, pool, account, sender.answers, () -> 0);
             outboundLane.replyWindow.topUp();
@@ -87,11 +87,11 @@ final class Results {
         Chunks.checkSizes(frame, sender.session.maxMessageSize);
         OutboundLane outboundLane = sender.outboundLane(frame.index);
         Violation.unless(
-                sender.session.hasRendezvous() || outboundLane.partialReply == null,
+                sender.session.hasRendezvous || outboundLane.partialReply == null,
                 "a reply began inside another of its lane");
         Outbound awaited = sender.awaiting.get(frame.reference);
         Violation.unless(
-                awaited == null || outboundLane.equals(awaited.holder),
+                awaited == null || outboundLane.equals(sender.routes.laneOf(awaited)),
                 "a reply came in another lane than its message");
         int cost = OutboundLane.costOf(frame.size);
         if (outboundLane.replyWindow != null) {
@@ -143,7 +143,7 @@ final class Results {
     /** With no reply under way, the chunk belongs to one that nobody waits for. */
     void onMore(Frame frame) {
         OutboundLane outboundLane = sender.outboundLane(frame.index);
-        Inbound reply = sender.session.hasRendezvous() ? arriving.get(frame.reference) : outboundLane.partialReply;
+        Inbound reply = sender.session.hasRendezvous ? arriving.get(frame.reference) : outboundLane.partialReply;
         if (reply != null) {
             Chunks.append(reply, frame, 0);
             onProgress(reply);

@@ -3,7 +3,6 @@ package dev.rdmaspring.transport.internal.session;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.rdmaspring.transport.Outcome;
-import dev.rdmaspring.transport.QpType;
 import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.Reason;
 import dev.rdmaspring.transport.internal.message.DescriptorMap;
@@ -20,20 +19,12 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The sending half of a session: queues messages by lane, keeps them until their outcome, and takes them back. */
-public final class Sender {
-    final Session session;
+public final class Sender implements Outbound.Holder { final SessionState session;
     public final PeerRoutes routes = new PeerRoutes();
     /** The messages that have a sequence number and no outcome yet. */
     final DescriptorMap<Outbound> awaiting = new DescriptorMap<>();
 
-    final Packer packer;
-    public final Answers answers;
-    final Offers offers = new Offers(this);
-    /** Null except on {@code uc}. */
-    final @Nullable LossyPacker lossy;
-
-    private final Outbox outbox;
-    private final ReplayLog log;
+    final LaneRotation rotation; final Answers answers; final ReplayLog log; private final Outbox outbox;
     private final List<OutboundLane> outboundLanes = new ArrayList<>();
     /** Messages that a stopping peer gave back, kept until it has named them all so that their order holds. */
     private final DescriptorQueue<Outbound> unrun = new DescriptorQueue<>();
@@ -43,13 +34,7 @@ public final class Sender {
     /** The most messages that a range has had, which is how far back the one that covers a number may start. */
     int longestRange = 1;
 
-    Sender(Session session, Environment environment) {
-        this.session = session;
-        outbox = environment.outbox();
-        log = new ReplayLog(outbox);
-        answers = new Answers(this, environment);
-        packer = new Packer(this, log, environment);
-        lossy = environment.settings().qpType() == QpType.UC ? new LossyPacker(this, outbox) : null;
+    Sender(SessionState session, Environment environment) { this.session = session; outbox = environment.outbox(); log = new ReplayLog(outbox); rotation = new LaneRotation(session); answers = new Answers(session, rotation, environment);
         onAcknowledged = (descriptor, outboundLane, offset) -> answers.onAcknowledged(descriptor);
     }
 
@@ -69,8 +54,7 @@ public final class Sender {
                     Outcome.FAILED_REMOTELY,
                     Reason.NO_SUCH_ROUTE,
                     "%s has no listener for that route. Its routes: %s.".formatted(session, routes.sample()));
-        } else if (lossy != null
-                && message.length + (target.catchAll() ? route.getBytes(UTF_8).length : 0) > session.maxMessageSize) {
+        } else if (session.lossy && message.length + (target.catchAll() ? route.getBytes(UTF_8).length : 0) > session.maxMessageSize) {
             refuse(
                     message,
                     Outcome.NOT_SENT,
@@ -88,13 +72,13 @@ public final class Sender {
             OutboundLane outboundLane = target.outboundLane();
             message.type = Frame.MESSAGE;
             message.index = target.id();
-            message.holder = outboundLane;
+            message.holder = this;
 
             outboundLane.queue.addLast(message);
             if (outboundLane.replyWindow != null) {
                 outboundLane.replyWindow.topUp();
             }
-            packer.review(outboundLane);
+            rotation.review(outboundLane);
         }
     }
 
@@ -105,7 +89,7 @@ public final class Sender {
     /** The outbound lane for one of the peer's lanes, which the peer numbers in order. */
     OutboundLane openOutboundLane(int lane) {
         if (lane == outboundLanes.size()) {
-            outboundLanes.add(new OutboundLane(this, lane, false));
+            outboundLanes.add(new OutboundLane(lane, false, true));
         }
         return outboundLane(lane);
     }
@@ -121,7 +105,7 @@ public final class Sender {
 
     private OutboundLane outboundLaneByIndex(int index) {
         int lane = index & ~Frame.REPLIES;
-        return index != lane && session.hasReplyCredit() && lane < answers.replyOutboundLanes.size()
+        return index != lane && session.hasReplyCredit && lane < answers.replyOutboundLanes.size()
                 ? answers.replyOutboundLanes.get(lane)
                 : outboundLane(index);
     }
@@ -132,7 +116,7 @@ public final class Sender {
         outboundLane.grantedLately = true;
         outboundLane.keep = Math.max(0, keep);
         Violation.unless(outboundLane.credit <= Integer.MAX_VALUE, "a lane's credit overflows");
-        packer.review(outboundLane);
+        rotation.review(outboundLane);
     }
 
     /**
@@ -141,7 +125,7 @@ public final class Sender {
      */
     void returnIdleCredit() {
         returnIdleCredit(outboundLanes);
-        if (session.hasReplyCredit()) {
+        if (session.hasReplyCredit) {
             returnIdleCredit(answers.replyOutboundLanes);
         }
     }
@@ -154,7 +138,7 @@ public final class Sender {
                 answers.control(Frame.RETURN, outboundLane.index(), (int) (outboundLane.credit - outboundLane.keep), 0);
                 outboundLane.credit = outboundLane.keep;
                 outboundLane.wanted = 0;
-                packer.review(outboundLane);
+                rotation.review(outboundLane);
             }
             outboundLane.grantedLately = false;
         }
@@ -202,19 +186,17 @@ public final class Sender {
     private Outbound take(Outbound range, int most) {
         Outbound message = range.count > most ? outbox.splitOff(range, most) : range;
         awaiting.remove(message.sequence);
-        if (message.dequeue() && message.holder instanceof OutboundLane outboundLane) {
-            packer.review(outboundLane);
-        }
+        if (message.dequeue() && equals(message.holder)) { rotation.review(routes.laneOf(message)); }
         return message;
     }
 
-    void onSplit(OutboundLane outboundLane, Outbound part, Outbound rest) {
+    @Override public void onSplit(Outbound part, Outbound rest) {
         if (part.sequence >= 0) {
             awaiting.remove(part.sequence);
             rest.sequence += part.count;
             awaiting.put(part);
             awaiting.put(rest);
-            log.onSplit(part, rest, outboundLane);
+            log.onSplit(part, rest, routes.laneOf(part));
         }
     }
 
@@ -224,17 +206,21 @@ public final class Sender {
         unrun.addLast(message);
     }
 
-    void withdraw(OutboundLane outboundLane, Outbound message) {
+    @Override public void withdraw(Outbound message) {
         if (message.sequence >= 0) {
             awaiting.remove(message.sequence);
             for (int i = 0; i < message.count; i++) {
                 answers.control(Frame.CANCEL, 0, 0, message.sequence + i);
             }
         }
-        if (message.dequeue()) {
-            packer.review(outboundLane);
-        }
-    }
+        if (message.dequeue()) { rotation.review(routes.laneOf(message)); } }
+
+@Override public String describe(Outbound message) {
+if (!session.status.connected()) { return "waiting for the connection to " + session + " to come back."; }
+return message.isHandedOver() ? "with " + session + ", whose listener had not finished. Speed up the listener, or raise request-timeout." : "queued for " + session + " behind earlier messages. Its listener is slow or paused, or the link is full."; }
+
+/** Whether any message has been numbered and has no outcome yet. */
+public boolean awaitsOutcomes() { return !awaiting.isEmpty(); }
 
     public boolean hasMessages() {
         return !awaiting.isEmpty() || outboundLanes.stream().anyMatch(outboundLane -> !outboundLane.queue.isEmpty());
@@ -253,7 +239,7 @@ public final class Sender {
 
     boolean canResumeAt(long count) {
         // A range travels in one packet, which arrives whole or not at all.
-        Outbound range = lossy == null ? covering(count) : null;
+        Outbound range = session.lossy ? null : covering(count);
         return log.covers(count) && (range == null || range.sequence == count);
     }
 
@@ -276,7 +262,7 @@ public final class Sender {
         Stream.concat(outboundLanes.stream(), answers.replyOutboundLanes.stream())
                 .forEach(outboundLane -> {
                     outboundLane.wanted = 0;
-                    packer.review(outboundLane);
+                    rotation.review(outboundLane);
                 });
     }
 
@@ -328,13 +314,13 @@ public final class Sender {
             outboundLane.queue.moveTo(matching, message -> !message.isHandedOver() && filter.test(message));
             for (Outbound message : matching) {
                 if (message.sequence >= 0) {
-                    withdraw(outboundLane, message);
+                    withdraw(message);
                     log.disown(message);
                     unnumber(message);
                 }
             }
             taken.addAll(matching);
-            packer.review(outboundLane);
+            rotation.review(outboundLane);
         }
     }
 
@@ -350,10 +336,10 @@ public final class Sender {
     }
 
     /** Fails what the peer may have run, after {@link #takeBack} has rescued the rest, and frees everything. */
-    void close(RdmaFailure failure) {
+    void close(Reason reason, RdmaFailure failure) {
         log.rewind((descriptor, outboundLane, offset) -> answers.onAcknowledged(descriptor));
         answers.close();
-        Reason reason = session.isEndpointClosed() ? Reason.CLOSED : Reason.PEER_LOST;
+        
         for (Outbound message : awaiting.values()) {
             awaiting.remove(message.sequence);
             message.dequeue();

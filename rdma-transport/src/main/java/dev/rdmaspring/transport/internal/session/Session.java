@@ -4,9 +4,11 @@ import dev.rdmaspring.transport.EndpointStatus;
 import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.RdmaFailure.Cause;
 import dev.rdmaspring.transport.RdmaFailure.Stage;
+import dev.rdmaspring.transport.RdmaPeer;
+import dev.rdmaspring.transport.Reason;
+import dev.rdmaspring.transport.internal.dispatch.Lane;
 import dev.rdmaspring.transport.internal.dispatch.PeerQueue;
 import dev.rdmaspring.transport.internal.link.Link;
-import dev.rdmaspring.transport.internal.link.Text;
 import dev.rdmaspring.transport.internal.link.Window;
 import dev.rdmaspring.transport.internal.loop.Timer;
 import dev.rdmaspring.transport.internal.message.Descriptor;
@@ -22,7 +24,7 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** What joins one run of two endpoints. It outlives its links: each new one carries on where the last one broke. */
-public final class Session {
+public abstract class Session {
     /** The longest that a dialler waits between two attempts. */
     public static final long LONGEST_DIAL_PAUSE_NANOS = 1_000_000_000;
 
@@ -31,25 +33,12 @@ public final class Session {
 
     private static final long ACK_DELAY_NANOS = 10_000_000;
 
-    /** Whoever knows this can resume the session, so it appears in no log. */
-    public final String id;
-
-    public final Peer peer;
-    final int maxMessageSize;
     public final Sender sender;
-    public final Receiver receiver;
-    final Reads reads;
-    /** Counts the joins, so that a late one cannot displace a newer. */
-    public long epoch;
 
-    public @Nullable SessionLink joining;
+/** The link on which it is about to resume. */
+public @Nullable SessionLink joining;
 
-    public final long openedAt;
-    private final SessionOwner owner;
-    private final Hello hello;
-    private final boolean dialled;
-    private final long features;
-    private final Environment environment;
+private final SessionState state; private final Receiver receiver; private final Offers offers; private final Reads reads; private final Packer packer; private final @Nullable LossyPacker lossyPacker; private final Environment environment;
     private final Results results;
     private final @Nullable LossyReader lossy;
     private final Frame frame = new Frame();
@@ -59,14 +48,13 @@ public final class Session {
     private final Timer ackDelay = Timer.of(this::onAckDelayOver);
     private @Nullable SessionLink connection;
     private @Nullable RdmaFailure lastBreak;
-    private volatile EndpointStatus.Connection status;
-    private long received;
+    
     /** The memory that the peer holds until it hears our acknowledgement. Messages are freed by their outcome. */
     private long unacknowledged;
 
     private boolean mustSend;
     private boolean mustPing;
-    private boolean dirty;
+    
     private volatile boolean wasConnected;
     private boolean peerReady;
     private volatile boolean peerDraining;
@@ -74,33 +62,47 @@ public final class Session {
 
     private boolean ended;
 
-    public Session(
-            SessionOwner owner,
-            Environment environment,
-            CreditPool credit,
-            CreditPool replyCredit,
-            String id,
-            Peer peer,
-            Hello hello,
-            Link link,
-            boolean dialled) {
-        this.owner = owner;
-        this.environment = environment;
-        this.id = id;
-        this.peer = peer;
-        this.hello = hello;
-        openedAt = environment.loop().now();
-        this.dialled = dialled;
-        features = hello.features() & environment.features();
-        maxMessageSize = Math.min(hello.maxMessageSize(), LossyPacker.maxMessageSize(environment.settings()));
-        status = statusOf(link, false);
-        sender = new Sender(this, environment);
-        receiver = new Receiver(this, sender.answers, environment, credit);
-        lossy = sender.lossy == null ? null : new LossyReader(receiver, environment.outbox().counters);
-        results = new Results(sender, environment, replyCredit);
-        reads = new Reads(receiver, results, 2 * environment.settings().maxPending());
-        startResumeWindow(environment.settings().connectTimeout().toNanos());
-    }
+    protected Session(Environment environment, CreditPool credit, CreditPool replyCredit, RdmaPeer peer, Hello hello, Link link) {
+this.environment = environment;
+state = new SessionState(environment, peer, hello, statusOf(hello.instanceId(), link, false), this::scheduleFlush);
+sender = new Sender(state, environment);
+receiver = new Receiver(state, sender.answers, frame, environment, credit);
+results = new Results(sender, environment, replyCredit);
+offers = new Offers(sender);
+reads = new Reads(receiver, results, 2 * environment.settings().maxPending());
+packer = new Packer(sender, offers, reads, environment);
+lossyPacker = state.lossy ? new LossyPacker(sender, packer, environment.outbox()) : null;
+lossy = state.lossy ? new LossyReader(receiver, environment.outbox().counters) : null;
+startResumeWindow(environment.settings().connectTimeout().toNanos()); }
+
+/** It has a link, for the first time or again. */
+protected abstract void onAttached(boolean resumed);
+
+/** It has lost its link, or given it up for another. */
+protected abstract void onDetached();
+
+/** Its link broke, and it waits for another. */
+protected abstract void onBroken();
+
+/** Whether it takes messages may have changed, and it has given these back. */
+protected abstract void review(List<Outbound> givenBack);
+
+/** It has something to send at the end of this pass. */
+protected abstract void scheduleFlush();
+
+/** Hears on each tick whether the peer has spoken since the last. Returns whether to ping it anyway. */
+protected abstract boolean probe(boolean heard);
+
+/** It is over, and the peer cannot have run these. */
+protected abstract void onEnded(List<Outbound> unsent);
+
+protected abstract boolean isEndpointClosed();
+
+/** Tells the peer of a lane's routes. */
+public void announce(Lane lane) { receiver.announce(lane); }
+
+/** Tells the peer that it knows of all the routes that there are so far. */
+public void sayReady() { sender.answers.control(Frame.READY, 0, 0, 0); }
 
     public void checkResumePoint(long peerReceived) {
         Violation.unless(sender.canResumeAt(peerReceived), "it cannot have received that many frames");
@@ -108,18 +110,18 @@ public final class Session {
 
     public void attach(SessionLink established, long peerReceived) {
         connection = established;
-        status = statusOf(established.link(), true);
+        state.status = statusOf(instanceId(), established.link(), true);
         receiver.setAway(false);
         results.setAway(false);
         heartbeat.onHeard();
         environment.loop().cancel(resumeWindow);
         environment.loop().cancel(grace);
-        environment.outbox().counters.addConnections(status.provider(), 1);
+        environment.outbox().counters.addConnections(state.status.provider(), 1);
         sender.rewind(peerReceived);
         markDirty();
         boolean resumed = wasConnected;
         wasConnected = true;
-        owner.onAttached(this, resumed);
+        onAttached(resumed);
     }
 
     public void onPacket(ByteBuffer packet, int offset, int end) {
@@ -134,18 +136,20 @@ public final class Session {
         for (int at = offset + Frame.ACK_SIZE; at < end && Objects.equals(connection, current); ) {
             at = frame.read(packet, at, end);
             if (frame.type == Frame.MESSAGE && lossy == null) {
-                receiver.onMessage(frame, received++);
+                receiver.onMessage(frame, state.received++); 
+// It may have taken further frames.
+ at = frame.body + frame.length;
             } else if (frame.type == Frame.MESSAGE_MORE) {
-                received++;
+                state.received++;
                 receiver.onMore(frame);
             } else if (frame.type > Frame.MESSAGE) {
-                received++;
+                state.received++;
                 unacknowledged += frame.length + Descriptor.OVERHEAD;
                 onNumberedFrame();
-            } else if (frame.type == Frame.OFFER && hasRendezvous() && current != null) {
+            } else if (frame.type == Frame.OFFER && state.hasRendezvous && current != null) {
                 reads.onOffer(frame, current.link());
-            } else if (frame.type == Frame.DECLINE && hasRendezvous()) {
-                sender.offers.onDeclined(frame.reference, (frame.flags & Frame.NOT_NEEDED) == 0);
+            } else if (frame.type == Frame.DECLINE && state.hasRendezvous) {
+                offers.onDeclined(frame.reference, (frame.flags & Frame.NOT_NEEDED) == 0);
             } else if (frame.type == Frame.PING) {
                 mustSend = true;
             } else {
@@ -153,12 +157,12 @@ public final class Session {
                 onClose(packet.getLong(offset));
             }
         }
-        Violation.unless(!sender.answers.isFlooded(), "it acknowledges nothing");
+        Violation.unless(!sender.answers.isFlooded(sender.outboundLanes().size()), "it acknowledges nothing");
     }
 
     private void onNumberedFrame() {
         switch (frame.type) {
-            case Frame.REPLY -> results.onReply(frame, received - 1);
+            case Frame.REPLY -> results.onReply(frame, state.received - 1);
             case Frame.REPLY_MORE -> results.onMore(frame);
             case Frame.DONE -> results.onDone(frame);
             case Frame.FAILED -> results.onFailed(frame);
@@ -173,7 +177,7 @@ public final class Session {
             case Frame.GRANT -> sender.onGrant(frame.index, frame.size, frame.reference);
             case Frame.WANT -> {
                 Violation.unless(
-                        frame.size <= (long) maxMessageSize + Headers.MAX_BYTES + Descriptor.OVERHEAD,
+                        frame.size <= (long) state.maxMessageSize + Headers.MAX_BYTES + Descriptor.OVERHEAD,
                         "it asked for more credit than any message needs");
                 window(frame.index).onWant(frame.size, frame.reference);
             }
@@ -188,13 +192,13 @@ public final class Session {
             case Frame.READY -> {
                 Violation.unless(!peerReady, "it said twice that it is ready");
                 peerReady = true;
-                owner.review(this, List.of());
+                review( List.of());
             }
             case Frame.DRAIN -> {
                 Violation.unless(!peerDraining, "it said twice that it is stopping");
                 peerDraining = true;
                 mustSend = true;
-                owner.review(this, sender.takeBack(frame.reference, true));
+                review( sender.takeBack(frame.reference, true));
             }
             default -> throw new Violation("a frame has an unknown type");
         }
@@ -214,17 +218,10 @@ public final class Session {
 
     public void onReleased(Window window) {
         markDirty();
-        sender.offers.onReleased(window);
+        offers.onReleased(window);
     }
 
-    /** Whether large payloads may be read by their receiver. Chunks then name their message, since several may be incomplete. */
-    boolean hasRendezvous() {
-        return (features & Hello.RENDEZVOUS) != 0;
-    }
-
-    boolean hasReplyCredit() {
-        return (features & Hello.REPLY_CREDIT) != 0;
-    }
+    
 
     private void onClose(long peerReceived) {
         CloseReason reason = CloseReason.of(frame);
@@ -241,14 +238,10 @@ public final class Session {
 
     /** Asks for a turn to send at the end of this pass. */
     public void markDirty() {
-        if (!dirty) {
-            dirty = true;
-            owner.scheduleFlush(this);
-        }
+        state.markDirty();
     }
 
-    public int flush() {
-        dirty = false;
+    public int flush() { state.onFlush();
         if (ended) {
             return 0;
         }
@@ -258,8 +251,8 @@ public final class Session {
         }
         // The peer's memory for a reply may be twice its bytes.
         mustSend |= unacknowledged >= PeerQueue.ANSWERS_ALWAYS_ALLOWED / 4;
-        int packets = mustSend || mustPing || sender.packer.hasWork()
-                ? sender.packer.pump(connection.link(), received, mustSend, mustPing)
+        int packets = mustSend || mustPing || packer.hasWork()
+                ? packer.pump(connection.link(), state.received, mustSend, mustPing)
                 : 0;
         if (packets > 0) {
             mustSend = false;
@@ -268,7 +261,7 @@ public final class Session {
         } else if (unacknowledged > 0 && !ackDelay.isScheduled()) {
             environment.loop().schedule(ackDelay, environment.loop().now() + ACK_DELAY_NANOS);
         }
-        return sender.lossy == null ? packets : packets + sender.lossy.pump(connection.link());
+        return lossyPacker == null ? packets : packets + lossyPacker.pump(connection.link());
     }
 
     /** Frames may be numbered and not written, or half written, so nothing more can be said on this link or the next. */
@@ -286,11 +279,11 @@ public final class Session {
         environment.faults().report(failure);
     }
 
-    /** Stops intake, and tells the peer from which message on. */
+    /** Takes no more messages, and tells the peer from which message on. */
     public void drain() {
-        receiver.drain(lossy == null ? received : lossy.expected());
-        if (sender.lossy != null) {
-            sender.lossy.tally();
+        receiver.drain(lossy == null ? state.received : lossy.expected());
+        if (lossyPacker != null) {
+            lossyPacker.tally();
         }
     }
 
@@ -312,8 +305,7 @@ public final class Session {
                     CloseReason.STOPPED);
             return;
         }
-        probe();
-        sender.offers.onTick();
+        if (probe(heartbeat.wasHeardInThisTick())) { mustPing = true; markDirty(); } offers.onTick();
         Heartbeat.Verdict verdict = heartbeat.onTick();
         if (verdict == Heartbeat.Verdict.DEAD) {
             onLinkLost(new RdmaFailure(
@@ -328,37 +320,26 @@ public final class Session {
             onOutOfReach();
             return;
         }
-        if (sender.lossy != null) {
-            sender.lossy.tally();
+        if (lossyPacker != null) {
+            lossyPacker.tally();
         }
         if (verdict == Heartbeat.Verdict.PING) {
             mustPing = true;
             markDirty();
         }
         if (refreshStatus) {
-            status = statusOf(connection.link(), true);
+            state.status = statusOf(instanceId(), connection.link(), true);
             sender.returnIdleCredit();
         }
     }
 
-    /** Finds out for the endpoint whether the peer is alive. */
-    private void probe() {
-        if (!equals(peer.outgoing())) {
-            return;
-        }
-        boolean probed = peer.probed;
-        peer.answeredProbes = probed ? peer.answeredProbes + (heartbeat.wasHeardInThisTick() ? 1 : 0) : 0;
-        if (probed && !peer.duplicate) {
-            mustPing = true;
-            markDirty();
-        }
-    }
+    
 
     public void onLinkLost(RdmaFailure failure) {
         lastBreak = failure;
         environment.faults().report(failure);
         dropLink();
-        owner.onLinkLost(this);
+        onBroken();
     }
 
     /** Closes the current link, if any, and waits for another.  */
@@ -366,7 +347,7 @@ public final class Session {
         if (detach()) {
             receiver.setAway(true);
             results.setAway(true);
-            peer.publishState(environment.events(), environment.loop().now());
+            onDetached();
             startResumeWindow(redialNanos());
             environment.loop().schedule(grace, environment.loop().now() + GRACE_NANOS);
         }
@@ -381,7 +362,7 @@ public final class Session {
     }
 
     private void giveUpMessages() {
-        owner.review(this, sender.takeBack(Long.MAX_VALUE, false));
+        review( sender.takeBack(Long.MAX_VALUE, false));
     }
 
     /** A peer whose addresses are no longer listed gets no new messages, and is let go once it is idle. */
@@ -403,12 +384,12 @@ public final class Session {
         if (connection == null) {
             return false;
         }
-        status = statusOf(connection.link(), false);
+        state.status = statusOf(instanceId(), connection.link(), false);
         connection.close();
         connection = null;
-        sender.offers.onLinkLost();
+        offers.onLinkLost();
         reads.onLinkLost();
-        environment.outbox().counters.addConnections(status.provider(), -1);
+        environment.outbox().counters.addConnections(state.status.provider(), -1);
         return true;
     }
 
@@ -449,9 +430,9 @@ public final class Session {
         if (connection != null && reason != null) {
             if (reason == CloseReason.STOPPED) {
                 drain();
-                sender.packer.pumpAnswers(connection.link(), received);
+                packer.pumpAnswers(connection.link(), state.received);
             }
-            reason.say(connection.link(), received, reason == CloseReason.STOPPED ? "" : failure.description());
+            reason.say(connection.link(), state.received, reason == CloseReason.STOPPED ? "" : failure.description());
         }
         detach();
         if (joining != null) {
@@ -463,32 +444,24 @@ public final class Session {
         List<Outbound> unsent = sender.takeBack(Long.MAX_VALUE, true);
         receiver.close();
         results.close();
-        sender.close(failure);
-        owner.onEnded(this, unsent);
+        sender.close(isEndpointClosed() ? Reason.CLOSED : Reason.PEER_LOST, failure); onEnded(unsent);
     }
 
-    /** Whether new messages may go to it. */
-    public boolean isAvailable() {
-        return takesMessages() && equals(peer.outgoing());
-    }
-
-    /** Whether they could, if the peer has no other session that carries them. */
-    boolean takesMessages() {
+    /** Whether new messages could go to it. */
+public boolean takesMessages() {
         return (connection != null || grace.isScheduled()) && peerReady && !peerDraining && !retired;
     }
 
     /** Any thread. */
-    boolean isPeerDraining() {
+    public boolean isPeerDraining() {
         return peerDraining;
     }
 
-    /** Whether we dialled it, at an address that is still listed. Any thread. */
-    boolean isListed() {
-        return dialled && !retired;
-    }
+    /** Any thread. */
+public boolean isRetired() { return retired; }
 
     public boolean isOnPreferredProvider() {
-        return connection != null && status.provider() == environment.provider();
+        return connection != null && state.status.provider() == environment.provider();
     }
 
     public boolean hasEnded() {
@@ -508,21 +481,17 @@ public final class Session {
         return wasConnected;
     }
 
-    boolean isEndpointClosed() {
-        return owner.isClosed();
-    }
+    
 
     public long received() {
-        return received;
+        return state.received;
     }
 
     public EndpointStatus.Connection status() {
-        return status;
+        return state.status;
     }
 
-    private EndpointStatus.Connection statusOf(Link link, boolean connected) {
-        return new EndpointStatus.Connection(
-                hello.instanceId(),
+    private static EndpointStatus.Connection statusOf(String instanceId, Link link, boolean connected) { return new EndpointStatus.Connection( instanceId,
                 connected,
                 link.provider(),
                 link.localAddress(),
@@ -531,19 +500,19 @@ public final class Session {
     }
 
     public String instanceId() {
-        return hello.instanceId();
+        return state.status.instanceId();
     }
 
-    InetSocketAddress address() {
-        return status.remoteAddress();
+    public InetSocketAddress address() {
+        return state.status.remoteAddress();
     }
 
     public boolean isConnected() {
-        return status.connected();
+        return state.status.connected();
     }
 
     @Override
     public String toString() {
-        return "'" + hello.instanceId() + "' at " + Text.address(address());
+        return state.toString();
     }
 }

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.rdmaspring.transport.RdmaEndpoint;
 import dev.rdmaspring.transport.RdmaPeer;
-import dev.rdmaspring.transport.internal.peer.Sessions;
+import dev.rdmaspring.transport.internal.peer.Peer;
 import java.lang.reflect.Field;
 import java.util.List;
 import java.util.stream.Stream;
@@ -27,7 +27,7 @@ public final class CreditAudit {
             for (RdmaPeer peer : endpoint.peers()) {
                 Sender sender = ((Peer) peer).outgoing().sender;
                 held += Stream.concat(sender.outboundLanes().stream(), sender.answers.replyOutboundLanes.stream())
-                        .filter(OutboundLane::needsCredit)
+                        .filter(lane -> lane.needsCredit)
                         .mapToLong(outboundLane -> outboundLane.credit)
                         .sum();
             }
@@ -48,8 +48,7 @@ public final class CreditAudit {
 
     private static List<CreditPool> poolsOf(RdmaEndpoint endpoint) {
         try {
-            Sessions sessions = (Sessions) field(field(endpoint, "carriers"), "current");
-            return List.of(sessions.credit, sessions.replyCredit);
+            Object shard = field(field(field(endpoint, "carriers"), "current"), "first"); return List.of((CreditPool) field(shard, "credit"), (CreditPool) field(shard, "replyCredit"));
         } catch (ReflectiveOperationException e) {
             throw new LinkageError("The endpoint's carrier has moved", e);
         }

@@ -8,7 +8,7 @@ import dev.rdmaspring.transport.fuzz.Input;
 import dev.rdmaspring.transport.fuzz.Wire;
 import dev.rdmaspring.transport.internal.link.LinkEnd;
 import dev.rdmaspring.transport.internal.link.LinkRig;
-import dev.rdmaspring.transport.internal.loop.ManualLoop;
+import dev.rdmaspring.transport.internal.simulator.ManualLoop;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;

@@ -10,8 +10,7 @@ import dev.rdmaspring.transport.internal.link.rdma.device.RegistrationCache.Regi
 import dev.rdmaspring.transport.internal.link.rdma.device.SendRing;
 import dev.rdmaspring.transport.internal.verbs.QueuePair;
 import java.util.ArrayDeque;
-import java.util.ArrayList;
-import java.util.List;
+import java.util.Arrays;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -24,7 +23,9 @@ final class Attachments {
     private final int maxEntries;
 
     /** Of the claimed packet, in order. */
-    private final List<Range> claimed = new ArrayList<>();
+    private final Range[] claimed;
+
+private int count;
     /** Of the SENDs that the adapter may still read, oldest first. */
     private final ArrayDeque<Range> held = new ArrayDeque<>();
 
@@ -40,18 +41,17 @@ final class Attachments {
         this.queuePair = queues.queuePair;
         this.registrations = queues.context().registrations();
         this.inlineSize = queuePair.inlineSize();
-        this.maxEntries = queues.gatherEntries;
-    }
+        this.maxEntries = queues.gatherEntries; claimed = new Range[maxEntries]; Arrays.setAll(claimed, i -> new Range()); }
 
-    boolean isEmpty() {
-        return claimed.isEmpty();
-    }
+    boolean isEmpty() { return count == 0; }
+
+/** Whether a range that does not adjoin the last would be refused for lack of entries. */
+boolean isFull() { return count > 0 && entries + 2 >= maxEntries; }
 
     /** As {@link Link#attach}. It takes no reference, since only the commit shows whether the packet goes inline. */
     boolean add(int at, Block block, int offset, int length) {
         Objects.checkFromIndexSize(offset, length, block.capacity());
-        if (claimed.isEmpty()) {
-            entries = 0;
+        if (count == 0) { entries = 0;
             end = sends.start();
         }
         if (at < Math.max(end, sends.start() + CreditFlow.HEADER)) {
@@ -63,13 +63,12 @@ final class Attachments {
         if (registration == null || (at + length - sends.start() > inlineSize && !registration.pin())) {
             return false;
         }
-        Range range = spare.isEmpty() ? new Range() : spare.removeLast();
+        Range range = claimed[count++];
         range.block = block;
         range.registration = registration;
         range.at = at;
         range.offset = block.slabOffset + offset;
         range.length = length;
-        claimed.add(range);
         entries = needed;
         end = at + length;
         return true;
@@ -77,9 +76,7 @@ final class Attachments {
 
     /** Forgets the ranges of a claim that was abandoned. */
     void drop() {
-        while (!claimed.isEmpty()) {
-            recycle(claimed.remove(claimed.size() - 1));
-        }
+        while (count > 0) { claimed[--count].clear(); }
     }
 
     /** Stages the claimed packet, which has that length with its header. */
@@ -93,41 +90,31 @@ final class Attachments {
             sends.stage(length, false);
             return;
         }
-        int count = claimed.size();
-        Range last = claimed.get(count - 1);
+        Range last = claimed[count - 1];
         int ownEnd = last.at + last.length == start + length ? last.at : start + length;
-        sends.stagePrefix(claimed.get(0).at - start, ownEnd - start, inline);
+        sends.stagePrefix(claimed[0].at - start, ownEnd - start, inline);
         for (int i = 0; i < count; i++) {
-            Range range = claimed.get(i);
-            Registration registration = requireNonNull(range.registration);
+            Range range = claimed[i]; Registration registration = requireNonNull(range.registration);
             queuePair.gather(inline ? registration.unregistered : registration.region(), range.offset, range.length);
             int from = range.at + range.length;
-            int to = i + 1 < count ? claimed.get(i + 1).at : start + length;
+            int to = i + 1 < count ? claimed[i + 1].at : start + length;
             if (to > from) {
                 sends.gather(from, to - from);
             }
-            if (inline) {
-                recycle(range);
-            } else {
+            if (inline) { range.clear(); } else {
                 requireNonNull(range.block).retain();
                 range.sends = sends.sent();
-                held.add(range);
+                held.add(range); claimed[i] = spare.isEmpty() ? new Range() : spare.removeLast();
             }
         }
         signalDue |= !inline;
-        claimed.clear();
+        count = 0;
     }
 
     /** Pins the ranges, and returns whether any is left. One that was taken for inline, and cannot be pinned, goes into the ring. */
     private boolean acquire() {
-        for (int i = claimed.size() - 1; i >= 0; i--) {
-            Range range = claimed.get(i);
-            if (!requireNonNull(range.registration).acquire()) {
-                sends.memory().put(range.at, requireNonNull(range.block).slab.memory(), range.offset, range.length);
-                recycle(claimed.remove(i));
-            }
-        }
-        return !claimed.isEmpty();
+        int kept = 0; for (int i = 0; i < count; i++) { Range range = claimed[i];
+if (requireNonNull(range.registration).acquire()) { claimed[i] = claimed[kept]; claimed[kept++] = range; } else { sends.memory().put(range.at, requireNonNull(range.block).slab.memory(), range.offset, range.length); range.clear(); } } count = kept; return kept > 0;
     }
 
     /** Ends a chain that holds blocks with a completion, or an idle link would hold them for ever. */
@@ -156,14 +143,7 @@ final class Attachments {
     private void release(Range range) {
         requireNonNull(range.registration).release();
         requireNonNull(range.block).release();
-        recycle(range);
-    }
-
-    private void recycle(Range range) {
-        range.block = null;
-        range.registration = null;
-        spare.add(range);
-    }
+        range.clear(); spare.add(range); }
 
     private static final class Range {
         @Nullable
@@ -180,5 +160,6 @@ final class Attachments {
         int length;
         /** The count of requests up to its own. */
         int sends;
-    }
+
+void clear() { block = null; registration = null; } }
 }

@@ -1,5 +1,12 @@
-package dev.rdmaspring.transport.internal.loop;
+package dev.rdmaspring.transport.internal.simulator;
 
+import dev.rdmaspring.transport.internal.loop.LoopView;
+import dev.rdmaspring.transport.internal.loop.ReadyList;
+import dev.rdmaspring.transport.internal.loop.SharedLoop;
+import dev.rdmaspring.transport.internal.loop.ShortTask;
+import dev.rdmaspring.transport.internal.loop.Source;
+import dev.rdmaspring.transport.internal.loop.Timer;
+import dev.rdmaspring.transport.internal.loop.Timers;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;

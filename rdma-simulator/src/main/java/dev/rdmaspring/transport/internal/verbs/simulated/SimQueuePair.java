@@ -92,7 +92,7 @@ final class SimQueuePair implements QueuePair {
         this.receives = shared == null ? new SimWorkQueue(receiveDepth) : shared.receives;
         this.number = device.nextQueuePairNumber();
         this.inlineSize = inlineSize;
-        this.inlineCopies = ByteBuffer.allocate(sendDepth * inlineSize);
+        this.inlineCopies = ByteBuffer.allocate(sends.slots() * inlineSize);
         domain.users++;
         completions.users++;
         if (shared != null) {
@@ -198,7 +198,7 @@ final class SimQueuePair implements QueuePair {
                     : device.host.takeFailure("ibv_post_send");
             long before = sends.posted;
             for (int i = 0; i < chain && errno == 0; i++) {
-                errno = addSend(sends.staged(i));
+                errno = addSend(i);
             }
             network.countCall((int) (sends.posted - before));
             if (state == State.ERR) {
@@ -297,7 +297,7 @@ final class SimQueuePair implements QueuePair {
         sends.flush(completions);
     }
 
-    private int addSend(SimWorkRequest request) {
+    private int addSend(int index) { SimWorkRequest request = sends.staged(index);
         if (sends.isFull()) {
             return Errno.ENOMEM;
         }
@@ -317,7 +317,7 @@ final class SimQueuePair implements QueuePair {
             }
             request.copyTo(inlineCopies, sends.indexOf(sends.posted) * inlineSize);
         }
-        sends.add(request);
+        sends.add(index);
         return 0;
     }
 

@@ -52,23 +52,7 @@ final class SimWorkRequest {
 
     private Entry[] entries = NO_ENTRIES;
 
-    void copy(SimWorkRequest other) {
-        set(other.id, other.region, other.offset, other.length - other.gatheredBytes, other.flags);
-        for (int i = 0; i < other.gathered; i++) {
-            Entry entry = other.entries[i];
-            gather(entry.region, entry.offset, entry.length);
-        }
-        window = other.window;
-        invalidates = other.invalidates;
-        immediate = other.immediate;
-        operation = other.operation;
-        handle = other.handle;
-        queuePair = other.queuePair;
-        key = other.key;
-        address = other.address;
-        operand = other.operand;
-        replacement = other.replacement;
-    }
+    
 
     void set(long newId, @Nullable MemoryRegion newRegion, int newOffset, int newLength, int newFlags) {
         id = newId;
@@ -122,7 +106,7 @@ final class SimWorkRequest {
         }
     }
 
-    /** Lets go of its memory, which may be large, once it has ended or been posted. */
+    /** Lets go of its memory, which may be large, once it has ended . */
     void forgetMemory() {
         region = null;
         for (int i = 0; i < gathered; i++) {

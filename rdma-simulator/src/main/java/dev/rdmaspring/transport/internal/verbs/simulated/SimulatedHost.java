@@ -121,7 +121,7 @@ public final class SimulatedHost {
 
     /** The errno that was planted for this call, or 0. */
     int takeFailure(String call) {
-        Integer errno = failures.remove(call);
+        Integer errno = failures.isEmpty() ? null : failures.remove(call);
         return errno == null ? 0 : errno;
     }
 

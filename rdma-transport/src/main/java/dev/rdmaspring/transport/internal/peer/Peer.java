@@ -1,4 +1,4 @@
-package dev.rdmaspring.transport.internal.session;
+package dev.rdmaspring.transport.internal.peer;
 
 import dev.rdmaspring.transport.PeerEvent;
 import dev.rdmaspring.transport.RdmaPeer;
@@ -10,6 +10,7 @@ import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,33 +18,33 @@ import org.jspecify.annotations.Nullable;
  * messages at a time, which keeps them in order. For the loop of its sessions, unless noted.
  */
 public final class Peer implements RdmaPeer {
-    public final String run;
-    public final String application;
-    public final int instanceHash;
+    final String run;
+    final String application;
+    final int instanceHash;
 
     /** See {@link Hello#keyOwners()}. */
-    public final long keyOwners;
+    final long keyOwners;
 
     /** Set while it must prove that it is alive, because another application is connected under its instance id. */
-    public volatile boolean probed;
+    volatile boolean probed;
 
     /** The heartbeat ticks in which it was heard since the probing began. */
-    public volatile int answeredProbes;
+    volatile int answeredProbes;
 
     /** Whether it was ever alive beside another application of its instance id, which is then not its next run. */
-    public volatile boolean duplicate;
+    volatile boolean duplicate;
 
     /** Names the live peers that share its instance id, or is null if none does now. */
-    public volatile @Nullable String conflict;
+    volatile @Nullable String conflict;
 
     private final String instanceId;
-    private final List<Session> sessions = new CopyOnWriteArrayList<>();
+    private final List<PeerSession> sessions = new CopyOnWriteArrayList<>();
     private volatile long connectedAt;
     private volatile long interruptedAt;
-    private volatile @Nullable Session outgoing;
+    private volatile @Nullable PeerSession outgoing;
     private volatile PeerEvent.Type state = PeerEvent.Type.LOST;
 
-    public Peer(Hello hello) {
+    Peer(Hello hello) {
         run = hello.run();
         application = Runs.applicationOf(run);
         instanceId = hello.instanceId();
@@ -51,7 +52,7 @@ public final class Peer implements RdmaPeer {
         keyOwners = hello.keyOwners();
     }
 
-    public void add(Session session) {
+    void add(PeerSession session) {
         sessions.add(session);
         if (outgoing == null) {
             outgoing = session;
@@ -59,23 +60,26 @@ public final class Peer implements RdmaPeer {
     }
 
     /** Returns whether that was its last session. */
-    public boolean remove(Session session) {
+    boolean remove(PeerSession session) {
         sessions.remove(session);
         return sessions.isEmpty();
     }
 
-    /** The session that carries our messages. Any thread. */
-    public Session outgoing() {
+    /** Any thread. */
+Stream<PeerSession> sessions() { return sessions.stream(); }
+
+/** The session that carries our messages. Any thread. */
+    public PeerSession outgoing() {
         return Objects.requireNonNull(outgoing);
     }
 
     /** Moves our messages to the other session if none that is under way could be overtaken, and returns it if so. */
-    public @Nullable Session switchSession() {
-        Session current = outgoing();
-        if (current.takesMessages() || !current.sender.awaiting.isEmpty()) {
+    @Nullable PeerSession switchSession() {
+        PeerSession current = outgoing();
+        if (current.takesMessages() || current.sender.awaitsOutcomes()) {
             return null;
         }
-        for (Session other : sessions) {
+        for (PeerSession other : sessions) {
             if (!other.equals(current) && (other.takesMessages() || current.hasEnded())) {
                 outgoing = other;
                 return other;
@@ -85,7 +89,7 @@ public final class Peer implements RdmaPeer {
     }
 
     /** Publishes the change, if its sessions together are in another state than before. */
-    public void publishState(PeerEvents events, long time) {
+    void publishState(PeerEvents events, long time) {
         PeerEvent.Type before = state;
         PeerEvent.Type now;
         if (isConnected()) {
@@ -95,7 +99,7 @@ public final class Peer implements RdmaPeer {
                 default -> before;
             };
         } else {
-            now = sessions.stream().anyMatch(Session::wasConnected) ? PeerEvent.Type.INTERRUPTED : PeerEvent.Type.LOST;
+            now = sessions.stream().anyMatch(PeerSession::wasConnected) ? PeerEvent.Type.INTERRUPTED : PeerEvent.Type.LOST;
         }
         if (now != before) {
             if (now == PeerEvent.Type.CONNECTED) {
@@ -109,23 +113,23 @@ public final class Peer implements RdmaPeer {
     }
 
     /** For one whose link is down: whether that was up when the other first connected. Any thread. */
-    public boolean wasConnectedBeside(Peer other) {
+    boolean wasConnectedBeside(Peer other) {
         return interruptedAt - other.connectedAt > 0;
     }
 
     /** Whether it is connected or waiting to resume. Any thread. */
-    public boolean isEstablished() {
+    boolean isEstablished() {
         return state != PeerEvent.Type.LOST;
     }
 
     /** Whether it has said that it is stopping. Any thread. */
-    public boolean isStopping() {
+    boolean isStopping() {
         return outgoing().isPeerDraining();
     }
 
     /** Whether we have dialled it at an address that is still listed. Any thread. */
-    public boolean isListed() {
-        return sessions.stream().anyMatch(Session::isListed);
+    boolean isListed() {
+        return sessions.stream().anyMatch(PeerSession::isListed);
     }
 
     @Override
@@ -140,7 +144,7 @@ public final class Peer implements RdmaPeer {
 
     @Override
     public boolean isConnected() {
-        for (Session session : sessions) {
+        for (PeerSession session : sessions) {
             if (session.isConnected()) {
                 return true;
             }

@@ -15,12 +15,12 @@ final class SimWorkQueue {
     /** The queue pair that the next completion names. */
     int queuePair;
 
-    private final SimWorkRequest[] slots;
+    private final int depth; private final SimWorkRequest[] slots;
     private final SimWorkRequest[] chain = fresh(QueuePair.MAX_CHAIN);
     private int staged;
 
     SimWorkQueue(int depth) {
-        slots = fresh(depth);
+        this.depth = depth; slots = fresh(Integer.highestOneBit(Math.max(1, 2 * depth - 1)));
     }
 
     void stage(long id, MemoryRegion region, int offset, int length, int flags) {
@@ -47,7 +47,7 @@ final class SimWorkQueue {
             if (isFull()) {
                 return Errno.ENOMEM;
             }
-            add(chain[i]);
+            add(i);
         }
         return failure;
     }
@@ -61,18 +61,16 @@ final class SimWorkQueue {
     }
 
     boolean isFull() {
-        return posted - freed == slots.length;
+        return posted - freed == depth;
     }
 
-    SimWorkRequest add(SimWorkRequest request) {
-        SimWorkRequest slot = at(posted++);
-        slot.copy(request);
-        request.forgetMemory();
-        return slot;
-    }
+    /** Posts a request of the chain, which changes places with a free slot. */
+void add(int index) { int slot = indexOf(posted++); SimWorkRequest free = slots[slot]; slots[slot] = chain[index]; chain[index] = free; }
+
+int slots() { return slots.length; }
 
     int indexOf(long number) {
-        return (int) (number % slots.length);
+        return (int) number & (slots.length - 1);
     }
 
     SimWorkRequest at(long number) {

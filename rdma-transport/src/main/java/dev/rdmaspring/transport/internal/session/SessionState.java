@@ -1,0 +1,59 @@
+package dev.rdmaspring.transport.internal.session;
+
+import dev.rdmaspring.transport.EndpointStatus;
+import dev.rdmaspring.transport.QpType;
+import dev.rdmaspring.transport.RdmaPeer;
+import dev.rdmaspring.transport.internal.link.Text;
+import dev.rdmaspring.transport.internal.wire.Hello;
+
+/** What the parts of a session share: the terms of its handshake, its status, and its turn to send. */
+final class SessionState {
+    final RdmaPeer peer;
+    final int maxMessageSize;
+
+    /** Whether its messages may be lost, as on {@code uc}. */
+    final boolean lossy;
+
+    /** Whether large payloads may be read by their receiver. Chunks then name their message, since several may be incomplete. */
+    final boolean hasRendezvous;
+
+    final boolean hasReplyCredit;
+
+    /** The count of the peer's numbered frames that have arrived. */
+    long received;
+
+    volatile EndpointStatus.Connection status;
+
+    private final Runnable scheduleFlush;
+    private boolean dirty;
+
+    SessionState(
+            Environment environment, RdmaPeer peer, Hello hello, EndpointStatus.Connection status, Runnable scheduleFlush) {
+        this.peer = peer;
+        this.status = status;
+        this.scheduleFlush = scheduleFlush;
+        long features = hello.features() & environment.features();
+        hasRendezvous = (features & Hello.RENDEZVOUS) != 0;
+        hasReplyCredit = (features & Hello.REPLY_CREDIT) != 0;
+        lossy = environment.settings().qpType() == QpType.UC;
+        maxMessageSize = Math.min(hello.maxMessageSize(), environment.maxMessageSize());
+    }
+
+    /** Asks for a turn to send at the end of this pass. */
+    void markDirty() {
+        if (!dirty) {
+            dirty = true;
+            scheduleFlush.run();
+        }
+    }
+
+    void onFlush() {
+        dirty = false;
+    }
+
+    @Override
+    public String toString() {
+        EndpointStatus.Connection now = status;
+        return "'" + now.instanceId() + "' at " + Text.address(now.remoteAddress());
+    }
+}
