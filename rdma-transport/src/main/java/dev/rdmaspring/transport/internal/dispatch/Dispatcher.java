@@ -75,9 +75,7 @@ public final class Dispatcher {
         return finished.drain(collect);
     }
 
-    public boolean hasFinished() {
-        return !finished.isEmpty();
-    }
+    
 
     /** Any thread; the caller then wakes the loop. */
     void post(Inbound message) {

@@ -26,9 +26,6 @@ import org.jspecify.annotations.Nullable;
  * {@link CombiningLock}, and loops leave their messages and changes for the holder. An inline lane's changes all run on its own loop.
  */
 public final class Lane implements RdmaLane, ShortTask, Runnable {
-    /** A message that is this near its deadline gets a fresh reading of the clock before it starts. */
-    private static final long NEAR_DEADLINE_NANOS = 10_000_000;
-
     private static final long RETRY_NANOS = 1_000_000;
 
     final Cancellations cancellations;
@@ -41,7 +38,7 @@ public final class Lane implements RdmaLane, ShortTask, Runnable {
     private final boolean mayRunOnDriver;
     private final int maxRunners;
     private final List<Route> routes = new ArrayList<>();
-    private final RunTimeEstimate runTimes = new RunTimeEstimate();
+    private final LaneRunner runner;
     private final CombiningLock lock = new CombiningLock();
     /** The messages that are on their way to the queue. */
     private final Mailbox<Inbound> arrivals = new Mailbox<>();
@@ -76,7 +73,7 @@ public final class Lane implements RdmaLane, ShortTask, Runnable {
     public Lane(LaneSettings settings, Dispatcher dispatcher, Executor workers) {
         this.settings = settings;
         this.dispatcher = dispatcher;
-        loop = dispatcher.loop;
+        loop = dispatcher.loop; runner = new LaneRunner(this, loop);
         inline = settings.dispatch() == Dispatch.INLINE;
         Executor own = settings.executor();
         Consumer<Throwable> onRefused = obstacle -> dispatcher.faults.warn(
@@ -125,14 +122,14 @@ public final class Lane implements RdmaLane, ShortTask, Runnable {
             if (!onOwnThread && settings.executor() != null) {
                 // That executor might run the handler on this very thread.
                 here.executeListener(this::runOnWorker);
-            } else if (!(mayRunOnDriver && isOnlyRunner() && runTimes.isQuick() && here.offerShortTask(this))) {
+            } else if (!(mayRunOnDriver && isOnlyRunner() && runner.runTimes.isQuick() && here.offerShortTask(this))) {
                 runOnWorker();
             }
         }
     }
 
     /** Needs no lock, since only an inline lane's own loop writes what this reads of the queues. */
-    private boolean mayStartAtOnce(Inbound message) {
+    boolean mayStartAtOnce(Inbound message) {
         PeerQueue peerQueue = message.peerQueue();
         return !paused
                 && !message.target().paused
@@ -148,29 +145,14 @@ public final class Lane implements RdmaLane, ShortTask, Runnable {
     }
 
     private void runInline(Inbound message) {
-        Route route = message.target();
-        route.onStarted();
-        long now = loop.now();
-        boolean timed = route.sampler.isDue(now);
-        message.startedAt = timed ? loop.readClock() : now;
-        Handlers.run(message);
-        if (timed) {
-            route.sampler.record(message.startedAt, loop.readClock());
-        }
-        message.handlerNanos = route.sampler.latest(); runFollowers(message, route);
+        runner.runInline(message);
         if (mustHold(message)) {
             change(() -> onReturned(message, null));
         }
         message.dispatcher.collect(message);
     }
 
-    /** Runs the messages that follow one in its packet, for as long as each ends at once. The descriptor is left with the last. */
-private void runFollowers(Inbound message, Route route) {
-PeerQueue peerQueue = message.peerQueue(); int earlier = 0;
-while (message.result == Inbound.Result.DONE && message.deferral == null && mayStartAtOnce(message) && route.sampler.maySkip() && peerQueue.reuseForNext(message)) { earlier++; route.sampler.skip(); Handlers.run(message); }
-if (earlier > 0) { route.onRun(message, earlier); peerQueue.onRunEnded(message, earlier); } }
-
-/** Takes back a message. If that is too late or cannot be done at once, it comes back through its dispatcher. Loop only. */
+    /** Takes back a message. If that is too late or cannot be done at once, it comes back through its dispatcher. Loop only. */
     public boolean remove(Inbound message) {
         if (!lock.tryLock()) {
             removeLater(message);
@@ -311,88 +293,12 @@ if (earlier > 0) { route.onRun(message, earlier); peerQueue.onRunEnded(message, 
         executor.execute(this);
     }
 
-    @Override
-    public void runOnDriver(BooleanSupplier stillDriver) {
-        work(RunTimeEstimate.SLICE_NANOS, stillDriver);
-    }
+    @Override public void runOnDriver(BooleanSupplier stillDriver) { runner.work(RunTimeEstimate.SLICE_NANOS, stillDriver); }
 
-    @Override
-    public void run() {
-        work(inline ? RunTimeEstimate.SLICE_NANOS : Long.MAX_VALUE, () -> false);
-    }
+@Override public void run() { runner.work(inline ? RunTimeEstimate.SLICE_NANOS : Long.MAX_VALUE, () -> false); }
 
-    /**
-     * Runs messages until none is left or the slice is over. While no call has blocked, a few messages of one route share a reading of
-     * the clock, and the last of them is charged with the time of all.
-     */
-    private void work(long slice, BooleanSupplier stillDriver) {
-        // The thread may have run other code since it last ran a handler.
-        Thread.interrupted();
-        long start = loop.readClock();
-        long now = start;
-        int calls = 0;
-        Inbound message = nextOrLeave();
-        while (message != null) {
-            Inbound ended = message;
-            long before = now;
-            boolean handled = call(ended, now);
-            boolean timed = ++calls == RunTimeEstimate.RUNS_PER_CLOCK_READ
-                    || !sharesClock(ended)
-                    || !stillDriver.getAsBoolean();
-            now = timed ? loop.readClock() : now;
-            boolean more = now - start < slice;
-            message = next(ended, more);
-            if (!timed && (message == null || message.route != ended.route || !mayStartUntimed(message, now))) {
-                timed = true;
-                now = loop.readClock();
-            }
-            if (handled) {
-                ended.startedAt = before;
-                ended.handlerNanos = now - before;
-            }
-            if (handled && timed) {
-                runTimes.record(now - before, calls);
-            }
-            calls = timed ? 0 : calls;
-            // At once, since the next handler may block until this answer has arrived. And before leaving, or the next runner's could overtake it.
-Dispatcher back = ended.dispatcher; back.post(ended);
-if (message == null && more) { message = nextOrLeave(); }
-if (message == null && more) { back.loop.pollNow(back.endpoint); } else { back.loop.wake(); }
-if (!more) {
-                runOnWorker();
-            }
-        }
-    }
-
-    private static boolean sharesClock(Inbound message) {
-        return message.deferral == null && message.target().batches == null;
-    }
-
-    private static boolean mayStartUntimed(Inbound message, long now) {
-        return sharesClock(message) && !message.isAbandoned(now + NEAR_DEADLINE_NANOS);
-    }
-
-    /** Runs a message's handler and returns true, or else drops it or runs its task. */
-    private boolean call(Inbound message, long now) {
-        if (message.deferral != null) {
-            Handlers.runTask(message);
-            return false;
-        }
-        if (message.isAbandoned(now)) {
-            message.result = Inbound.Result.DROPPED;
-            return false;
-        }
-        RdmaBatchHandler batches = message.target().batches;
-        if (batches == null) {
-            Handlers.run(message);
-        } else {
-            runBatch(batches, message, now);
-        }
-        return true;
-    }
-
-    /** Passes on the messages that joined the first. The caller passes on the first. */
-    private void runBatch(RdmaBatchHandler handler, Inbound first, long now) {
+/** Passes on the messages that joined the first. The caller passes on the first. */
+    void runBatch(RdmaBatchHandler handler, Inbound first, long now) {
         List<Inbound> batch = new ArrayList<>();
         batch.add(first);
         Handlers.runBatch(handler, batch, now);
@@ -434,13 +340,13 @@ if (!more) {
     }
 
     /** Ends the last call, and takes the next message if one is wanted and at hand. */
-private @Nullable Inbound next(Inbound last, boolean wanted) { lock.lock();
+@Nullable Inbound next(Inbound last, boolean wanted) { lock.lock();
 try { busyRunners--; onReturned(last, null); return wanted ? take() : null; } catch (OutOfMemoryError | IllegalStateException e) {
 // The runner tries once more before it leaves.
 return null; } finally { unlockAndDispatch(); } }
 
 /** Takes the next message. When there is none, the caller is no longer a runner. */
-private @Nullable Inbound nextOrLeave() { Throwable obstacle; lock.lock();
+@Nullable Inbound nextOrLeave() { Throwable obstacle; lock.lock();
 try { Inbound message = take(); runners -= message == null ? 1 : 0; return message; } catch (OutOfMemoryError | IllegalStateException e) { obstacle = e; } finally { unlockAndDispatch(); }
 // The messages stay queued and this runner stays counted, so trying again later loses nothing.
 executor.retry(this, obstacle); return null; }

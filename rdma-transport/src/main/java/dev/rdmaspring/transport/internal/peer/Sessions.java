@@ -95,7 +95,7 @@ public final class Sessions implements Carrier, Binding.Gate {
         onOthers(other -> other.start(instanceId, memory));
         lanes.forEach(this::announceOnOthers);
         if (!sites.isEmpty()) {
-            log.info("RDMA endpoint '{}' serves its connections on {} of the shared loops.", environment.settings().name(), 1 + used.size());
+            environment.loop().log(() -> log.info("RDMA endpoint '{}' serves its connections on {} of the shared loops.", environment.settings().name(), 1 + used.size()));
         }
     }
 

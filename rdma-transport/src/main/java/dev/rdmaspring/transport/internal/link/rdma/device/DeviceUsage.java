@@ -1,5 +1,7 @@
 package dev.rdmaspring.transport.internal.link.rdma.device;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.rdmaspring.transport.DeviceStatus;
 import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.internal.link.FailureHistory;
@@ -13,9 +15,10 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What the loops of one transport have on a device, kept where any thread can read it. */
@@ -26,12 +29,16 @@ public final class DeviceUsage {
     final AtomicLong sharedReceiveBytes = new AtomicLong();
 
     private final String name;
-    private final List<CompletionCounts> queues = new CopyOnWriteArrayList<>();
+    
+/** Replaced as a whole, so that a loop never waits for a thread that reads the status. */
+private final AtomicReference<Queues> queues = new AtomicReference<>(new Queues(List.of(), new DeviceStatus.Completions(0, 0, 0)));
+
+
     private final Map<GidSlot, Integer> gidUsers = new ConcurrentHashMap<>();
     private final AtomicLong pinnedBytes = new AtomicLong();
     private final FailureHistory history = new FailureHistory();
     private volatile @Nullable RdmaFailure lastFailure;
-    private DeviceStatus.Completions retired = new DeviceStatus.Completions(0, 0, 0);
+    
 
     public DeviceUsage(String name) {
         this.name = name;
@@ -41,23 +48,12 @@ public final class DeviceUsage {
         return name;
     }
 
-    void add(CompletionCounts counts) {
-        queues.add(counts);
-    }
+    /** The name is only a convention. Soft-RoCE does its work in kernel threads, and does not check a window's bounds. */
+boolean isSoftRoce() { return name.startsWith("rxe"); }
 
-    synchronized void remove(CompletionCounts counts) {
-        if (queues.remove(counts)) {
-            retired = counts.addTo(retired);
-        }
-    }
+void add(CompletionCounts counts) { queues.updateAndGet(now -> new Queues(Stream.concat(now.open.stream(), Stream.of(counts)).toList(), now.retired)); }
 
-    private synchronized DeviceStatus.Completions completions() {
-        DeviceStatus.Completions sum = retired;
-        for (CompletionCounts counts : queues) {
-            sum = counts.addTo(sum);
-        }
-        return sum;
-    }
+void remove(CompletionCounts counts) { queues.updateAndGet(now -> !now.open.contains(counts) ? now : new Queues(now.open.stream().filter(other -> !other.equals(counts)).toList(), counts.addTo(now.retired))); }
 
     void addPinned(long bytes) {
         pinnedBytes.addAndGet(bytes);
@@ -87,15 +83,12 @@ public final class DeviceUsage {
         } catch (VerbsException e) {
             problem = SetupFailures.of(RdmaFailure.Stage.OPEN_DEVICE, e);
         }
-        return new DeviceStatus(
-                name,
-                problem == null && queues.stream().noneMatch(CompletionCounts::isBroken),
+        Queues now = requireNonNull(queues.get()); return new DeviceStatus( name, problem == null && now.open.stream().noneMatch(CompletionCounts::isBroken),
                 List.copyOf(ports),
-                queues.stream().map(CompletionCounts::snapshot).toList(),
+                now.open.stream().map(CompletionCounts::snapshot).toList(),
                 pinnedBytes.get(),
                 problem == null ? lastFailure : problem.onDevice(name),
-                completions(),
-                history.list());
+                now.total(), history.list());
     }
 
     /** Fills the list, and returns a failure if no port is active. */
@@ -118,5 +111,8 @@ public final class DeviceUsage {
                 : LinkFailures.noActivePort(RdmaFailure.Stage.OPEN_DEVICE, "No port is active.", states);
     }
 
-    private record GidSlot(int port, int index) {}
+    private record Queues(List<CompletionCounts> open, DeviceStatus.Completions retired) {
+DeviceStatus.Completions total() { DeviceStatus.Completions sum = retired; for (CompletionCounts counts : open) { sum = counts.addTo(sum); } return sum; } }
+
+private record GidSlot(int port, int index) {}
 }

@@ -353,8 +353,7 @@ public class VerbsPoller implements Source {
     private void trim() {
         trimDue = false;
         contexts.values().removeIf(DeviceContext::trim);
-        // The name is only a convention, but a wrong guess costs nothing but a little latency.
-        softRoce = contexts.keySet().stream().anyMatch(device -> device.name().startsWith("rxe"));
+        softRoce = contexts.values().stream().anyMatch(context -> context.usage().isSoftRoce());
         queues = contexts.values().stream()
                 .flatMap(context -> context.queues().stream())
                 .toArray(SharedCompletionQueue[]::new);

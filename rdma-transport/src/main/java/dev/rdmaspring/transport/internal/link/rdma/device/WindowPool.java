@@ -47,7 +47,7 @@ public final class WindowPool {
 
     /** Soft-RoCE checks a READ against the window's region only, so there each window needs a region of exactly its range. */
     public boolean needsOwnRegions() {
-        return usage.name().startsWith("rxe");
+        return usage.isSoftRoce();
     }
 
     /** A region for one window, which the caller closes, or null if it cannot be registered. */
