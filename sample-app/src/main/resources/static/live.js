@@ -69,17 +69,23 @@ function failureRows(failure, current) {
   return [row('', { text: `Last failure, at ${failure.stage}: ${words}`, style: `foreign ${current ? 'bad' : 'quiet'}`, span: 5 })];
 }
 
+/** What carries an endpoint's connections, or would if it had any. */
+function providersOf({ connections, provider }) {
+  return connections.length ? [...new Set(connections.map(link => link.provider))] : [provider];
+}
+
 function endpointRows([name, { details }]) {
   const pair = qp => (qp ? `${qp.number} ${qp.state} on ${qp.device}/${qp.port}, GID ${qp.gidIndex}, MTU ${qp.pathMtu}` : 'none');
   const groups = details.groups?.map(group => group.address + (group.member ? '' : ' (not joined)')) ?? [];
   const target = (groups.length ? groups : details.connect ?? []).join(', ') || 'none';
   const links = [
-    ...details.connections.map(link => [`${link.peer} at ${link.remoteAddress}${link.connected ? '' : ' (interrupted)'}`, pair(link.queuePair)]),
+    ...details.connections.map(link => [`${link.peer} at ${link.remoteAddress}${link.connected ? '' : ' (interrupted)'}`,
+      link.provider === 'shm' ? 'none: shared memory (shm)' : pair(link.queuePair)]),
     ...(details.queuePairs ?? []).map(qp => [target, pair(qp)]),
   ];
   if (details.peers > details.connections.length) links.push([`and ${details.peers - details.connections.length} more`, '']);
   if (!links.length) links.push([target, 'none']);
-  const first = [name, state(details.state), details.qpType, details.provider];
+  const first = [name, state(details.state), details.qpType, providersOf(details).join(', ')];
   return [
     ...links.map(([peer, qp], i) => row(...(i ? [{ span: 4 }] : first), foreign(peer), qp)),
     ...failureRows(details.lastFailure, details.state !== 'UP'),
@@ -110,8 +116,9 @@ async function showHealth() {
   showStatus(body.status);
   const endpoints = Object.entries(body.components.endpoints.components ?? {});
   const devices = Object.entries(body.components.devices.components ?? {});
-  const providers = new Set(endpoints.map(([, { details }]) => details.provider));
-  byId('provider').textContent = `Provider: ${[...providers].join(', ')}${providers.has('socket') ? ' (TCP and UDP, not RDMA)' : ''}`;
+  const providers = new Set(endpoints.flatMap(([, { details }]) => providersOf(details)));
+  const notes = { socket: ' (TCP and UDP, not RDMA)', shm: ' (shared memory, not RDMA)' };
+  byId('provider').textContent = `Provider: ${[...providers].map(name => name + (notes[name] ?? '')).join(', ')}`;
   byId('endpoints').replaceChildren(...endpoints.flatMap(endpointRows));
   byId('devices').replaceChildren(...(devices.length
     ? devices.flatMap(deviceRows)

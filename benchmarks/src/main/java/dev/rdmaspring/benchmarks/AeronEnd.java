@@ -11,6 +11,7 @@ import io.aeron.driver.ThreadingMode;
 import io.aeron.logbuffer.FragmentHandler;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -29,6 +30,9 @@ import org.jspecify.annotations.Nullable;
 public final class AeronEnd {
     static final String IPC = "ipc";
 
+    /** With {@link #IPC}, the option for round trips in place of a stream. */
+    static final String ECHO = "echo";
+
     private static final String[] OPTIONS = {
         "--add-opens=java.base/jdk.internal.misc=ALL-UNNAMED",
         "--add-opens=java.base/java.util.zip=ALL-UNNAMED",
@@ -39,6 +43,8 @@ public final class AeronEnd {
     private static final long PATIENCE_NANOS = SECONDS.toNanos(600);
 
     private static final int BATCH = 512;
+    private static final int REQUESTS = 2;
+    private static final int REPLIES = 3;
     private static final String UDP = "aeron:udp?endpoint=127.0.0.1:";
 
     private final @Nullable AgentInvoker driver;
@@ -65,8 +71,14 @@ public final class AeronEnd {
     public static void main(String[] args) throws IOException {
         boolean ipc = List.of(args).contains(IPC);
         boolean server = args[0].equals("server");
+        boolean echo = List.of(args).contains(ECHO);
         if (ipc && !server) {
-            new AeronEnd(directory(Long.parseLong(args[1])), null).call(CommonContext.IPC_CHANNEL);
+            AeronEnd end = new AeronEnd(directory(Long.parseLong(args[1])), null);
+            if (echo) {
+                end.request();
+            } else {
+                end.call(CommonContext.IPC_CHANNEL);
+            }
             return;
         }
         try (MediaDriver media = MediaDriver.launch(new MediaDriver.Context()
@@ -83,7 +95,9 @@ public final class AeronEnd {
                 .imageLivenessTimeoutNs(PATIENCE_NANOS)
                 .publicationConnectionTimeoutNs(PATIENCE_NANOS))) {
             AeronEnd end = new AeronEnd(media.aeronDirectoryName(), media.sharedAgentInvoker());
-            if (server) {
+            if (echo) {
+                end.echo();
+            } else if (server) {
                 end.serve(ipc);
             } else {
                 end.call(UDP + args[1]);
@@ -136,6 +150,58 @@ public final class AeronEnd {
         }));
         running.set(false);
         polling.join();
+    }
+
+    /** The driver has no part in a message, so it is turned only now and then. */
+    private void echo() throws IOException {
+        Tally tally = new Tally();
+        Subscription requests = aeron.addSubscription(CommonContext.IPC_CHANNEL, REQUESTS);
+        ExclusivePublication replies = aeron.addExclusivePublication(CommonContext.IPC_CHANNEL, REPLIES);
+        FragmentHandler handler = (buffer, offset, length, header) -> {
+            buffer.getBytes(offset, bytes, 0, length);
+            tally.check(payload);
+            while (replies.offer(buffer, offset, length) < 0) {
+                turn();
+            }
+        };
+        AtomicBoolean running = new AtomicBoolean(true);
+        CompletableFuture<Void> polling = CompletableFuture.runAsync(() -> {
+            for (long polls = 0; running.get(); polls++) {
+                requests.poll(handler, 1);
+                if (polls % (8 * BATCH) == 0) {
+                    turn();
+                }
+            }
+        });
+        Commands.serve(Map.of("port", (double) ProcessHandle.current().pid()), Map.of("tally", unused -> tally.take()));
+        running.set(false);
+        polling.join();
+    }
+
+    private void request() throws IOException {
+        Subscription replies = aeron.addSubscription(CommonContext.IPC_CHANNEL, REPLIES);
+        ExclusivePublication requests = aeron.addExclusivePublication(CommonContext.IPC_CHANNEL, REQUESTS);
+        while (!replies.isConnected()) {
+            turn();
+        }
+        UnsafeBuffer message = new UnsafeBuffer(new byte[0]);
+        FragmentHandler handler = (buffer, offset, length, header) -> buffer.getBytes(offset, bytes, 0, length);
+        RoundTrips trips = new RoundTrips(request -> {
+            message.wrap(request);
+            while (requests.offer(message) < 0) {
+                turn();
+            }
+            while (replies.poll(handler, 1) == 0) {
+                Thread.onSpinWait();
+            }
+            return bytes;
+        });
+        Commands.serve(Map.of(), Map.of("latency", seconds -> {
+            turn();
+            Map<String, Double> figures = new HashMap<>(trips.backToBack(seconds));
+            figures.put("roundTrip", Child.figure(figures, "median"));
+            return figures;
+        }));
     }
 
     private void call(String channel) throws IOException {

@@ -10,6 +10,7 @@ import java.util.ArrayDeque;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import java.util.function.LongPredicate;
 import java.util.stream.Stream;
@@ -22,7 +23,7 @@ final class BufferStream implements AutoCloseable {
     private static final RdmaCall NUMBERED = RdmaCall.send("buffer");
     private static final RdmaCall UNREAD = RdmaCall.send("unread");
 
-    private final RdmaEndpoint endpoint;
+    private final BiFunction<RdmaCall, RdmaBuffer, CompletableFuture<?>> sender;
     private final Consumer<CompletableFuture<?>> await;
     private final List<RdmaBuffer> buffers;
     private final ArrayDeque<CompletableFuture<?>> inFlight = new ArrayDeque<>();
@@ -30,7 +31,16 @@ final class BufferStream implements AutoCloseable {
 
     /** Takes the way to wait for a future, which on a simulated network is to turn the loops. */
     BufferStream(RdmaEndpoint endpoint, int size, int mostInFlight, Consumer<CompletableFuture<?>> await) {
-        this.endpoint = endpoint;
+        this(endpoint, (call, buffer) -> endpoint.send(call, buffer, RdmaReply::hasValue), size, mostInFlight, await);
+    }
+
+    BufferStream(
+            RdmaEndpoint endpoint,
+            BiFunction<RdmaCall, RdmaBuffer, CompletableFuture<?>> sender,
+            int size,
+            int mostInFlight,
+            Consumer<CompletableFuture<?>> await) {
+        this.sender = sender;
         this.await = await;
         buffers = Stream.generate(() -> endpoint.allocate(size))
                 .limit(Math.min(mostInFlight, MOST_BYTES_IN_FLIGHT / size))
@@ -39,7 +49,12 @@ final class BufferStream implements AutoCloseable {
 
     /** The rate in MiB a second, with up to 8 in flight. */
     static Map<String, Double> rate(RdmaEndpoint endpoint, int size, long seconds) {
-        try (BufferStream stream = new BufferStream(endpoint, size, 8, CompletableFuture::join)) {
+        return rate(new BufferStream(endpoint, size, 8, CompletableFuture::join), size, seconds);
+    }
+
+    /** The same for a stream of the caller's, which this closes. */
+    static Map<String, Double> rate(BufferStream stream, int size, long seconds) {
+        try (stream) {
             stream.sendEachOnce();
             long start = System.nanoTime();
             long count = stream.send(unused -> System.nanoTime() - start < SECONDS.toNanos(seconds));
@@ -73,7 +88,7 @@ final class BufferStream implements AutoCloseable {
             if (numbered) {
                 Numbered.fillPages(buffer.memory(), sent);
             }
-            inFlight.add(endpoint.send(numbered ? NUMBERED : UNREAD, buffer, RdmaReply::hasValue));
+            inFlight.add(sender.apply(numbered ? NUMBERED : UNREAD, buffer));
         }
         inFlight.forEach(await);
         inFlight.clear();

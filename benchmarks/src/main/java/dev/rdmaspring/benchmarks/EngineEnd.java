@@ -68,7 +68,7 @@ public final class EngineEnd {
             commands.put("hugeBacklog", unused -> backlog.run(300_000));
             commands.put("read", transfers::read);
             commands.put("write", transfers::write);
-            Commands.serve(Map.of(), commands);
+            Commands.serve(Map.of(), site.checked(endpoint, commands));
         }
     }
 

@@ -11,7 +11,7 @@ import java.util.List;
 /** The engine and Spring on verbs, beside perftest and UCX. Runs inside the lab. */
 final class LabSuite implements Suite {
     private final Perftest perftest = new Perftest();
-    private final Ucx ucx = new Ucx();
+    private final Ucx ucx = Ucx.inLab();
 
     @Override
     public String caption() {

@@ -1,17 +1,27 @@
 package dev.rdmaspring.benchmarks;
 
+import dev.rdmaspring.messaging.RdmaEndpoints;
 import dev.rdmaspring.messaging.RdmaListener;
 import dev.rdmaspring.messaging.RdmaTemplate;
 import dev.rdmaspring.transport.Dispatch;
+import dev.rdmaspring.transport.RdmaBuffer;
+import dev.rdmaspring.transport.RdmaEndpoint;
 import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.function.LongFunction;
 import org.springframework.boot.builder.SpringApplicationBuilder;
 
 /** An end of a {@link Pair} that uses the starter. With the option "inline", it is tuned for latency. */
 public final class SpringEnd {
+    private static final int MIB = 1 << 20;
+    private static final int LARGE_IN_FLIGHT = 8;
+
     static class Listener {
         private final Tally tally;
 
@@ -34,6 +44,11 @@ public final class SpringEnd {
         void sink(byte[] payload) {
             tally.check(Numbered.view(payload));
         }
+
+        @RdmaListener(endpoint = "benchmark", route = "buffer")
+        void buffer(RdmaBuffer payload) {
+            tally.check(payload.memory());
+        }
     }
 
     private SpringEnd() {}
@@ -51,7 +66,7 @@ public final class SpringEnd {
         }
         if (role.calls()) {
             application.properties(
-                    "rdma.endpoints.peer.local-address=" + site.client(),
+                    "rdma.endpoints.peer.local-address=" + (site.namesClient() ? site.client() : ""),
                     "rdma.endpoints.peer.connect=" + site.server() + ":" + role.callPort());
         }
         try (var context = application.run()) {
@@ -59,16 +74,51 @@ public final class SpringEnd {
                     context,
                     role,
                     () -> context.getEnvironment().getRequiredProperty("local.rdma.benchmark.port", Integer.class),
-                    () -> calls(context.getBean(RdmaTemplate.class), inline ? "inline" : "echo"));
+                    () -> {
+                        RdmaEndpoint peer = context.getBean(RdmaEndpoints.class).get("peer");
+                        return site.checked(
+                                peer, calls(context.getBean(RdmaTemplate.class), peer, inline ? "inline" : "echo"));
+                    });
         }
     }
 
-    private static Map<String, LongFunction<Map<String, Double>>> calls(RdmaTemplate template, String route) {
+    private static Map<String, LongFunction<Map<String, Double>>> calls(
+            RdmaTemplate template, RdmaEndpoint peer, String route) {
         Map<String, LongFunction<Map<String, Double>>> commands = new HashMap<>(Applications.requests(
                 request ->
                         template.request("peer", route, request, byte[].class).join(),
                 request -> template.request("peer", route, request, byte[].class)));
         commands.put("stream", new Pipeline(Pipeline.SENDS, request -> template.send("peer", "sink", request))::run);
+        commands.put(
+                "buffers",
+                seconds -> BufferStream.rate(
+                        new BufferStream(
+                                peer,
+                                (call, buffer) -> template.send("peer", call.route(), buffer),
+                                MIB,
+                                LARGE_IN_FLIGHT,
+                                CompletableFuture::join),
+                        MIB,
+                        seconds));
+        commands.put("arrays", seconds -> arrays(template, seconds));
         return commands;
+    }
+
+    /** The rate is in MiB a second. */
+    private static Map<String, Double> arrays(RdmaTemplate template, long seconds) {
+        byte[] bytes = new byte[MIB];
+        ByteBuffer payload = Numbered.view(bytes);
+        ArrayDeque<CompletableFuture<Void>> inFlight = new ArrayDeque<>();
+        long start = System.nanoTime();
+        long sent = 0;
+        while (System.nanoTime() - start < TimeUnit.SECONDS.toNanos(seconds)) {
+            if (inFlight.size() == LARGE_IN_FLIGHT) {
+                inFlight.remove().join();
+            }
+            Numbered.fillPages(payload, sent++);
+            inFlight.add(template.send("peer", "sink", bytes));
+        }
+        inFlight.forEach(CompletableFuture::join);
+        return Map.of("messages", (double) sent, "rate", sent * 1e9 / (System.nanoTime() - start));
     }
 }

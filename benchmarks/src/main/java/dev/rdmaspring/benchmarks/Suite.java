@@ -8,9 +8,11 @@ interface Suite {
         return switch (name) {
             case "lab" -> new LabSuite();
             case "host" -> new HostSuite();
+            case "shm" -> new ShmSuite();
             case "scale" -> new ScaleSuite(false);
             case "lab-scale" -> new ScaleSuite(true);
-            default -> throw new IllegalArgumentException("There is no suite '" + name + "'. Use lab, host or scale.");
+            default ->
+                throw new IllegalArgumentException("There is no suite '" + name + "'. Use lab, host, shm or scale.");
         };
     }
 

@@ -50,7 +50,7 @@ final class Workload implements RdmaCallback {
         this.endpoints = endpoints;
     }
 
-    /** One request at a time. The figures are one-way microseconds: half the time from one reply to the next. */
+    /** One request at a time. The round trip is the microseconds from one reply to the next, and the other figures are for one way. */
     Map<String, Double> latency(long seconds) {
         timings.clear();
         double allocated = run(ECHO, 1, seconds);
@@ -61,6 +61,8 @@ final class Workload implements RdmaCallback {
                 allocated,
                 "median",
                 timings.micros(50) / 2,
+                "roundTrip",
+                timings.micros(50),
                 "p99",
                 timings.micros(99) / 2);
     }

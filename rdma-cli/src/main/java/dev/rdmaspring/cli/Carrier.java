@@ -20,6 +20,10 @@ import org.jspecify.annotations.Nullable;
 record Carrier(Provider provider, @Nullable String device, String detail) {
     static Carrier of(RdmaTransport transport, RdmaEndpoint endpoint) {
         EndpointStatus status = endpoint.status();
+        if (status.connections().stream().anyMatch(connection -> connection.provider() == Provider.SHM)) {
+            return new Carrier(
+                    Provider.SHM, null, "The peer is on this host. To measure the network instead, name a --provider.");
+        }
         EndpointStatus.QueuePair pair = Stream.concat(
                         status.queuePairs().stream(),
                         status.connections().stream().map(EndpointStatus.Connection::queuePair))
@@ -48,6 +52,9 @@ record Carrier(Provider provider, @Nullable String device, String detail) {
     String caveat() {
         if (provider == Provider.SOCKET) {
             return "This is TCP and UDP, not RDMA.";
+        }
+        if (provider == Provider.SHM) {
+            return "This is shared memory, not RDMA.";
         }
         if (provider == Provider.SIMULATED) {
             return "This is a simulation, not RDMA hardware.";

@@ -18,7 +18,8 @@ final class TransportOptions {
     @Option(
             names = "--provider",
             paramLabel = "NAME",
-            description = "auto (default), verbs or socket. Without an RDMA device, auto means socket.")
+            description =
+                    "auto (default), verbs or socket. Without an RDMA device, auto means socket. With a peer on this host it means shared memory.")
     Provider provider = Provider.AUTO;
 
     @Option(

@@ -8,6 +8,8 @@ import dev.rdmaspring.transport.Reason;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledOnOs;
+import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import tools.jackson.databind.JsonNode;
@@ -38,6 +40,20 @@ class PingTest {
             assertThat(summary.get("qpType").asString()).isEqualToIgnoringCase(type);
             assertThat(summary.get("portSpace").asString()).isEqualToIgnoringCase(space);
             assertThat(summary.at("/carrier/device").asString("")).isEqualTo(provider.equals("socket") ? "" : "sim0");
+        }
+    }
+
+    @Test
+    @EnabledOnOs(OS.LINUX)
+    void pingAndDoctorNameSharedMemory() {
+        try (Run server = Run.start("ping server 127.0.0.1:0 --json")) {
+            String address = server.listening(1);
+            assertThat(Run.expect(0, "ping client -c 1 --request-timeout 20s " + address)
+                            .out())
+                    .contains("Provider shm", "shared memory, not RDMA");
+            Run doctor = Run.start("doctor " + address);
+            await().until(() -> doctor.out().contains("Reached"));
+            assertThat(doctor.out()).contains("can use shm", "Provider shm");
         }
     }
 

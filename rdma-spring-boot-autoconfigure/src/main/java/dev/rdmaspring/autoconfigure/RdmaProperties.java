@@ -22,7 +22,7 @@ import org.springframework.util.unit.DataSize;
  * keys are added.
  *
  * @param enabled Whether to create any RDMA beans.
- * @param provider What carries messages. Auto is verbs on a host with an RDMA device, and sockets on any other.
+ * @param provider What carries messages. Auto is verbs on a host with an RDMA device, and sockets on any other. Under auto, peers on one host use shared memory.
  * @param polling How event loops wait for work.
  * @param threads Number of shared event loops.
  * @param instanceId Name by which peers know this application across its restarts. Defaults to the host name and

@@ -34,7 +34,7 @@ final class ThreadState {
         if (WEB) {
             RequestContextHolder.resetRequestAttributes();
         }
-        
+
         if (security != null) {
             security.clear();
         }

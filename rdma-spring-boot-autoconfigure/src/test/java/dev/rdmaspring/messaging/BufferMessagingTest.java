@@ -140,8 +140,8 @@ class BufferMessagingTest {
         CompletableFuture<RdmaBuffer> retried(RdmaBuffer payload) {
             return CompletableFuture.supplyAsync(() -> {
                 if (attempts.incrementAndGet() % 3 != 0) {
- // The next attempt must not get the handle that this one closes.
- payload.close();
+                    // The next attempt must not get the handle that this one closes.
+                    payload.close();
                     throw new IllegalStateException("Not yet");
                 }
                 return noted(payload);

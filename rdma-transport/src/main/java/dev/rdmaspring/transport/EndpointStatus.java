@@ -57,7 +57,8 @@ public record EndpointStatus(
      * @param provider what carries this connection
      * @param localAddress this end
      * @param remoteAddress the other end
-     * @param queuePair null on sockets, and while not connected
+     * @param queuePair null on sockets and in shared memory, and while not connected
+     * @param whyNotShared for a peer that seems to be on this host and does not use shared memory, why not; otherwise null
      */
     public record Connection(
             String instanceId,
@@ -65,7 +66,8 @@ public record EndpointStatus(
             Provider provider,
             InetSocketAddress localAddress,
             InetSocketAddress remoteAddress,
-            @Nullable QueuePair queuePair) {}
+            @Nullable QueuePair queuePair,
+            @Nullable String whyNotShared) {}
 
     /**
      * One queue pair, as the device last reported it.

@@ -1,8 +1,10 @@
 package dev.rdmaspring.transport;
 
+import dev.rdmaspring.transport.internal.link.shm.ShmDirectory;
 import dev.rdmaspring.transport.internal.verbs.jna.HostCheck;
 import java.util.Comparator;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Checks whether this process can use RDMA, and says what to do where it cannot. */
@@ -10,13 +12,15 @@ public final class RdmaDoctor {
     private RdmaDoctor() {}
 
     /**
-     * Checks the libraries, kernel modules, device files, devices, ports, subnet manager, addresses, RoCE mode and
-     * locked-memory limit, in that order, except that a host with no device hears that first. It sends nothing and never
+     * Checks the libraries, kernel modules, device files, devices, ports, subnet manager, addresses, RoCE mode,
+     * locked-memory limit and shared memory, in that order, except that a host with no device hears that first. It sends nothing and never
      * throws: a check that breaks is a finding too.
      */
     public static List<Finding> checkHost() {
         // With no device, the advice about its libraries and modules would only mislead.
-        return HostCheck.ofThisHost().stream()
+        return Stream.concat(
+                        HostCheck.ofThisHost().stream(),
+                        Stream.of(ShmDirectory.ofThisHost().check()))
                 .sorted(Comparator.comparing(finding -> !isAbsence(finding)))
                 .toList();
     }

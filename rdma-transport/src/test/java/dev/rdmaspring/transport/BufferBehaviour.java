@@ -3,6 +3,7 @@ package dev.rdmaspring.transport;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.rdmaspring.transport.internal.engine.Engine;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
@@ -119,6 +120,19 @@ abstract class BufferBehaviour extends MessagingRig {
         assertThatThrownBy(() -> client.send(RdmaCall.send("keep"), kept.get(0), reply -> null))
                 .hasMessageContaining("closed");
         assertThatThrownBy(() -> client.allocate(17 << 20)).hasMessageContaining("max-message-size");
+    }
+
+    @Test
+    void aListenerThatOutlastsItsEndpointGivesItsBufferBack() {
+        polling = Polling.BUSY;
+        CompletableFuture<Void> closed = new CompletableFuture<>();
+        listen("slow", delivery -> closed.join());
+        start();
+        CompletableFuture<?> unused = client.send(RdmaCall.send("slow"), new byte[LARGE], reply -> null);
+        until(() -> lanes.get("slow").running() == 1);
+        server.close();
+        closed.complete(null);
+        until(() -> lanes.get("slow").running() == 0 && ((Engine) transports.get(0)).bufferBytesInUse() < LARGE);
     }
 
     @Test

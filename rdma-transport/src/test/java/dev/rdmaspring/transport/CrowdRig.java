@@ -2,7 +2,6 @@ package dev.rdmaspring.transport;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -34,7 +33,7 @@ abstract class CrowdRig extends MessagingRig {
     RdmaEndpoint join(String id, LaneSettings.Builder... more) {
         RdmaTransport transport = createTransport(
                 TransportSettings.builder()
-                        .provider(provider())
+                        .provider(providerSetting())
                         .polling(Polling.EVENT)
                         .instanceId(id)
                         .build(),
@@ -42,7 +41,7 @@ abstract class CrowdRig extends MessagingRig {
         transports.add(transport);
         RdmaEndpoint endpoint = transport.endpoint(EndpointSettings.builder(id)
                 .connect(List.of(pathTo(server.localAddress())))
-                .localAddress(new InetSocketAddress(clientAddress(), 0))
+                .localAddress(localAddressSetting())
                 .bufferSize(4096)
                 .bufferCount(8)
                 .build());

@@ -100,14 +100,27 @@ class LayeringTest {
     }
 
     @Test
-void noClassesOfTheSessionFormACycle() {
-slices().assignedFrom(new SliceAssignment() {
-@Override public SliceIdentifier getIdentifierOf(JavaClass type) { return type.getPackageName().endsWith(".internal.session") ? SliceIdentifier.of(type.getName().replaceFirst("\\$.*", "")) : SliceIdentifier.ignore(); }
+    void noClassesOfTheSessionFormACycle() {
+        slices().assignedFrom(new SliceAssignment() {
+                    @Override
+                    public SliceIdentifier getIdentifierOf(JavaClass type) {
+                        return type.getPackageName().endsWith(".internal.session")
+                                ? SliceIdentifier.of(type.getName().replaceFirst("\\$.*", ""))
+                                : SliceIdentifier.ignore();
+                    }
 
-@Override public String getDescription() { return "each class of the session, with its nested classes"; }
-}).should().beFreeOfCycles().check(CLASSES); }
+                    @Override
+                    public String getDescription() {
+                        return "each class of the session, with its nested classes";
+                    }
+                })
+                .should()
+                .beFreeOfCycles()
+                .check(CLASSES);
+    }
 
-@Test void theApiReachesInsideOnlyToStartTheEngineOrCheckTheHost() {
+    @Test
+    void theApiReachesInsideOnlyToStartTheEngineOrCheckTheHost() {
         noClasses()
                 .that()
                 .resideInAPackage("dev.rdmaspring.transport")

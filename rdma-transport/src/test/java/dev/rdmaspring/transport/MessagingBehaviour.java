@@ -371,7 +371,7 @@ abstract class MessagingBehaviour extends MessagingRig {
                         connection.queuePair() == null
                                 ? "none"
                                 : connection.queuePair().state())
-                .isEqualTo(provider() == Provider.SOCKET ? "none" : "RTS");
+                .isEqualTo(provider() == Provider.SOCKET || provider() == Provider.SHM ? "none" : "RTS");
         assertThat(client.counters().connections(provider())).isEqualTo(1);
 
         int port = server.localAddress().getPort();

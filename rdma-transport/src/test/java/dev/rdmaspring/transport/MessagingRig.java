@@ -36,6 +36,15 @@ abstract class MessagingRig {
 
     abstract InetAddress clientAddress();
 
+    /** Shared memory is not asked for: it is what ends get that name no provider and no address of their own. */
+    final Provider providerSetting() {
+        return provider() == Provider.SHM ? Provider.AUTO : provider();
+    }
+
+    final InetSocketAddress localAddressSetting() {
+        return provider() == Provider.SHM ? null : new InetSocketAddress(clientAddress(), 0);
+    }
+
     RdmaTransport createTransport(TransportSettings settings, boolean listening) {
         return RdmaTransport.create(settings);
     }
@@ -80,9 +89,7 @@ abstract class MessagingRig {
         client = open(
                 "the-client",
                 false,
-                clientSettings
-                        .connect(List.of(pathTo(address)))
-                        .localAddress(new InetSocketAddress(clientAddress(), 0)),
+                clientSettings.connect(List.of(pathTo(address))).localAddress(localAddressSetting()),
                 clientLanes);
     }
 
@@ -90,7 +97,7 @@ abstract class MessagingRig {
             String id, boolean listening, EndpointSettings.Builder settings, List<LaneSettings.Builder> wanted) {
         RdmaTransport transport = createTransport(
                 TransportSettings.builder()
-                        .provider(provider())
+                        .provider(providerSetting())
                         .polling(polling)
                         .threads(threads)
                         .instanceId(id)

@@ -2,6 +2,7 @@ package dev.rdmaspring.transport;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -89,6 +90,33 @@ abstract class SpreadBehaviour extends CrowdRig {
         results.forEach(CompletableFuture::join);
         assertThat(most).hasValue(2);
         assertThat(lanes.get("work").running()).isZero();
+    }
+
+    @Test
+    void messagesThatWereSentBeforeTheStartReachPeersOfEveryLoopOneByOne() {
+        RdmaTransport transport = createTransport(
+                TransportSettings.builder()
+                        .provider(providerSetting())
+                        .threads(threads)
+                        .build(),
+                true);
+        transports.add(transport);
+        server = transport.endpoint(
+                serverSettings.listen(new InetSocketAddress(serverAddress(), 0)).build());
+        List<String> heard = new CopyOnWriteArrayList<>();
+        List<CompletableFuture<?>> results = new ArrayList<>();
+        for (int i = 0; i < CLIENTS; i++) {
+            RdmaCall call = RdmaCall.send("tell").toPeer("c" + i);
+            IntStream.range(0, 20).forEach(unused -> results.add(server.send(call, bytes("one"), reply -> null)));
+        }
+
+        server.start();
+        for (int i = 0; i < CLIENTS; i++) {
+            join("c" + i, LaneSettings.builder("tell").route("tell", delivery -> heard.add(text(delivery))));
+        }
+
+        results.forEach(CompletableFuture::join);
+        assertThat(heard).hasSize(20 * CLIENTS).containsOnly("one");
     }
 
     @Test

@@ -71,6 +71,17 @@ class LivePageTest {
     }
 
     @Test
+    void namesSharedMemory() throws Exception {
+        try (var app = start()) {
+            String http = httpPort(app);
+            assertThat(Http.get(http, "/quotes/ACME").status()).isEqualTo(200);
+            assertThat(Chromium.render(http, folder))
+                    .contains("shm (shared memory, not RDMA)")
+                    .containsPattern(">quotes</td>.*?>shm<");
+        }
+    }
+
+    @Test
     void textFromAPeerStaysText() throws Exception {
         try (var app = start("--rdma.provider=socket");
                 RdmaTransport peer = RdmaTransport.create(TransportSettings.builder()

@@ -8,6 +8,7 @@ import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.OS;
 import org.springframework.boot.SpringApplication;
 import org.springframework.context.ApplicationContext;
 import org.springframework.context.ConfigurableApplicationContext;
@@ -15,7 +16,7 @@ import org.springframework.context.ConfigurableApplicationContext;
 class SampleApplicationTest {
 
     private static ConfigurableApplicationContext start(String... arguments) {
-        Stream<String> common = Stream.of("--server.port=0", "--server.address=127.0.0.1", "--rdma.provider=socket");
+        Stream<String> common = Stream.of("--server.port=0", "--server.address=127.0.0.1");
         return SpringApplication.run(
                 SampleApplication.class,
                 Stream.concat(common, Stream.of(arguments)).toArray(String[]::new));
@@ -31,7 +32,7 @@ class SampleApplicationTest {
         try (ServerSocket free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
             port = free.getLocalPort();
         }
-        try (var app = start("--pricing.port=" + port)) {
+        try (var app = start("--pricing.port=" + port, "--rdma.provider=socket")) {
             assertThat(get(app, "/quotes/NOPE").status()).isEqualTo(404);
             assertThat(get(app, "/quotes/ACME").body().at("/price").asDouble()).isBetween(10.0, 15.0);
             await().until(() -> get(app, "/ticks").text("/GLOBEX/symbol").equals("GLOBEX"));
@@ -55,6 +56,14 @@ class SampleApplicationTest {
                         "--pricing.port=" + pricing.getEnvironment().getProperty("local.rdma.pricing.port"))) {
             assertThat(get(front, "/quotes/ACME").text("/symbol")).isEqualTo("ACME");
             assertThat(get(pricing, "/quotes/ACME").status()).isEqualTo(404);
+            String carrier = OS.LINUX.isCurrentOs() ? "shm" : "socket";
+            assertThat(get(front, "/actuator/health/rdma/endpoints/quotes").text("/details/connections/0/provider"))
+                    .isEqualTo(carrier);
+            assertThat(get(pricing, "/actuator/metrics/rdma.connections?tag=endpoint:pricing&tag=provider:" + carrier)
+                            .body()
+                            .at("/measurements/0/value")
+                            .asDouble())
+                    .isEqualTo(1);
             assertThat(front.getBeansOfType(RdmaEndpoint.class).values())
                     .extracting(RdmaEndpoint::name)
                     .containsExactlyInAnyOrder("quotes", "ticks");

@@ -131,12 +131,20 @@ record EndpointHealth(RdmaEndpoint endpoint, boolean required, RdmaListenerRegis
     private static Map<String, Object> connection(EndpointStatus.Connection connection) {
         EndpointStatus.QueuePair pair = connection.queuePair();
         return Details.map(
-                "peer", connection.instanceId(),
-                "connected", connection.connected(),
-                "provider", Details.word(connection.provider()),
-                "localAddress", Details.address(connection.localAddress()),
-                "remoteAddress", Details.address(connection.remoteAddress()),
-                "queuePair", pair == null ? null : queuePair(pair));
+                "peer",
+                connection.instanceId(),
+                "connected",
+                connection.connected(),
+                "provider",
+                Details.word(connection.provider()),
+                "whyNotShared",
+                connection.whyNotShared(),
+                "localAddress",
+                Details.address(connection.localAddress()),
+                "remoteAddress",
+                Details.address(connection.remoteAddress()),
+                "queuePair",
+                pair == null ? null : queuePair(pair));
     }
 
     private static Map<String, Object> queuePair(EndpointStatus.QueuePair pair) {

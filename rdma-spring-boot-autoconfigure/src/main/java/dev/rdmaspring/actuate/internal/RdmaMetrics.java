@@ -216,9 +216,9 @@ public class RdmaMetrics implements MeterBinder {
     }
 
     private static void bindConnections(MeterRegistry registry, RdmaEndpoint endpoint, Tags tags) {
-        // Both real providers always have a series, so that an alert on either has something to compare.
-        for (Provider provider :
-                EnumSet.of(Provider.VERBS, Provider.SOCKET, endpoint.status().provider())) {
+        // The real providers always have a series, so that an alert on any has something to compare.
+        for (Provider provider : EnumSet.of(
+                Provider.VERBS, Provider.SOCKET, Provider.SHM, endpoint.status().provider())) {
             Gauge.builder("rdma.connections", endpoint, each -> each.counters().connections(provider))
                     .description("Connections that are up")
                     .baseUnit(BaseUnits.CONNECTIONS)

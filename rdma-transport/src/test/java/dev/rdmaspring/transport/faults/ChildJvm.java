@@ -42,7 +42,7 @@ public final class ChildJvm implements AutoCloseable {
         return line;
     }
 
-    Lab.Fault frozen() {
+    public Lab.Fault frozen() {
         return Lab.stage("kill -STOP " + process.pid(), "kill -CONT " + process.pid());
     }
 

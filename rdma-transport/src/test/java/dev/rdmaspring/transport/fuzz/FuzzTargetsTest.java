@@ -2,6 +2,7 @@ package dev.rdmaspring.transport.fuzz;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.rdmaspring.transport.internal.link.shm.ShmTarget;
 import dev.rdmaspring.transport.internal.link.socket.SocketTarget;
 import java.util.List;
 import java.util.Set;
@@ -39,6 +40,16 @@ class FuzzTargetsTest {
     void socketLinkDeliversExactlyTheSoundPackets() {
         assertThat(reach(SocketTarget::run, 500))
                 .contains("delivery", "INCOMPATIBLE", "REFUSED", "PROTOCOL_VIOLATION", "PEER_CLOSED");
+    }
+
+    @Test
+    void sharedMemoryDeliversExactlyTheSoundPackets() {
+        assertThat(reach(ShmTarget::run, 200))
+                .contains(
+                        "second lap",
+                        "a packet has a bad number or length.",
+                        "its reading position is out of range.",
+                        "its file was shortened or overwritten.");
     }
 
     @Test

@@ -112,7 +112,7 @@ public final class Wire {
         return text.getBytes(StandardCharsets.UTF_8);
     }
 
-    static byte[] number(long value) {
+    public static byte[] number(long value) {
         return wrap(new byte[Long.BYTES]).putLong(value).array();
     }
 

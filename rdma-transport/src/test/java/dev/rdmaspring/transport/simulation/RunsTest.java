@@ -35,24 +35,39 @@ class RunsTest {
     private final Machine clientHost = world.machine("client");
     private final List<Integer> heard = new ArrayList<>();
     private final Map<Long, String> outcomes = new TreeMap<>();
-    private Node server; private Node client; private RdmaLane lane; private RdmaWriter writer;
+    private Node server;
+    private Node client;
+    private RdmaLane lane;
+    private RdmaWriter writer;
 
     private final RdmaCallback callback = new RdmaCallback() {
-        @Override public void onSuccess(long token, RdmaReply reply) { outcomes.merge(token, "done", String::concat); }
+        @Override
+        public void onSuccess(long token, RdmaReply reply) {
+            outcomes.merge(token, "done", String::concat);
+        }
 
-        @Override public void onFailure(long token, RdmaSendException failure) { outcomes.merge(token, failure.reason().name(), String::concat); }
+        @Override
+        public void onFailure(long token, RdmaSendException failure) {
+            outcomes.merge(token, failure.reason().name(), String::concat);
+        }
     };
 
     @AfterEach
-    void nothingIsLeft() { world.closeAndCheck(); }
+    void nothingIsLeft() {
+        world.closeAndCheck();
+    }
 
     private void start(BiConsumer<Integer, RdmaDelivery> action) {
         server = new Node(world, serverHost, serverHost.listening());
-        lane = server.endpoint.lane(LaneSettings.builder("lane").dispatch(Dispatch.INLINE).route("take", delivery -> {
-            int number = delivery.payload().getInt();
-            heard.add(delivery.size() == sizeOf(number) ? number : -1);
-            action.accept(number, delivery);
-        }).route("other", delivery -> heard.add(-2)).build());
+        lane = server.endpoint.lane(LaneSettings.builder("lane")
+                .dispatch(Dispatch.INLINE)
+                .route("take", delivery -> {
+                    int number = delivery.payload().getInt();
+                    heard.add(delivery.size() == sizeOf(number) ? number : -1);
+                    action.accept(number, delivery);
+                })
+                .route("other", delivery -> heard.add(-2))
+                .build());
         server.endpoint.start();
         client = new Node(world, clientHost, clientHost.dialling(List.of(serverHost)));
         client.endpoint.start();
@@ -60,21 +75,36 @@ class RunsTest {
         world.runFor(50 * World.MILLIS);
     }
 
-    private static int sizeOf(int number) { return 4 + number % 7; }
+    private static int sizeOf(int number) {
+        return 4 + number % 7;
+    }
 
-    private void write(RdmaCall call, int number) { writer.claim(call, sizeOf(number)).putInt(number); writer.commit(callback, number); }
+    private void write(RdmaCall call, int number) {
+        writer.claim(call, sizeOf(number)).putInt(number);
+        writer.commit(callback, number);
+    }
 
-    private void writeAll() { IntStream.range(0, COUNT).forEach(number -> write(TAKE, number)); }
+    private void writeAll() {
+        IntStream.range(0, COUNT).forEach(number -> write(TAKE, number));
+    }
 
-    private void awaitOutcomes(int count) { world.runUntil("all have ended", () -> outcomes.size() == count); }
+    private void awaitOutcomes(int count) {
+        world.runUntil("all have ended", () -> outcomes.size() == count);
+    }
 
-    private static List<Integer> upTo(int count) { return IntStream.range(0, count).boxed().toList(); }
+    private static List<Integer> upTo(int count) {
+        return IntStream.range(0, count).boxed().toList();
+    }
 
     @Test
     void eachMessageHasItsOwnOutcomeAndIsCounted() {
         List<RdmaResponder> deferred = new ArrayList<>();
         start((number, delivery) -> {
-            if (number % 100 == 7) { delivery.fail(Reason.CONVERSION, null, "No."); } else if (number % 100 == 50) { deferred.add(delivery.defer()); }
+            if (number % 100 == 7) {
+                delivery.fail(Reason.CONVERSION, null, "No.");
+            } else if (number % 100 == 50) {
+                deferred.add(delivery.defer());
+            }
         });
         writeAll();
         awaitOutcomes(COUNT - 20);
@@ -84,9 +114,12 @@ class RunsTest {
         awaitOutcomes(COUNT);
 
         assertThat(heard).isEqualTo(upTo(COUNT));
-        assertThat(outcomes).allSatisfy((token, outcome) -> assertThat(outcome).isEqualTo(token % 100 == 7 ? "CONVERSION" : "done"));
+        assertThat(outcomes)
+                .allSatisfy(
+                        (token, outcome) -> assertThat(outcome).isEqualTo(token % 100 == 7 ? "CONVERSION" : "done"));
         assertThat(server.endpoint.counters().messagesReceived()).isEqualTo(COUNT);
-        assertThat(server.endpoint.counters().bytesReceived()).isEqualTo(IntStream.range(0, COUNT).map(RunsTest::sizeOf).sum());
+        assertThat(server.endpoint.counters().bytesReceived())
+                .isEqualTo(IntStream.range(0, COUNT).map(RunsTest::sizeOf).sum());
         assertThat(lane.timing("take").count()).isEqualTo(COUNT);
         world.runFor(50 * World.MILLIS);
         CreditAudit.assertBalanced(List.of(server.endpoint, client.endpoint));
@@ -94,7 +127,11 @@ class RunsTest {
 
     @Test
     void aPauseTakesEffectAfterTheMessageThatAskedForIt() {
-        start((number, delivery) -> { if (number == 20) { lane.pause(); } });
+        start((number, delivery) -> {
+            if (number == 20) {
+                lane.pause();
+            }
+        });
         writeAll();
         world.runFor(50 * World.MILLIS);
         assertThat(heard).isEqualTo(upTo(21));
@@ -107,7 +144,11 @@ class RunsTest {
 
     @Test
     void aBrokenLinkRepeatsNothing() {
-        start((number, delivery) -> { if (number % 500 == 20) { clientHost.device().failQueuePairs(); } });
+        start((number, delivery) -> {
+            if (number % 500 == 20) {
+                clientHost.device().failQueuePairs();
+            }
+        });
         writeAll();
         awaitOutcomes(COUNT);
         assertThat(heard).isEqualTo(upTo(COUNT));

@@ -80,10 +80,13 @@ abstract class FabricBehaviour extends TypesBehaviour {
                 }
             }
         }
+        // On uc, Soft-RoCE also drops the message that follows one whose end was lost.
         send(client, TELL, numbered(STREAM, size)).join();
+        int sent = STREAM + 1;
+        send(client, TELL, numbered(sent, size)).join();
 
         int arrived = 0;
-        for (int last = 0; last < STREAM; arrived++) {
+        for (int last = 0; last < sent; arrived++) {
             byte[] bytes = heard.next().bytes();
             int number = ByteBuffer.wrap(bytes).getInt();
             assertThat(number).isGreaterThan(last);
@@ -92,8 +95,8 @@ abstract class FabricBehaviour extends TypesBehaviour {
                     .isTrue();
             last = number;
         }
-        System.out.printf("measured: %s lost %d of %d%n", kind, STREAM - arrived, STREAM);
-        assertThat(server.counters().messagesLost()).isEqualTo(STREAM - arrived).isBetween(10L, 250L);
+        System.out.printf("measured: %s lost %d of %d%n", kind, sent - arrived, sent);
+        assertThat(server.counters().messagesLost()).isEqualTo(sent - arrived).isBetween(10L, 250L);
     }
 
     private static byte[] numbered(int number, int size) {

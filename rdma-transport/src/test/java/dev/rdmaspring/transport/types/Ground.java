@@ -57,6 +57,18 @@ abstract class Ground implements AutoCloseable {
         }
     }
 
+    /** Ends that name no provider and no address of their own, as shared memory needs. */
+    static final class Shared extends Ground {
+        Shared() {
+            super(Provider.AUTO, "127.0.0.1", "127.0.0.1");
+        }
+
+        @Override
+        EndpointSettings.Builder dialling(QpType type, InetSocketAddress... peers) {
+            return super.dialling(type, peers).localAddress(null);
+        }
+    }
+
     static final class Simulated extends Ground {
         final SimulatedNetwork network = new SimulatedNetwork(1, System::nanoTime);
         final SimulatedHost nearHost = network.addHost("near");

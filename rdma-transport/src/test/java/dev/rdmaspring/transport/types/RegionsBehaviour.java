@@ -146,7 +146,7 @@ abstract class RegionsBehaviour {
 
         assertThat(owner.regions().get("board").memory().getLong(0)).isEqualTo(201);
         assertThat(owner.counters().messagesReceived() - before)
-                .isEqualTo(ground.provider == Provider.SOCKET ? 200 : 0);
+                .isEqualTo(owner.status().provider() == Provider.SOCKET ? 200 : 0);
     }
 
     @Test

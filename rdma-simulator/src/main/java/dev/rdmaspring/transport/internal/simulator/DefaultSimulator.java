@@ -8,5 +8,7 @@ import dev.rdmaspring.transport.internal.verbs.simulated.SimulatedNetwork;
 /** Opens the default host of the JVM's shared network. */
 public final class DefaultSimulator implements Simulator {
     @Override
-    public Fabric open() { return new RdmaFabric(SimulatedNetwork.shared().defaultHost().open()); }
+    public Fabric open() {
+        return new RdmaFabric(SimulatedNetwork.shared().defaultHost().open());
+    }
 }

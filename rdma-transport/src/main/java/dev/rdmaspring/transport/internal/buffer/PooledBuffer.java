@@ -55,11 +55,14 @@ public final class PooledBuffer implements RdmaBuffer {
         return reference.retain();
     }
 
-    public boolean isOpen() { return reference.state.get() >= 0; }
+    public boolean isOpen() {
+        return reference.state.get() >= 0;
+    }
 
-/** Closes it while somebody may still use a view, so that its memory is never reused. */
+    /** Closes it while somebody may still use a view, so that its memory is never reused. */
     public void orphan() {
-        if (isOpen()) { reference.block.markLost();
+        if (isOpen()) {
+            reference.block.markLost();
         }
         close();
     }

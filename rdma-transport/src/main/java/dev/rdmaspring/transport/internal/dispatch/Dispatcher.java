@@ -3,18 +3,21 @@ package dev.rdmaspring.transport.internal.dispatch;
 import dev.rdmaspring.transport.EndpointSettings;
 import dev.rdmaspring.transport.internal.loop.SharedLoop;
 import dev.rdmaspring.transport.internal.loop.Source;
+import dev.rdmaspring.transport.internal.loop.Timer;
 import dev.rdmaspring.transport.internal.message.Descriptor;
 import dev.rdmaspring.transport.internal.message.Faults;
 import dev.rdmaspring.transport.internal.message.Mailbox;
 import dev.rdmaspring.transport.internal.send.Outbound;
 import dev.rdmaspring.transport.internal.send.Outbox;
 import java.util.ArrayDeque;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 
 /** What the lanes of one endpoint share: spare descriptors, and the way back to the loop for finished messages. */
 public final class Dispatcher {
     private static final int MAX_SPARES = 8192;
+    private static final long LATE_RESULT_NANOS = 50_000_000;
 
     final EndpointSettings settings;
     final SharedLoop loop;
@@ -75,7 +78,13 @@ public final class Dispatcher {
         return finished.drain(collect);
     }
 
-    
+    /** For one that its loop no longer polls. A listener may outlast that, and its memory and its place in the lane must come back. */
+    public void collectLateResults(List<Lane> lanes) {
+        poll();
+        if (lanes.stream().anyMatch(lane -> lane.running() > 0)) {
+            loop.schedule(Timer.of(() -> collectLateResults(lanes)), loop.now() + LATE_RESULT_NANOS);
+        }
+    }
 
     /** Any thread; the caller then wakes the loop. */
     void post(Inbound message) {

@@ -120,9 +120,15 @@ public final class Inbound extends Descriptor implements Content.Owner, RdmaDeli
     }
 
     /** Forgets a message that had no headers and ended with no answer, and takes another such from a packet. Loop only. */
-public void reuse(ByteBuffer packet, int offset, int size) { content.clear(); content.borrow(packet, offset, size); length = size; filled = size; result = null; }
+    public void reuse(ByteBuffer packet, int offset, int size) {
+        content.clear();
+        content.borrow(packet, offset, size);
+        length = size;
+        filled = size;
+        result = null;
+    }
 
-/** Copies a borrowed payload, because the message must outlive its packet. Loop only. */
+    /** Copies a borrowed payload, because the message must outlive its packet. Loop only. */
     public void keep() {
         content.keep();
     }

@@ -31,7 +31,7 @@ public final class Lane implements RdmaLane, ShortTask, Runnable {
     final Cancellations cancellations;
 
     private final LaneSettings settings;
-    private final Dispatcher dispatcher;
+
     private final SharedLoop loop;
     private final RetryingExecutor executor;
     private final boolean inline;
@@ -72,8 +72,9 @@ public final class Lane implements RdmaLane, ShortTask, Runnable {
     /** A lane that runs handlers on the workers unless its settings name an executor. */
     public Lane(LaneSettings settings, Dispatcher dispatcher, Executor workers) {
         this.settings = settings;
-        this.dispatcher = dispatcher;
-        loop = dispatcher.loop; runner = new LaneRunner(this, loop);
+
+        loop = dispatcher.loop;
+        runner = new LaneRunner(this, loop);
         inline = settings.dispatch() == Dispatch.INLINE;
         Executor own = settings.executor();
         Consumer<Throwable> onRefused = obstacle -> dispatcher.faults.warn(
@@ -293,11 +294,17 @@ public final class Lane implements RdmaLane, ShortTask, Runnable {
         executor.execute(this);
     }
 
-    @Override public void runOnDriver(BooleanSupplier stillDriver) { runner.work(RunTimeEstimate.SLICE_NANOS, stillDriver); }
+    @Override
+    public void runOnDriver(BooleanSupplier stillDriver) {
+        runner.work(RunTimeEstimate.SLICE_NANOS, stillDriver);
+    }
 
-@Override public void run() { runner.work(inline ? RunTimeEstimate.SLICE_NANOS : Long.MAX_VALUE, () -> false); }
+    @Override
+    public void run() {
+        runner.work(inline ? RunTimeEstimate.SLICE_NANOS : Long.MAX_VALUE, () -> false);
+    }
 
-/** Passes on the messages that joined the first. The caller passes on the first. */
+    /** Passes on the messages that joined the first. The caller passes on the first. */
     void runBatch(RdmaBatchHandler handler, Inbound first, long now) {
         List<Inbound> batch = new ArrayList<>();
         batch.add(first);
@@ -340,16 +347,39 @@ public final class Lane implements RdmaLane, ShortTask, Runnable {
     }
 
     /** Ends the last call, and takes the next message if one is wanted and at hand. */
-@Nullable Inbound next(Inbound last, boolean wanted) { lock.lock();
-try { busyRunners--; onReturned(last, null); return wanted ? take() : null; } catch (OutOfMemoryError | IllegalStateException e) {
-// The runner tries once more before it leaves.
-return null; } finally { unlockAndDispatch(); } }
+    @Nullable
+    Inbound next(Inbound last, boolean wanted) {
+        lock.lock();
+        try {
+            busyRunners--;
+            onReturned(last, null);
+            return wanted ? take() : null;
+        } catch (OutOfMemoryError | IllegalStateException e) {
+            // The runner tries once more before it leaves.
+            return null;
+        } finally {
+            unlockAndDispatch();
+        }
+    }
 
-/** Takes the next message. When there is none, the caller is no longer a runner. */
-@Nullable Inbound nextOrLeave() { Throwable obstacle; lock.lock();
-try { Inbound message = take(); runners -= message == null ? 1 : 0; return message; } catch (OutOfMemoryError | IllegalStateException e) { obstacle = e; } finally { unlockAndDispatch(); }
-// The messages stay queued and this runner stays counted, so trying again later loses nothing.
-executor.retry(this, obstacle); return null; }
+    /** Takes the next message. When there is none, the caller is no longer a runner. */
+    @Nullable
+    Inbound nextOrLeave() {
+        Throwable obstacle;
+        lock.lock();
+        try {
+            Inbound message = take();
+            runners -= message == null ? 1 : 0;
+            return message;
+        } catch (OutOfMemoryError | IllegalStateException e) {
+            obstacle = e;
+        } finally {
+            unlockAndDispatch();
+        }
+        // The messages stay queued and this runner stays counted, so trying again later loses nothing.
+        executor.retry(this, obstacle);
+        return null;
+    }
 
     private @Nullable Inbound take() {
         catchUp();
@@ -427,7 +457,7 @@ executor.retry(this, obstacle); return null; }
     }
 
     void onFinished(Inbound message) {
-        message.target().onFinished(message, message.dispatcher.equals(dispatcher));
+        message.target().onFinished(message);
         if (message.holding) {
             releaseAllOf(message);
         }

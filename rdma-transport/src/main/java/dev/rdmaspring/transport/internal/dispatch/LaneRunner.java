@@ -7,25 +7,54 @@ import java.util.function.BooleanSupplier;
 
 /** Calls a lane's handlers on the thread that has its turn, and times them. Several threads may use it at once. */
 final class LaneRunner {
-/** A message that is this near its deadline gets a fresh reading of the clock before it starts. */
-private static final long NEAR_DEADLINE_NANOS = 10_000_000;
+    /** A message that is this near its deadline gets a fresh reading of the clock before it starts. */
+    private static final long NEAR_DEADLINE_NANOS = 10_000_000;
 
-final RunTimeEstimate runTimes = new RunTimeEstimate();
+    final RunTimeEstimate runTimes = new RunTimeEstimate();
 
-private final Lane lane; private final Loop loop;
+    private final Lane lane;
+    private final Loop loop;
 
-LaneRunner(Lane lane, Loop loop) { this.lane = lane; this.loop = loop; }
+    LaneRunner(Lane lane, Loop loop) {
+        this.lane = lane;
+        this.loop = loop;
+    }
 
-/** Runs a message at once, on the lane's own loop. */
-void runInline(Inbound message) { Route route = message.target(); route.onStarted(); long now = loop.now(); boolean timed = route.sampler.isDue(now); message.startedAt = timed ? loop.readClock() : now; Handlers.run(message); if (timed) { route.sampler.record(message.startedAt, loop.readClock()); } message.handlerNanos = route.sampler.latest(); runFollowers(message, route); }
+    /** Runs a message at once, on the lane's own loop. */
+    void runInline(Inbound message) {
+        Route route = message.target();
+        route.onStarted();
+        long now = loop.now();
+        boolean timed = route.sampler.isDue(now);
+        message.startedAt = timed ? loop.readClock() : now;
+        Handlers.run(message);
+        if (timed) {
+            route.sampler.record(message.startedAt, loop.readClock());
+        }
+        message.handlerNanos = route.sampler.latest();
+        runFollowers(message, route);
+    }
 
-/** Runs the messages that follow one in its packet, for as long as each ends at once. The descriptor is left with the last. */
-private void runFollowers(Inbound message, Route route) {
-PeerQueue peerQueue = message.peerQueue(); int earlier = 0;
-while (message.result == Inbound.Result.DONE && message.deferral == null && lane.mayStartAtOnce(message) && route.sampler.maySkip() && peerQueue.reuseForNext(message)) { earlier++; route.sampler.skip(); Handlers.run(message); }
-if (earlier > 0) { route.onRun(message, earlier); peerQueue.onRunEnded(message, earlier); } }
+    /** Runs the messages that follow one in its packet, for as long as each ends at once. The descriptor is left with the last. */
+    private void runFollowers(Inbound message, Route route) {
+        PeerQueue peerQueue = message.peerQueue();
+        int earlier = 0;
+        while (message.result == Inbound.Result.DONE
+                && message.deferral == null
+                && lane.mayStartAtOnce(message)
+                && route.sampler.maySkip()
+                && peerQueue.reuseForNext(message)) {
+            earlier++;
+            route.sampler.skip();
+            Handlers.run(message);
+        }
+        if (earlier > 0) {
+            route.onRun(message, earlier);
+            peerQueue.onRunEnded(message, earlier);
+        }
+    }
 
-/**
+    /**
      * Runs messages until none is left or the slice is over. While no call has blocked, a few messages of one route share a reading of
      * the clock, and the last of them is charged with the time of all.
      */
@@ -58,11 +87,19 @@ if (earlier > 0) { route.onRun(message, earlier); peerQueue.onRunEnded(message, 
                 runTimes.record(now - before, calls);
             }
             calls = timed ? 0 : calls;
-            // At once, since the next handler may block until this answer has arrived. And before leaving, or the next runner's could overtake it.
-Dispatcher back = ended.dispatcher; back.post(ended);
-if (message == null && more) { message = lane.nextOrLeave(); }
-if (message == null && more) { back.loop.pollNow(back.endpoint); } else { back.loop.wake(); }
-if (!more) {
+            // At once, since the next handler may block until this answer has arrived. And before leaving, or the next
+            // runner's could overtake it.
+            Dispatcher back = ended.dispatcher;
+            back.post(ended);
+            if (message == null && more) {
+                message = lane.nextOrLeave();
+            }
+            if (message == null && more) {
+                back.loop.pollNow(back.endpoint);
+            } else {
+                back.loop.wake();
+            }
+            if (!more) {
                 lane.runOnWorker();
             }
         }
@@ -94,5 +131,4 @@ if (!more) {
         }
         return true;
     }
-
-    }
+}

@@ -58,11 +58,13 @@ public abstract class PeerQueue {
     protected void onQueuedBehindKey() {}
 
     /** Makes a message that an inline handler has just finished the next one of its route, if that is at hand. On the loop. */
-protected boolean reuseForNext(Inbound done) { return false; }
+    protected boolean reuseForNext(Inbound done) {
+        return false;
+    }
 
-/** So many messages before this one have succeeded in its descriptor. On the loop. */
-protected void onRunEnded(Inbound last, int earlier) {}
+    /** So many messages before this one have succeeded in its descriptor. On the loop. */
+    protected void onRunEnded(Inbound last, int earlier) {}
 
-/** The handler has finished with the message, or it was dropped. The peer queue must release it. On the loop. */
+    /** The handler has finished with the message, or it was dropped. The peer queue must release it. On the loop. */
     protected abstract void onFinished(Inbound message);
 }

@@ -15,9 +15,9 @@ public final class Route {
     private final RdmaHandler handler;
     private final Lane lane;
 
-    // Each has one writer at a time: the holder of the lane's lock or the inline path, and the loop if there is only
-    // one.
+    /** It has one writer at a time: the holder of the lane's lock, or the inline path. */
     private final AtomicInteger started = new AtomicInteger();
+
     private final AtomicInteger finished = new AtomicInteger();
 
     final @Nullable RdmaBatchHandler batches;
@@ -53,24 +53,22 @@ public final class Route {
     }
 
     /** On the message's loop. */
-    void onFinished(Inbound message, boolean onOneLoop) {
+    void onFinished(Inbound message) {
         if (message.result != Inbound.Result.DROPPED) {
             long nanos = message.deferral == null
                     ? message.handlerNanos
                     : Math.max(message.handlerNanos, message.dispatcher.loop.now() - message.startedAt);
             timesOn(message.dispatcher).add(nanos, 1);
         }
-        if (onOneLoop) {
-            finished.setRelease(finished.getPlain() + 1);
-        } else {
-            finished.incrementAndGet();
-        }
+        finished.incrementAndGet();
     }
 
     /** So many inline calls before this one took as long as it is said to have. They were never counted as running. */
-void onRun(Inbound last, int earlier) { timesOn(last.dispatcher).add(last.handlerNanos, earlier); }
+    void onRun(Inbound last, int earlier) {
+        timesOn(last.dispatcher).add(last.handlerNanos, earlier);
+    }
 
-int running() {
+    int running() {
         int ended = finished.get();
         return started.get() - ended;
     }

@@ -16,11 +16,15 @@ final class Sampler {
         return --skips < 0 || now - takenAt > STALE_NANOS;
     }
 
-    boolean maySkip() { return skips > 0; }
+    boolean maySkip() {
+        return skips > 0;
+    }
 
-void skip() { skips--; }
+    void skip() {
+        skips--;
+    }
 
-void record(long start, long end) {
+    void record(long start, long end) {
         latest = end - start;
         takenAt = end;
         // Beside a slow call the clock costs nothing, and one pause must not be counted for a whole stride.

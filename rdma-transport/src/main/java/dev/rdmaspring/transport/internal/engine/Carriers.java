@@ -54,14 +54,21 @@ final class Carriers {
         if (environment.settings().framing() == Framing.RAW) {
             return new RawConnections(environment);
         }
-        return new Sessions(environment, contexts.stream().skip(1).map(each -> new Sessions.Site(each.loop, each::links)).toList());
+        return new Sessions(
+                environment,
+                contexts.stream()
+                        .skip(1)
+                        .map(each -> new Sessions.Site(each.loop, each::links, each::sharedMemory))
+                        .toList());
     }
 
     /** Any thread. */
-boolean hasSeveralLoops() { return contexts.size() > 1; }
+    boolean hasSeveralLoops() {
+        return contexts.size() > 1;
+    }
 
-/** Any thread. */
-Carrier current() {
+    /** Any thread. */
+    Carrier current() {
         return current;
     }
 

@@ -114,11 +114,13 @@ final class Endpoint implements RdmaEndpoint, Source {
         events = new PeerEvents(settings.name(), workers, faults);
         publisher = outbox.publisher;
         IntFunction<String> instanceId = engine.identity.newInstanceId();
+        boolean mayShare = choice.isAutomatic() && device == null && settings.localAddress() == null;
         Function<EndpointSettings, Environment> environments = run -> new Environment(
                 run,
                 device,
                 loop,
                 context::links,
+                () -> mayShare ? context.sharedMemory() : null,
                 choice.fabric().provider(),
                 outbox,
                 dispatcher,
@@ -423,6 +425,7 @@ final class Endpoint implements RdmaEndpoint, Source {
 
             regions.close();
             carrier.close();
+            dispatcher.collectLateResults(lanes);
         } finally {
             carrier.afterClose(() -> earlierRuns.thenRun(this::endClose));
         }
@@ -451,12 +454,17 @@ final class Endpoint implements RdmaEndpoint, Source {
         List<EndpointStatus.Connection> connections = carrier.connections();
         Provider provider = choice.fabric().provider();
         String reason = choice.reason();
+        int shared = counters().connections(Provider.SHM);
         int onTcp = provider == Provider.SOCKET ? 0 : counters().connections(Provider.SOCKET);
         if (onTcp > 0) {
-            int onRdma = counters().connections(provider);
+            int onRdma = counters().connections(provider) + shared;
             reason = "%d of %d connections have fallen back to TCP, because RDMA does not reach the peer."
                     .formatted(onTcp, onTcp + onRdma);
             provider = onRdma == 0 ? Provider.SOCKET : provider;
+        }
+        if (shared > 0) {
+            reason += " %d of %d connections are with this host, and use shared memory."
+                    .formatted(shared, Math.max(shared, connections.size()));
         }
         return new EndpointStatus(
                 name(),

@@ -114,7 +114,9 @@ public final class Engine implements RdmaTransport {
 
     private LoopContext newContext(Polling polling) {
         LoopContext context = new LoopContext(
-                platform.loops().apply("rdma-loop-" + LOOP_NUMBERS.incrementAndGet(), polling), providers);
+                platform.loops().apply("rdma-loop-" + LOOP_NUMBERS.incrementAndGet(), polling),
+                providers,
+                platform.sharedMemory());
         contexts.add(context);
         return context;
     }

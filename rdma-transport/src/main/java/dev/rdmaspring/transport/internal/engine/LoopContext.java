@@ -6,6 +6,9 @@ import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.RdmaFailure.Cause;
 import dev.rdmaspring.transport.RdmaFailure.Stage;
 import dev.rdmaspring.transport.internal.link.LinkProvider;
+import dev.rdmaspring.transport.internal.link.SharedMemory;
+import dev.rdmaspring.transport.internal.link.shm.ShmDirectory;
+import dev.rdmaspring.transport.internal.link.shm.ShmLinks;
 import dev.rdmaspring.transport.internal.loop.SharedLoop;
 import dev.rdmaspring.transport.internal.loop.Timer;
 import java.util.EnumMap;
@@ -27,7 +30,10 @@ final class LoopContext {
     private final CompletableFuture<@Nullable Void> stopped = new CompletableFuture<>();
     private final Timer lingering = Timer.of(this::stopWhenQuiet);
 
-    LoopContext(SharedLoop loop, Providers providers) {
+    private final @Nullable ShmLinks sharedMemory;
+
+    LoopContext(SharedLoop loop, Providers providers, @Nullable ShmDirectory directory) {
+        this.sharedMemory = directory == null ? null : new ShmLinks(loop, directory);
         this.loop = loop;
         this.providers = providers;
     }
@@ -35,6 +41,11 @@ final class LoopContext {
     /** Loop only. */
     LinkProvider links(Provider provider) {
         return links.computeIfAbsent(provider, kind -> providers.fabric(kind).attach(loop));
+    }
+
+    @Nullable
+    SharedMemory sharedMemory() {
+        return sharedMemory;
     }
 
     /** Runs a task on the loop and waits for it, or for the loop to stop; its exception is thrown here. */
@@ -92,6 +103,9 @@ final class LoopContext {
             return;
         }
         try {
+            if (sharedMemory != null) {
+                sharedMemory.close();
+            }
             links.values().forEach(LinkProvider::close);
         } finally {
             loop.close();

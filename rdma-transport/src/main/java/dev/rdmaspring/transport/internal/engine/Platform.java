@@ -5,6 +5,7 @@ import dev.rdmaspring.transport.Provider;
 import dev.rdmaspring.transport.RdmaException;
 import dev.rdmaspring.transport.TransportSettings;
 import dev.rdmaspring.transport.internal.link.Fabric;
+import dev.rdmaspring.transport.internal.link.shm.ShmDirectory;
 import dev.rdmaspring.transport.internal.loop.EventLoop;
 import dev.rdmaspring.transport.internal.loop.SharedLoop;
 import dev.rdmaspring.transport.internal.loop.Threads;
@@ -17,6 +18,7 @@ import java.util.concurrent.ThreadFactory;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.random.RandomGenerator;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What an engine takes from the machine. Tests and simulations replace parts of it.
@@ -28,6 +30,7 @@ import java.util.random.RandomGenerator;
  * @param secrets where ids and nonces come from
  * @param resolver looks up host names
  * @param features the features of the wire format that it may offer; a test plays an earlier release with fewer
+ * @param sharedMemory null if connections never move to shared memory
  */
 public record Platform(
         String hostName,
@@ -36,9 +39,10 @@ public record Platform(
         Executor workers,
         RandomGenerator secrets,
         Environment.Resolver resolver,
-        long features) {
+        long features,
+        @Nullable ShmDirectory sharedMemory) {
 
-    /** With every feature. */
+    /** With every feature, and no shared memory. */
     public Platform(
             String hostName,
             Function<Provider, Fabric> fabrics,
@@ -46,12 +50,12 @@ public record Platform(
             Executor workers,
             RandomGenerator secrets,
             Environment.Resolver resolver) {
-        this(hostName, fabrics, loops, workers, secrets, resolver, Hello.ALL_FEATURES);
+        this(hostName, fabrics, loops, workers, secrets, resolver, Hello.ALL_FEATURES, null);
     }
 
     /** The same platform with other features. */
     public Platform withFeatures(long other) {
-        return new Platform(hostName, fabrics, loops, workers, secrets, resolver, other);
+        return new Platform(hostName, fabrics, loops, workers, secrets, resolver, other, sharedMemory);
     }
 
     /** The real machine. */
@@ -64,11 +68,18 @@ public record Platform(
                         new EventLoop(name, polling, System::nanoTime, own != null ? own : Threads.daemons(name + "-")),
                 new Workers(),
                 new SecureRandom(),
-                InetAddress::getAllByName);
+                InetAddress::getAllByName,
+                Hello.ALL_FEATURES,
+                ShmDirectory.ofThisHost());
     }
 
     /** The same platform with other providers. */
     public Platform withFabrics(Function<Provider, Fabric> other) {
-        return new Platform(hostName, other, loops, workers, secrets, resolver, features);
+        return new Platform(hostName, other, loops, workers, secrets, resolver, features, sharedMemory);
+    }
+
+    /** The same platform with another folder for shared memory. */
+    public Platform withSharedMemory(ShmDirectory other) {
+        return new Platform(hostName, fabrics, loops, workers, secrets, resolver, features, other);
     }
 }

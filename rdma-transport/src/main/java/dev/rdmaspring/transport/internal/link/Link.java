@@ -4,7 +4,6 @@ import dev.rdmaspring.transport.EndpointStatus;
 import dev.rdmaspring.transport.Provider;
 import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.internal.buffer.Block;
-import dev.rdmaspring.transport.internal.verbs.QueuePair;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
@@ -43,9 +42,11 @@ public interface Link {
     }
 
     /** Whether the claimed packet has as many attached ranges as it can have, and has any. */
-default boolean hasUsedAllAttachments() { return false; }
+    default boolean hasUsedAllAttachments() {
+        return false;
+    }
 
-/**
+    /**
      * Lets the peer read a range of a block, from the next packet on. Not while a packet is claimed. The link keeps a reference to the
      * block until the window is released or revoked, which closing the link does too.
      *
@@ -73,6 +74,16 @@ default boolean hasUsedAllAttachments() { return false; }
 
     /** Ends the link after a brief try to deliver what was flushed. The handler hears no more. Safe in any state. */
     void close();
+
+    /** After a fault in reading or writing a packet: the failure, if it was the packet's memory that gave way. */
+    default @Nullable RdmaFailure damage() {
+        return null;
+    }
+
+    /** Gives an open link another handler, whose packets only wake the loop. So a loop that is awake may be slow to look for them. */
+    default void handOver(LinkHandler other) {
+        throw new UnsupportedOperationException("A link of " + provider() + " keeps its handler");
+    }
 
     /** This end's real address, once open. */
     InetSocketAddress localAddress();

@@ -16,7 +16,6 @@ public final class EventLoop implements SharedLoop {
     // A spin lasts for both a time and a number of passes, so that it scales with a slow processor.
     private static final long SPIN_NANOS = 100_000;
     private static final int SPIN_PASSES = 128;
-    private static final int YIELD_MASK = 7;
 
     private static final int AWAKE = 0;
     private static final int ASLEEP = 1;
@@ -72,6 +71,7 @@ public final class EventLoop implements SharedLoop {
     }
 
     private void drive() {
+        Spin spin = new Spin();
         int idlePasses = 0;
         long lastWork = 0;
         while (!role.isClosed()) {
@@ -97,7 +97,11 @@ public final class EventLoop implements SharedLoop {
             if ((task != null && !runShortTask(task)) || role.yieldToCaller()) {
                 return;
             }
-            pause(giveWay ? YIELD_MASK : idlePasses);
+            if (giveWay) {
+                Spin.giveWay();
+            } else {
+                spin.pause(work > 0, now);
+            }
         }
     }
 
@@ -116,19 +120,11 @@ public final class EventLoop implements SharedLoop {
         return passes > SPIN_PASSES && nanos > SPIN_NANOS;
     }
 
-    /** Yields now and then: the thread that we wait for may be queued behind us on this very core. */
-    @SuppressWarnings("ThreadPriorityCheck")
-    private static void pause(int idlePasses) {
-        if ((idlePasses & YIELD_MASK) == YIELD_MASK) {
-            Thread.yield();
-        }
-    }
-
     private void exitAndSleep() {
         sleeper.prepare();
         if (sleepState.compareAndExchange(AWAKE, ASLEEP) == BEING_WOKEN) {
             dutyCycle.exit();
-            pause(YIELD_MASK);
+            Spin.giveWay();
             return;
         }
         boolean maySleep = dutyCycle.prepareToSleep() && !wanted;
@@ -188,9 +184,12 @@ public final class EventLoop implements SharedLoop {
     }
 
     private static void spinUntil(BooleanSupplier done) {
+        Spin spin = new Spin();
         long start = System.nanoTime();
-        for (int passes = 0; !done.getAsBoolean() && !hasSpunOut(passes, System.nanoTime() - start); passes++) {
-            pause(passes);
+        long now = start;
+        for (int passes = 0; !done.getAsBoolean() && !hasSpunOut(passes, now - start); passes++) {
+            spin.pause(false, now);
+            now = System.nanoTime();
         }
     }
 
@@ -198,24 +197,27 @@ public final class EventLoop implements SharedLoop {
     private boolean driveAsCaller(BooleanSupplier done) {
         boolean needsDriver = true;
         try {
-            long start = clock.getAsLong();
+            Spin spin = new Spin();
+            long start = 0;
             for (int passes = 0; ; passes++) {
                 int work;
                 dutyCycle.enter();
+                long now = dutyCycle.now();
+                start = passes == 0 ? now : start;
                 try {
                     callerMetListener = false;
                     work = runPass(false);
                     if (callerMetListener || dutyCycle.hasListenerTasks()) {
                         return false;
                     }
-                    if (done.getAsBoolean() || hasSpunOut(passes, dutyCycle.now() - start)) {
+                    if (done.getAsBoolean() || hasSpunOut(passes, now - start)) {
                         needsDriver = dutyCycle.needsDriver();
                         return true;
                     }
                 } finally {
                     dutyCycle.exit();
                 }
-                pause(work == 0 ? passes : 0);
+                spin.pause(work > 0, now);
             }
         } finally {
             role.leaveAsCaller();

@@ -164,7 +164,8 @@ public final class Content {
             throw new IllegalStateException("The reply has no value. Ask hasValue() first.");
         }
         // A listener may close it, and then be tried again.
-        if (lent == null || !lent.isOpen()) { Block held = block;
+        if (lent == null || !lent.isOpen()) {
+            Block held = block;
             if (held == null) {
                 ByteBuffer source = borrowed ? packet : view();
                 held = buffers.take(size);
@@ -197,7 +198,9 @@ public final class Content {
             block.markLost();
             block.release();
         }
-        if (lent != null) { lent.orphan(); }
+        if (lent != null) {
+            lent.orphan();
+        }
     }
 
     public void clear() {

@@ -68,9 +68,13 @@ public final class Counters implements EndpointCounters {
     }
 
     public void onReceived(Descriptor message) {
-        onReceived(1, message.payloadLength()); }
+        onReceived(1, message.payloadLength());
+    }
 
-public void onReceived(int count, long bytes) { add(messagesReceived, count); add(bytesReceived, bytes); }
+    public void onReceived(int count, long bytes) {
+        add(messagesReceived, count);
+        add(bytesReceived, bytes);
+    }
 
     public void onLost(long count) {
         add(messagesLost, count);

@@ -71,7 +71,9 @@ final class AcceptedConnection extends Connection {
         session.epoch = epoch;
         // The old link is fenced first, so that the count in the welcome is final.
         session.dropLink();
-        if (send(Frame.WELCOME, 0, session.received(), proofs.prove(Proofs.Role.LISTENER, new Fields()))) {
+        Fields welcome = proofs.prove(Proofs.Role.LISTENER, new Fields());
+        sharedMemory.answer(fields, welcome, session);
+        if (send(Frame.WELCOME, 0, session.received(), welcome)) {
             acceptor.onHandshakeEnded(this);
             establish(session, frame.reference);
         }

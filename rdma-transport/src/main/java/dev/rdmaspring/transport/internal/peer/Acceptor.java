@@ -14,7 +14,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /** An endpoint's listening side: who may come in, the handshakes under way, and the sessions that were admitted. */
-final class Acceptor  {
+final class Acceptor {
     /** Each holds a link's memory before it has proved anything. */
     private static final int MAX_HANDSHAKES = 128;
 
@@ -36,7 +36,8 @@ final class Acceptor  {
         this.settings = environment.settings();
     }
 
-    @Nullable RdmaFailure refusalOfLink(InetSocketAddress remote) {
+    @Nullable
+    RdmaFailure refusalOfLink(InetSocketAddress remote) {
         RdmaFailure refusal = Admission.ofAddress(environment, remote);
         if (refusal == null && handshakes.size() >= MAX_HANDSHAKES && !dropSlowestHandshake()) {
             refusal = Admission.refused("Too many connections are in their handshake.", "The peer will try again.");

@@ -38,12 +38,12 @@ final class Broadcast {
                 .filter(peer -> isUp(peer) || !peer.isListed())
                 .collect(Collectors.groupingBy(Peer::instanceId, LinkedHashMap::new, Collectors.toList()))
                 .forEach((id, sharing) -> broadcast.addPeers(call, id, sharing));
-        
-            if (membership.awaitsSource()) {
-                InetSocketAddress nowhere = InetSocketAddress.createUnresolved("peer source", 0);
-                broadcast.addMember(call, new Member("peer source", nowhere, List.of(), null, null, null));
-            }
-            membership.members().forEach(member -> broadcast.addMember(call, member));
+
+        if (membership.awaitsSource()) {
+            InetSocketAddress nowhere = InetSocketAddress.createUnresolved("peer source", 0);
+            broadcast.addMember(call, new Member("peer source", nowhere, List.of(), null, null, null));
+        }
+        membership.members().forEach(member -> broadcast.addMember(call, member));
         return broadcast.calls;
     }
 

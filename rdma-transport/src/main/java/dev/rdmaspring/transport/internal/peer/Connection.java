@@ -1,5 +1,6 @@
 package dev.rdmaspring.transport.internal.peer;
 
+import dev.rdmaspring.transport.Provider;
 import dev.rdmaspring.transport.QpType;
 import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.RdmaFailure.Cause;
@@ -31,6 +32,7 @@ abstract class Connection implements LinkHandler, SessionLink {
     final Shard shard;
     final Environment environment;
     final Proofs proofs;
+    final ShmNegotiation sharedMemory;
     private final Timer deadline = Timer.of(this::onTimeout);
     private final Frame frame = new Frame();
     private @Nullable Link link;
@@ -42,6 +44,7 @@ abstract class Connection implements LinkHandler, SessionLink {
         this.shard = shard;
         this.environment = shard.environment;
         this.proofs = new Proofs(environment.settings().secrets());
+        this.sharedMemory = new ShmNegotiation(environment, shard.endpoint.run);
     }
 
     final void begin(Link newLink) {
@@ -57,6 +60,11 @@ abstract class Connection implements LinkHandler, SessionLink {
     @Override
     public final Link link() {
         return Objects.requireNonNull(link);
+    }
+
+    @Override
+    public final @Nullable String whyNotShared() {
+        return sharedMemory.obstacle();
     }
 
     /** Takes the next frame of the handshake. */
@@ -121,7 +129,10 @@ abstract class Connection implements LinkHandler, SessionLink {
     }
 
     private void onFault(Throwable fault) {
-        if (fault instanceof Violation) {
+        RdmaFailure damage = link().damage();
+        if (damage != null) {
+            reject(damage);
+        } else if (fault instanceof Violation) {
             reject(
                     Cause.PROTOCOL_VIOLATION,
                     "broke the wire format: " + fault.getMessage() + ".",
@@ -139,8 +150,11 @@ abstract class Connection implements LinkHandler, SessionLink {
     }
 
     private void reject(Cause cause, String what, String remedy) {
-        RdmaFailure failure = new RdmaFailure(
-                session == null ? Stage.HANDSHAKE : Stage.TRANSFER, cause, peerName() + " " + what, remedy);
+        reject(new RdmaFailure(
+                session == null ? Stage.HANDSHAKE : Stage.TRANSFER, cause, peerName() + " " + what, remedy));
+    }
+
+    private void reject(RdmaFailure failure) {
         if (session != null) {
             environment.faults().report(failure);
             session.end(failure, CloseReason.VIOLATION);
@@ -160,6 +174,8 @@ abstract class Connection implements LinkHandler, SessionLink {
     public final void onClosed(RdmaFailure failure) {
         environment.loop().markReady();
         if (session != null) {
+            session.sharedMemoryFailed |=
+                    link().provider() == Provider.SHM && failure.cause() == Cause.PROTOCOL_VIOLATION;
             session.onLinkLost(failure);
         } else {
             abandon(failure);
@@ -214,6 +230,7 @@ abstract class Connection implements LinkHandler, SessionLink {
             refuseUnproved("Only one end of the connection with %s has a secret.");
             return null;
         }
+        sharedMemory.onHello(peer, fields, link());
         return peer;
     }
 
@@ -226,6 +243,7 @@ abstract class Connection implements LinkHandler, SessionLink {
         if (isUnreliable()) {
             hello.put(UNRELIABLE, new byte[] {1});
         }
+        sharedMemory.addToHello(hello, link());
         send(Frame.HELLO, 0, 0, proofs.challenge(hello, environment.secrets()));
     }
 
@@ -280,6 +298,7 @@ abstract class Connection implements LinkHandler, SessionLink {
 
     final void establish(PeerSession carried, long peerReceived) {
         environment.loop().cancel(deadline);
+        link = sharedMemory.finish(link(), this);
         session = carried;
         carried.attach(this, peerReceived);
     }
@@ -290,6 +309,7 @@ abstract class Connection implements LinkHandler, SessionLink {
         closed = true;
         session = null;
         environment.loop().cancel(deadline);
+        sharedMemory.discard();
         link().close();
     }
 

@@ -39,10 +39,12 @@ final class DialedConnection extends Connection {
             }
         } else {
             Violation.unless(frame.type == Frame.WELCOME, "a join was not answered with a welcome");
-            if (!isProved(Proofs.Role.LISTENER, Fields.read(frame))) {
+            Fields welcome = Fields.read(frame);
+            if (!isProved(Proofs.Role.LISTENER, welcome)) {
                 return;
             }
             session.checkResumePoint(frame.reference);
+            sharedMemory.onAnswer(welcome);
             session.joining = null;
             dialer.onEstablished(session);
             establish(session, frame.reference);
@@ -68,6 +70,7 @@ final class DialedConnection extends Connection {
         if (former != null && !session.wasConnected()) {
             fields.put(FORMER_SESSION, HexFormat.of().parseHex(former));
         }
+        sharedMemory.offer(fields, session);
         send(Frame.JOIN, session.wasConnected() ? Frame.RESUMING : 0, session.received(), fields);
     }
 

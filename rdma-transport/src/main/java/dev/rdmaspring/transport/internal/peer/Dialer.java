@@ -73,8 +73,8 @@ final class Dialer {
         DialedConnection connection = new DialedConnection(shard, this);
         try {
             LinkProvider links = environment.links().apply(primary == null ? environment.provider() : Provider.SOCKET);
-            connection.begin(links.connect(
-                    environment.settings(), environment.device(), address, shard.affinity(), connection));
+            connection.begin(
+                    links.connect(environment.settings(), environment.device(), address, shard.affinity(), connection));
             attempt = connection;
         } catch (RdmaException e) {
             onAttemptEnded(e.failure());

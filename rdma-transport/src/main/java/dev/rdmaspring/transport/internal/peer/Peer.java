@@ -66,15 +66,18 @@ public final class Peer implements RdmaPeer {
     }
 
     /** Any thread. */
-Stream<PeerSession> sessions() { return sessions.stream(); }
+    Stream<PeerSession> sessions() {
+        return sessions.stream();
+    }
 
-/** The session that carries our messages. Any thread. */
+    /** The session that carries our messages. Any thread. */
     public PeerSession outgoing() {
         return Objects.requireNonNull(outgoing);
     }
 
     /** Moves our messages to the other session if none that is under way could be overtaken, and returns it if so. */
-    @Nullable PeerSession switchSession() {
+    @Nullable
+    PeerSession switchSession() {
         PeerSession current = outgoing();
         if (current.takesMessages() || current.sender.awaitsOutcomes()) {
             return null;
@@ -99,7 +102,9 @@ Stream<PeerSession> sessions() { return sessions.stream(); }
                 default -> before;
             };
         } else {
-            now = sessions.stream().anyMatch(PeerSession::wasConnected) ? PeerEvent.Type.INTERRUPTED : PeerEvent.Type.LOST;
+            now = sessions.stream().anyMatch(PeerSession::wasConnected)
+                    ? PeerEvent.Type.INTERRUPTED
+                    : PeerEvent.Type.LOST;
         }
         if (now != before) {
             if (now == PeerEvent.Type.CONNECTED) {

@@ -21,6 +21,8 @@ public final class PeerSession extends Session {
     /** Counts the joins, so that a late one cannot displace a newer. */
     long epoch;
 
+    boolean sharedMemoryFailed;
+
     private final boolean dialled;
 
     PeerSession(Shard shard, String id, Peer peer, Hello hello, Link link, boolean dialled) {
@@ -33,19 +35,37 @@ public final class PeerSession extends Session {
     }
 
     /** Whether new messages may go to it. */
-    boolean isAvailable() { return takesMessages() && equals(peer.outgoing()); }
+    boolean isAvailable() {
+        return takesMessages() && equals(peer.outgoing());
+    }
 
     /** Whether we dialled it, at an address that is still listed. Any thread. */
-    boolean isListed() { return dialled && !isRetired(); }
+    boolean isListed() {
+        return dialled && !isRetired();
+    }
 
     @Override
     protected void onAttached(boolean resumed) {
         Faults faults = shard.environment.faults();
-        if (resumed) { shard.environment.outbox().counters.onReconnect(); }
+        if (resumed) {
+            shard.environment.outbox().counters.onReconnect();
+        }
         String provider = status().provider().name().toLowerCase(Locale.ROOT);
-        faults.inform("%s %s over %s.".formatted(resumed ? "Resumed with" : "Connected to", this, provider));
+        String why = status().whyNotShared();
+        faults.inform("%s %s over %s.%s"
+                .formatted(
+                        resumed ? "Resumed with" : "Connected to",
+                        this,
+                        provider,
+                        why == null || shard.environment.sharedMemory().get() == null
+                                ? ""
+                                : " It does not use shared memory. " + why));
         if (!isOnPreferredProvider()) {
-            faults.warn(Provider.SOCKET, "The connection with " + this + " has fallen back to TCP, because RDMA does not reach it. It moves back when RDMA does.", null);
+            faults.warn(
+                    Provider.SOCKET,
+                    "The connection with " + this
+                            + " has fallen back to TCP, because RDMA does not reach it. It moves back when RDMA does.",
+                    null);
         }
         publishState();
         for (Peer other : shard.endpoint.peers.all) {
@@ -58,31 +78,47 @@ public final class PeerSession extends Session {
     }
 
     @Override
-    protected void onDetached() { publishState(); }
+    protected void onDetached() {
+        publishState();
+    }
 
-    void publishState() { peer.publishState(shard.environment.events(), shard.environment.loop().now()); }
-
-    @Override
-    protected void onBroken() { shard.dialers.onLinkLost(this); }
-
-    @Override
-    protected void review(List<Outbound> givenBack) { shard.review(this, givenBack); }
+    void publishState() {
+        peer.publishState(shard.environment.events(), shard.environment.loop().now());
+    }
 
     @Override
-    protected void scheduleFlush() { shard.scheduleFlush(this); }
+    protected void onBroken() {
+        shard.dialers.onLinkLost(this);
+    }
+
+    @Override
+    protected void review(List<Outbound> givenBack) {
+        shard.review(this, givenBack);
+    }
+
+    @Override
+    protected void scheduleFlush() {
+        shard.scheduleFlush(this);
+    }
 
     /** Finds out for the endpoint whether the peer is alive. */
     @Override
     protected boolean probe(boolean heard) {
-        if (!equals(peer.outgoing())) { return false; }
+        if (!equals(peer.outgoing())) {
+            return false;
+        }
         boolean probed = peer.probed;
         peer.answeredProbes = probed ? peer.answeredProbes + (heard ? 1 : 0) : 0;
         return probed && !peer.duplicate;
     }
 
     @Override
-    protected void onEnded(List<Outbound> unsent) { shard.onEnded(this, unsent); }
+    protected void onEnded(List<Outbound> unsent) {
+        shard.onEnded(this, unsent);
+    }
 
     @Override
-    protected boolean isEndpointClosed() { return shard.isClosed(); }
+    protected boolean isEndpointClosed() {
+        return shard.isClosed();
+    }
 }

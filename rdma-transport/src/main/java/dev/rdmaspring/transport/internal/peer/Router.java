@@ -10,7 +10,6 @@ import dev.rdmaspring.transport.internal.message.DescriptorQueue;
 import dev.rdmaspring.transport.internal.send.Loan;
 import dev.rdmaspring.transport.internal.send.Outbound;
 import dev.rdmaspring.transport.internal.session.Environment;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -32,9 +31,8 @@ final class Router {
     private final Balance balance;
     private final Shard first;
 
-/** The available sessions on other loops. This news is a moment old. */
-private final Map<PeerSession, ShardLoop.Path> paths = new HashMap<>();
-
+    /** The available sessions on other loops. This news is a moment old. */
+    private final Map<PeerSession, ShardLoop.Path> paths = new HashMap<>();
 
     private final Dialers dialers;
     private final DescriptorQueue<Outbound> waiting = new DescriptorQueue<>();
@@ -45,20 +43,38 @@ private final Map<PeerSession, ShardLoop.Path> paths = new HashMap<>();
     private boolean awaitsDial;
 
     /** How many loops may still be giving messages back. Newer ones wait meanwhile. */
-private int unconfirmed;
+    private int unconfirmed;
 
-private boolean anyAnswered;
+    private boolean anyAnswered;
     private boolean closed;
 
-    Router(Shard first, Peers peers) { this.first = first; environment = first.environment; dialers = first.dialers; balance = environment.settings().balance(); balancer = new Balancer(environment, peers, environment.dials() ? dialers : null, this::backlogOf); }
+    Router(Shard first, Peers peers) {
+        this.first = first;
+        environment = first.environment;
+        dialers = first.dialers;
+        balance = environment.settings().balance();
+        balancer = new Balancer(environment, peers, environment.dials() ? dialers : null, this::backlogOf);
+    }
 
     /** A peer that lacks the route, as in the middle of a rolling upgrade, is the last choice. */
     private long backlogOf(PeerSession session, String route) {
-if (!session.sender.routes.has(route)) { return Long.MAX_VALUE; }
-if (!session.isConnected()) { return Long.MAX_VALUE / 2; }
-return first.equals(session.shard) ? requireNonNull(session.sender.routes.find(route)).outboundLane().queue.cost() : pathTo(session).lent; }
+        if (!session.sender.routes.has(route)) {
+            return Long.MAX_VALUE;
+        }
+        if (!session.isConnected()) {
+            return Long.MAX_VALUE / 2;
+        }
+        return first.equals(session.shard)
+                ? requireNonNull(session.sender.routes.find(route))
+                        .outboundLane()
+                        .queue
+                        .cost()
+                : pathTo(session).lent;
+    }
 
-private ShardLoop.Path pathTo(PeerSession session) { return requireNonNull(paths.get(session)); }
+    private ShardLoop.Path pathTo(PeerSession session) {
+        return requireNonNull(paths.get(session));
+    }
 
     void route(Outbound message) {
         if (closed) {
@@ -73,7 +89,12 @@ private ShardLoop.Path pathTo(PeerSession session) { return requireNonNull(paths
             return;
         }
         if (session != null) {
-            if (first.equals(session.shard)) { session.sender.send(message); } else { pathTo(session).send(environment.outbox(), message); } return;
+            if (first.equals(session.shard)) {
+                session.sender.send(message);
+            } else {
+                pathTo(session).send(environment.outbox(), message);
+            }
+            return;
         }
         String refusal = early ? null : balancer.refusal(message);
         if (refusal != null) {
@@ -94,7 +115,8 @@ private ShardLoop.Path pathTo(PeerSession session) { return requireNonNull(paths
     }
 
     /** Notes whether a session is available now, and routes what it gave back along with what was waiting. */
-    void update(PeerSession session, boolean available, List<Outbound> takenBack) { balancer.update(session, available);
+    void update(PeerSession session, boolean available, List<Outbound> takenBack) {
+        balancer.update(session, available);
         balancer.updateKeyOwners();
         if (available && !anyAnswered && !closed) {
             anyAnswered = true;
@@ -115,23 +137,41 @@ private ShardLoop.Path pathTo(PeerSession session) { return requireNonNull(paths
     }
 
     /** A session on another loop has become available. */
-void onOpened(ShardLoop.Path path) { paths.put(path.session, path); update(path.session, true, List.of()); }
+    void onOpened(ShardLoop.Path path) {
+        paths.put(path.session, path);
+        update(path.session, true, List.of());
+    }
 
-/** Takes back messages from another loop, and notes the end of their path if there is one. */
-void onGivenBack(ShardLoop.@Nullable Path ended, List<Loan> loans) {
-List<Outbound> messages = new ArrayList<>();
-loans.stream().map(Loan::reclaim).filter(Objects::nonNull).forEach(messages::add);
-if (ended == null) { balancer.updateKeyOwners(); reroute(messages); return; }
-paths.remove(ended.session);
-if (ended.lent > 0) { unconfirmed++;
-// Tasks run in order in both directions, so the echo comes after all that the loop does with what it has been sent.
-Shard other = ended.session.shard;
-first.runOn(other, () -> other.runOn(first, () -> { unconfirmed--; review(); })); }
-update(ended.session, false, messages); }
+    /** Takes back messages from another loop, and notes the end of their path if there is one. */
+    void onGivenBack(ShardLoop.@Nullable Path ended, List<Loan> loans) {
+        List<Outbound> messages = new ArrayList<>();
+        loans.stream().map(Loan::reclaim).filter(Objects::nonNull).forEach(messages::add);
+        if (ended == null) {
+            balancer.updateKeyOwners();
+            reroute(messages);
+            return;
+        }
+        paths.remove(ended.session);
+        if (ended.lent > 0) {
+            unconfirmed++;
+            // Tasks run in order in both directions, so the echo comes after all that the loop does with what it has
+            // been sent.
+            Shard other = ended.session.shard;
+            first.runOn(
+                    other,
+                    () -> other.runOn(first, () -> {
+                        unconfirmed--;
+                        review();
+                    }));
+        }
+        update(ended.session, false, messages);
+    }
 
-boolean hasLentToConnectedPeer() { return paths.values().stream().anyMatch(path -> path.lent > 0 && path.session.isConnected()); }
+    boolean hasLentToConnectedPeer() {
+        return paths.values().stream().anyMatch(path -> path.lent > 0 && path.session.isConnected());
+    }
 
-/** Routes the waiting messages again, after a change in the listed servers or in who has which instance id. */
+    /** Routes the waiting messages again, after a change in the listed servers or in who has which instance id. */
     void review() {
         balancer.updateKeyOwners();
         endStart();

@@ -16,6 +16,7 @@ import dev.rdmaspring.transport.internal.link.ConnectRequest;
 import dev.rdmaspring.transport.internal.link.Link;
 import dev.rdmaspring.transport.internal.link.LinkHandler;
 import dev.rdmaspring.transport.internal.link.LinkProvider;
+import dev.rdmaspring.transport.internal.link.SharedMemory;
 import dev.rdmaspring.transport.internal.loop.SharedLoop;
 import dev.rdmaspring.transport.internal.send.Outbound;
 import dev.rdmaspring.transport.internal.session.Environment;
@@ -27,6 +28,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -38,8 +40,9 @@ import org.slf4j.LoggerFactory;
 public final class Sessions implements Carrier, Binding.Gate {
     private static final Logger log = LoggerFactory.getLogger(RdmaEndpoint.class);
 
-    /** A loop, and its link providers by kind. */
-    public record Site(SharedLoop loop, Function<Provider, LinkProvider> links) {}
+    /** A loop, its link providers by kind, and its shared memory. */
+    public record Site(
+            SharedLoop loop, Function<Provider, LinkProvider> links, Supplier<@Nullable SharedMemory> sharedMemory) {}
 
     final String run;
     final Peers peers;
@@ -57,6 +60,7 @@ public final class Sessions implements Carrier, Binding.Gate {
     private final Survey drained = new Survey(Shard::isDrained);
     private volatile List<ShardLoop> others = List.of();
     private volatile List<Binding> bindings = List.of();
+    private boolean started;
 
     /**
      * A carrier that does nothing until it is started.
@@ -70,50 +74,75 @@ public final class Sessions implements Carrier, Binding.Gate {
         first = new Shard(this, environment, this::update);
         router = new Router(first, peers);
         run = environment.runs().get();
-        if (!sites.isEmpty()) { environment.events().tellLostThrough(environment.loop()::execute); }
+        if (!sites.isEmpty()) {
+            environment.events().tellLostThrough(environment.loop()::execute);
+        }
     }
 
     /** The most loops that such an endpoint can use. Each has its part of the receiving memory, which must suit the largest message. */
     public static long mostLoops(EndpointSettings settings) {
-        boolean onlyListens = settings.listen() != null && settings.connect().isEmpty() && settings.peerSource() == null;
-        return onlyListens && settings.qpType() == QpType.RC && settings.framing() == Framing.MESSAGE ? Math.max(1, settings.maxPending() / (2L * settings.maxMessageSize())) : 1;
+        boolean onlyListens =
+                settings.listen() != null && settings.connect().isEmpty() && settings.peerSource() == null;
+        return onlyListens && settings.qpType() == QpType.RC && settings.framing() == Framing.MESSAGE
+                ? Math.max(1, settings.maxPending() / (2L * settings.maxMessageSize()))
+                : 1;
     }
 
-    private void update(PeerSession session, List<Outbound> givenBack) { router.update(session, session.isAvailable(), givenBack); }
+    private void update(PeerSession session, List<Outbound> givenBack) {
+        router.update(session, session.isAvailable(), givenBack);
+    }
 
     @Override
     public void start() {
         // An inline lane runs on the first loop, and a hand-off for each message would defeat its purpose.
         List<Site> used = lanes.stream().anyMatch(Lane::isInline) ? List.of() : sites;
         InetSocketAddress listen = environment.settings().listen();
-        if (listen != null) { bindings = Binding.open(environment, this, listen); }
+        if (listen != null) {
+            bindings = Binding.open(environment, this, listen);
+        }
         InetSocketAddress bound = localAddress();
         String instanceId = environment.instanceId().apply(bound == null ? 0 : bound.getPort());
         long memory = environment.settings().maxPending() / (1 + used.size());
         first.start(instanceId, memory);
         others = used.stream().map(site -> new ShardLoop(this, site)).toList();
+        started = true;
         onOthers(other -> other.start(instanceId, memory));
         lanes.forEach(this::announceOnOthers);
         if (!sites.isEmpty()) {
-            environment.loop().log(() -> log.info("RDMA endpoint '{}' serves its connections on {} of the shared loops.", environment.settings().name(), 1 + used.size()));
+            environment
+                    .loop()
+                    .log(() -> log.info(
+                            "RDMA endpoint '{}' serves its connections on {} of the shared loops.",
+                            environment.settings().name(),
+                            1 + used.size()));
         }
     }
 
-    private void onOthers(Consumer<ShardLoop> task) { others.forEach(other -> other.loop.execute(() -> task.accept(other))); }
+    private void onOthers(Consumer<ShardLoop> task) {
+        others.forEach(other -> other.loop.execute(() -> task.accept(other)));
+    }
 
     @Override
     public @Nullable RdmaFailure refusalOfLink(InetSocketAddress remote) {
-        if (sites.isEmpty()) { return first.refusal(remote); }
+        if (sites.isEmpty()) {
+            return first.refusal(remote);
+        }
         RdmaFailure refusal = Admission.ofAddress(environment, remote);
-        if (refusal != null) { environment.faults().report(refusal); }
+        if (refusal != null) {
+            environment.faults().report(refusal);
+        }
         return refusal;
     }
 
     @Override
-    public LinkHandler accept(Link link) { return first.accept(link); }
+    public LinkHandler accept(Link link) {
+        return first.accept(link);
+    }
 
     @Override
-    public @Nullable Consumer<ConnectRequest> dispatcher() { return sites.isEmpty() ? null : this::dispatch; }
+    public @Nullable Consumer<ConnectRequest> dispatcher() {
+        return sites.isEmpty() ? null : this::dispatch;
+    }
 
     private void dispatch(ConnectRequest request) {
         int index = Math.floorMod(request.affinity(), 1 + others.size());
@@ -122,36 +151,63 @@ public final class Sessions implements Carrier, Binding.Gate {
     }
 
     @Override
-    public void carry(Outbound message) { router.route(message); }
+    public void carry(Outbound message) {
+        router.route(message);
+    }
 
     @Override
-    public @Nullable String ownerOfKey(int keyHash) { return router.balancer.ownerOfKey(keyHash); }
+    public @Nullable String ownerOfKey(int keyHash) {
+        return router.balancer.ownerOfKey(keyHash);
+    }
 
     @Override
-    public String awaitedBy(Outbound message) { return router.balancer.awaitedBy(message); }
+    public String awaitedBy(Outbound message) {
+        return router.balancer.awaitedBy(message);
+    }
 
     @Override
     public boolean takesRanges(RdmaCall call) {
         EndpointSettings settings = environment.settings();
-        return others.isEmpty() && settings.qpType() == QpType.RC && (call.peer() != null || settings.balance() == Balance.FAILOVER);
+        // A loan is of one message, and whether other loops are used is known only from the start on.
+        return (sites.isEmpty() || (started && others.isEmpty()))
+                && settings.qpType() == QpType.RC
+                && (call.peer() != null || settings.balance() == Balance.FAILOVER);
     }
 
     @Override
-    public void add(Lane lane) { lanes.add(lane); first.add(lane); announceOnOthers(lane); }
+    public void add(Lane lane) {
+        lanes.add(lane);
+        first.add(lane);
+        announceOnOthers(lane);
+    }
 
-    private void announceOnOthers(Lane lane) { onOthers(other -> { other.loop.expectListeners(); other.shard.add(lane); }); }
+    private void announceOnOthers(Lane lane) {
+        onOthers(other -> {
+            other.loop.expectListeners();
+            other.shard.add(lane);
+        });
+    }
 
     @Override
-    public int flush() { return first.flush(); }
+    public int flush() {
+        return first.flush();
+    }
 
     @Override
-    public boolean hasWork() { return first.hasWork(); }
+    public boolean hasWork() {
+        return first.hasWork();
+    }
 
     @Override
-    public void beginDrain() { first.beginDrain(); onOthers(other -> other.shard.beginDrain()); }
+    public void beginDrain() {
+        first.beginDrain();
+        onOthers(other -> other.shard.beginDrain());
+    }
 
     @Override
-    public boolean hasAnswered() { return answered.allAgree(); }
+    public boolean hasAnswered() {
+        return answered.allAgree();
+    }
 
     @Override
     public boolean isDrained() {
@@ -160,38 +216,68 @@ public final class Sessions implements Carrier, Binding.Gate {
     }
 
     @Override
-    public void close() { bindings.forEach(Binding::close); first.stopConnecting(); router.close(); first.close(); onOthers(ShardLoop::close); }
+    public void close() {
+        bindings.forEach(Binding::close);
+        first.stopConnecting();
+        router.close();
+        first.close();
+        onOthers(ShardLoop::close);
+    }
 
     @Override
     public void afterClose(Runnable task) {
         List<ShardLoop> open = new ArrayList<>(others);
-        if (open.isEmpty()) { task.run(); }
+        if (open.isEmpty()) {
+            task.run();
+        }
         // Each echo comes after the outcomes of all that its shard had.
-        onOthers(other -> environment.loop().execute(() -> { open.remove(other); if (open.isEmpty()) { task.run(); } }));
+        onOthers(other -> environment.loop().execute(() -> {
+            open.remove(other);
+            if (open.isEmpty()) {
+                task.run();
+            }
+        }));
     }
 
     @Override
-    public @Nullable InetSocketAddress localAddress() { return Binding.addressOf(bindings); }
+    public @Nullable InetSocketAddress localAddress() {
+        return Binding.addressOf(bindings);
+    }
 
     @Override
-    public List<RdmaPeer> peers() { return List.copyOf(peers.established()); }
+    public List<RdmaPeer> peers() {
+        return List.copyOf(peers.established());
+    }
 
     @Override
-    public Map<String, RdmaCall> toAll(RdmaCall call) { return Broadcast.of(call, peers, first.dialers.membership, environment.loop().readClock()); }
+    public Map<String, RdmaCall> toAll(RdmaCall call) {
+        return Broadcast.of(
+                call, peers, first.dialers.membership, environment.loop().readClock());
+    }
 
     @Override
-    public List<String> conflicts() { return peers.conflicts(); }
+    public List<String> conflicts() {
+        return peers.conflicts();
+    }
 
     @Override
     public List<EndpointStatus.Connection> connections() {
-        return peers.all.stream().flatMap(Peer::sessions).filter(PeerSession::wasConnected).map(PeerSession::status).toList();
+        return peers.all.stream()
+                .flatMap(Peer::sessions)
+                .filter(PeerSession::wasConnected)
+                .map(PeerSession::status)
+                .toList();
     }
 
     @Override
-    public boolean isUp() { return bindings.stream().anyMatch(Binding::isReachable) || router.balancer.hasConnectedPeer(); }
+    public boolean isUp() {
+        return bindings.stream().anyMatch(Binding::isReachable) || router.balancer.hasConnectedPeer();
+    }
 
     @Override
-    public boolean isStuck() { return others.stream().anyMatch(ShardLoop::isStuck); }
+    public boolean isStuck() {
+        return others.stream().anyMatch(ShardLoop::isStuck);
+    }
 
     /** A question for every shard, put by a caller that asks again and again and must not wait. */
     private final class Survey {
@@ -199,17 +285,24 @@ public final class Sessions implements Carrier, Binding.Gate {
         private int awaited;
         private int agreed;
 
-        Survey(Predicate<Shard> question) { this.question = question; }
+        Survey(Predicate<Shard> question) {
+            this.question = question;
+        }
 
         /** Whether the first shard says yes now, and the others did in the round that has just ended. Begins the next round. */
         boolean allAgree() {
-            if (awaited > 0) { return false; }
+            if (awaited > 0) {
+                return false;
+            }
             boolean unanimous = agreed == others.size();
             agreed = 0;
             awaited = others.size();
             onOthers(other -> {
                 boolean yes = question.test(other.shard);
-                environment.loop().execute(() -> { awaited--; agreed += yes ? 1 : 0; });
+                environment.loop().execute(() -> {
+                    awaited--;
+                    agreed += yes ? 1 : 0;
+                });
             });
             return unanimous && question.test(first);
         }

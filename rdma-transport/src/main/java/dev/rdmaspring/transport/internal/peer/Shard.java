@@ -36,7 +36,9 @@ final class Shard implements LinkListener.Admission {
     private static final long RESULTS_POLL_NANOS = 1_000_000;
 
     /** How the {@link Router} hears whether a session is available now, and gets what the session will not send. */
-    interface Updates { void update(PeerSession session, List<Outbound> givenBack); }
+    interface Updates {
+        void update(PeerSession session, List<Outbound> givenBack);
+    }
 
     final Sessions endpoint;
     final Environment environment;
@@ -51,7 +53,7 @@ final class Shard implements LinkListener.Admission {
 
     private final Updates updates;
     private final Map<String, Peer> byRun = new HashMap<>();
-    private final List<Lane> lanes = new ArrayList<>();
+    final List<Lane> lanes = new ArrayList<>();
     private final ArrayDeque<PeerSession> dirty = new ArrayDeque<>();
 
     /** Looks again for room that other threads have made by taking their results. */
@@ -70,7 +72,10 @@ final class Shard implements LinkListener.Admission {
         this.updates = updates;
         credit = new CreditPool(environment.settings().maxPending(), () -> 0);
         replyCredit = new CreditPool(environment.settings().maxPending(), environment.outbox()::undeliveredBytes);
-        resultsTaken = Timer.of(() -> { replyCredit.markChanged(); environment.loop().wake(); });
+        resultsTaken = Timer.of(() -> {
+            replyCredit.markChanged();
+            environment.loop().wake();
+        });
         dialers = new Dialers(this);
         acceptor = new Acceptor(this, endpoint.admitted);
     }
@@ -87,19 +92,34 @@ final class Shard implements LinkListener.Admission {
         long interval = environment.settings().peerTimeout().toNanos() / Heartbeat.TICKS_PER_TIMEOUT;
         environment.loop().schedule(tick, environment.loop().now() + interval);
         boolean refreshStatus = ++ticks % TICKS_PER_STATUS == 0;
-        for (PeerSession session : sessions) { session.onTick(refreshStatus); switchSession(session.peer); }
-        if (endpoint.peers.reviewInstanceIds()) { reroute(); }
+        for (PeerSession session : sessions) {
+            session.onTick(refreshStatus);
+            switchSession(session.peer);
+        }
+        if (endpoint.peers.reviewInstanceIds()) {
+            reroute();
+        }
     }
 
     /** Runs a task on a shard's loop, which is at once if that is this one. */
-    void runOn(Shard other, Runnable task) { if (equals(other)) { task.run(); } else { other.environment.loop().execute(task); } }
+    void runOn(Shard other, Runnable task) {
+        if (equals(other)) {
+            task.run();
+        } else {
+            other.environment.loop().execute(task);
+        }
+    }
 
-    void reroute() { runOn(endpoint.first, endpoint.router::review); }
+    void reroute() {
+        runOn(endpoint.first, endpoint.router::review);
+    }
 
     /** Makes the link of a peer that the endpoint's listener has passed to this loop. */
     void admit(ConnectRequest request) {
         LinkProvider links;
-        try { links = environment.links().apply(request.provider()); } catch (RdmaException e) {
+        try {
+            links = environment.links().apply(request.provider());
+        } catch (RdmaException e) {
             request.discard();
             environment.faults().report(Objects.requireNonNull(e.failure()));
             return;
@@ -108,25 +128,42 @@ final class Shard implements LinkListener.Admission {
     }
 
     @Override
-    public @Nullable RdmaFailure refusal(InetSocketAddress remote) { return acceptor.refusalOfLink(remote); }
-
-    @Override
-    public LinkHandler accept(Link link) { return acceptor.accept(link); }
-
-    Hello hello(Link link, long keyOwners) {
-        return Hello.of(environment.features(), endpoint.run, instanceId, environment.maxMessageSize(), link.localAddress(), keyOwners);
+    public @Nullable RdmaFailure refusal(InetSocketAddress remote) {
+        return acceptor.refusalOfLink(remote);
     }
 
-    int affinity() { return Hashes.of(endpoint.run); }
+    @Override
+    public LinkHandler accept(Link link) {
+        return acceptor.accept(link);
+    }
+
+    Hello hello(Link link, long keyOwners) {
+        return Hello.of(
+                environment.features(),
+                endpoint.run,
+                instanceId,
+                environment.maxMessageSize(),
+                link.localAddress(),
+                keyOwners);
+    }
+
+    int affinity() {
+        return Hashes.of(endpoint.run);
+    }
 
     PeerSession open(String id, Hello hello, Link link, boolean dialled) {
         Peer known = byRun.get(hello.run());
         Peer peer = known != null ? known : new Peer(hello);
         PeerSession session = new PeerSession(this, id, peer, hello, link, dialled);
         peer.add(session);
-        if (known == null) { byRun.put(hello.run(), peer); endpoint.peers.all.add(peer); }
+        if (known == null) {
+            byRun.put(hello.run(), peer);
+            endpoint.peers.all.add(peer);
+        }
         sessions.add(session);
-        if (draining) { session.drain(); }
+        if (draining) {
+            session.drain();
+        }
         lanes.forEach(session::announce);
         session.sayReady();
         return session;
@@ -134,7 +171,10 @@ final class Shard implements LinkListener.Admission {
 
     void onEnded(PeerSession session, List<Outbound> unsent) {
         sessions.remove(session);
-        if (session.peer.remove(session)) { byRun.remove(session.peer.run); endpoint.peers.all.remove(session.peer); }
+        if (session.peer.remove(session)) {
+            byRun.remove(session.peer.run);
+            endpoint.peers.all.remove(session.peer);
+        }
         acceptor.onEnded(session);
         dialers.onEnded(session);
         session.publishState();
@@ -146,7 +186,9 @@ final class Shard implements LinkListener.Admission {
         if (session.peer.conflict != null) {
             // What was meant for it by its instance id must not move to the other application of that id.
             Consumer<Outbound> pin = message -> {
-                if (endpoint.router.balancer.isAddressedById(message)) { message.call = message.call.toPeer(session.peer); }
+                if (endpoint.router.balancer.isAddressedById(message)) {
+                    message.call = message.call.toPeer(session.peer);
+                }
             };
             givenBack.forEach(pin);
             session.sender.forEachMessage(pin);
@@ -159,39 +201,71 @@ final class Shard implements LinkListener.Admission {
 
     private void switchSession(Peer peer) {
         PeerSession next = peer.switchSession();
-        if (next != null) { updates.update(next, List.of()); }
+        if (next != null) {
+            updates.update(next, List.of());
+        }
     }
 
-    void scheduleFlush(PeerSession session) { dirty.add(session); environment.loop().markReady(); }
+    void scheduleFlush(PeerSession session) {
+        dirty.add(session);
+        environment.loop().markReady();
+    }
 
-    void add(Lane lane) { lanes.add(lane); sessions.forEach(session -> session.announce(lane)); }
+    void add(Lane lane) {
+        lanes.add(lane);
+        sessions.forEach(session -> session.announce(lane));
+    }
 
     int flush() {
         credit.serve();
-        if (replyCredit.serve() && !resultsTaken.isScheduled()) { environment.loop().schedule(resultsTaken, environment.loop().now() + RESULTS_POLL_NANOS); }
+        if (replyCredit.serve() && !resultsTaken.isScheduled()) {
+            environment.loop().schedule(resultsTaken, environment.loop().now() + RESULTS_POLL_NANOS);
+        }
         int work = 0;
         for (int turns = dirty.size(); turns > 0; turns--) {
             PeerSession session = dirty.remove();
-            try { work += session.flush(); } catch (RuntimeException | Error e) { session.onFlushFailed(e); }
+            try {
+                work += session.flush();
+            } catch (RuntimeException | Error e) {
+                session.onFlushFailed(e);
+            }
         }
         return work;
     }
 
-    boolean hasWork() { return !dirty.isEmpty(); }
+    boolean hasWork() {
+        return !dirty.isEmpty();
+    }
 
-    void beginDrain() { draining = true; drainStart = environment.loop().now(); sessions.forEach(PeerSession::drain); }
+    void beginDrain() {
+        draining = true;
+        drainStart = environment.loop().now();
+        sessions.forEach(PeerSession::drain);
+    }
 
-    boolean hasAnswered() { return awaited().allMatch(PeerSession::hasAnswered); }
+    boolean hasAnswered() {
+        return awaited().allMatch(PeerSession::hasAnswered);
+    }
 
     /** A peer that is away may have exited without a word, so a drain does not wait out its resume window. */
-    private Stream<PeerSession> awaited() { return isPatient() ? sessions.stream() : sessions.stream().filter(PeerSession::isConnected); }
+    private Stream<PeerSession> awaited() {
+        return isPatient() ? sessions.stream() : sessions.stream().filter(PeerSession::isConnected);
+    }
 
-    private boolean isPatient() { return environment.loop().now() - drainStart < environment.settings().connectTimeout().toNanos(); }
+    private boolean isPatient() {
+        return environment.loop().now() - drainStart
+                < environment.settings().connectTimeout().toNanos();
+    }
 
     boolean isDrained() {
-        if (!awaited().allMatch(PeerSession::isSettled)) { return false; }
+        if (!awaited().allMatch(PeerSession::isSettled)) {
+            return false;
+        }
         // Our own messages that have no peer get the time of one connect, not their whole deadline.
-        return !environment.outbox().budget.hasMessages() || (!isPatient() && sessions.stream().noneMatch(session -> session.isConnected() && session.sender.hasMessages()));
+        return !environment.outbox().budget.hasMessages()
+                || (!isPatient()
+                        && sessions.stream()
+                                .noneMatch(session -> session.isConnected() && session.sender.hasMessages()));
     }
 
     /** Ends the handshakes, so that no session comes about while {@link #close()} ends the others. */
@@ -204,15 +278,23 @@ final class Shard implements LinkListener.Admission {
     }
 
     void close() {
-        RdmaFailure failure = new RdmaFailure(Stage.CLOSE, Cause.PEER_CLOSED, "This endpoint was closed.", "Drain it first to let its messages finish.");
+        RdmaFailure failure = new RdmaFailure(
+                Stage.CLOSE,
+                Cause.PEER_CLOSED,
+                "This endpoint was closed.",
+                "Drain it first to let its messages finish.");
         sessions.forEach(session -> session.end(failure, CloseReason.STOPPED));
     }
 
-    boolean hasRunningListeners() { return lanes.stream().anyMatch(lane -> lane.running() > 0); }
+    boolean isDraining() {
+        return draining;
+    }
 
-    boolean isDraining() { return draining; }
+    boolean isClosed() {
+        return closed;
+    }
 
-    boolean isClosed() { return closed; }
-
-    boolean hasPeer() { return endpoint.router.balancer.hasConnectedPeer(); }
+    boolean hasPeer() {
+        return endpoint.router.balancer.hasConnectedPeer();
+    }
 }

@@ -17,7 +17,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Turns a {@link Shard} on another loop than its endpoint's first, and passes messages between it and the {@link Router}. */
 final class ShardLoop implements Source {
-    private static final long LATE_RESULT_NANOS = 50_000_000;
 
     final SharedLoop loop;
     final Shard shard;
@@ -37,7 +36,9 @@ final class ShardLoop implements Source {
         /** The cost of its messages that have not ended. The first loop's alone. */
         long lent;
 
-        private Path(PeerSession session) { this.session = session; }
+        private Path(PeerSession session) {
+            this.session = session;
+        }
 
         /** On the first loop. */
         void send(Outbox home, Outbound message) {
@@ -46,7 +47,11 @@ final class ShardLoop implements Source {
             Loan loan = new Loan(home, message, outbox, () -> lent -= cost);
             loop.execute(() -> {
                 Outbound standIn = loan.take();
-                if (equals(paths.get(session))) { session.sender.send(standIn); } else { giveBack(null, List.of(standIn)); }
+                if (equals(paths.get(session))) {
+                    session.sender.send(standIn);
+                } else {
+                    giveBack(null, List.of(standIn));
+                }
             });
         }
     }
@@ -59,22 +64,39 @@ final class ShardLoop implements Source {
         loop = site.loop().newView(this);
         outbox = home.outbox().branch(loop, this);
         dispatcher = new Dispatcher(home.settings(), loop, this, outbox, home.faults());
-        shard = new Shard(endpoint, home.on(loop, site.links(), outbox, dispatcher), this::update);
+        shard = new Shard(endpoint, home.on(loop, site.links(), site.sharedMemory(), outbox, dispatcher), this::update);
         lastWatchdogTick = loop.readClock();
     }
 
-    void start(String instanceId, long receivingMemory) { loop.add(this); shard.start(instanceId, receivingMemory); onWatchdogTick(); }
+    void start(String instanceId, long receivingMemory) {
+        loop.add(this);
+        shard.start(instanceId, receivingMemory);
+        onWatchdogTick();
+    }
 
-    private void onWatchdogTick() { lastWatchdogTick = loop.now(); loop.schedule(watchdog, lastWatchdogTick + timeoutNanos / 4); }
+    private void onWatchdogTick() {
+        lastWatchdogTick = loop.now();
+        loop.schedule(watchdog, lastWatchdogTick + timeoutNanos / 4);
+    }
 
     /** Any thread. */
-    boolean isStuck() { return loop.readClock() - lastWatchdogTick > timeoutNanos; }
+    boolean isStuck() {
+        return loop.readClock() - lastWatchdogTick > timeoutNanos;
+    }
 
     @Override
-    public int poll() { int work = dispatcher.poll() + shard.flush(); if (shard.hasWork()) { loop.wake(); } return work; }
+    public int poll() {
+        int work = dispatcher.poll() + shard.flush();
+        if (shard.hasWork()) {
+            loop.wake();
+        }
+        return work;
+    }
 
     @Override
-    public boolean isExpecting() { return outbox.budget.hasMessages(); }
+    public boolean isExpecting() {
+        return outbox.budget.hasMessages();
+    }
 
     private void update(PeerSession session, List<Outbound> givenBack) {
         List<Outbound> messages = new ArrayList<>(givenBack);
@@ -95,11 +117,13 @@ final class ShardLoop implements Source {
         shard.runOn(endpoint.first, () -> endpoint.router.onGivenBack(ended, loans));
     }
 
-    void close() { poll(); loop.cancel(watchdog); loop.remove(this); shard.stopConnecting(); shard.close(); outbox.dropSpares(); collectLateResults(); }
-
-    /** A listener may outlast the run, and its lane, which the next run uses too, must hear when it finishes. */
-    private void collectLateResults() {
-        dispatcher.poll();
-        if (shard.hasRunningListeners()) { loop.schedule(Timer.of(this::collectLateResults), loop.now() + LATE_RESULT_NANOS); }
+    void close() {
+        poll();
+        loop.cancel(watchdog);
+        loop.remove(this);
+        shard.stopConnecting();
+        shard.close();
+        outbox.dropSpares();
+        dispatcher.collectLateResults(shard.lanes);
     }
 }

@@ -52,7 +52,8 @@ final class RawPeer extends SessionlessPeer implements PlainConnection.Owner {
                 link.provider(),
                 link.localAddress(),
                 link.remoteAddress(),
-                link.queuePair());
+                link.queuePair(),
+                null);
     }
 
     @Override

@@ -30,11 +30,11 @@ final class LogReader {
     private final Timer patience;
     private LogSegment segment;
     private int slot;
-    
-/** The latest slot that has a call, a callback and a token of its own. */
-private int lead;
 
-private boolean anySkipped;
+    /** The latest slot that has a call, a callback and a token of its own. */
+    private int lead;
+
+    private boolean anySkipped;
     private boolean waiting;
     private long waitingSince;
 
@@ -139,7 +139,11 @@ private boolean anySkipped;
             return 1;
         }
         LogSegment.Slots slots = segment.slots;
-        int from = slot; if (kind == LogSegment.FOLLOWS) { inherit(slots); } RdmaCall call = Objects.requireNonNull(slots.calls[from]);
+        int from = slot;
+        if (kind == LogSegment.FOLLOWS) {
+            inherit(slots);
+        }
+        RdmaCall call = Objects.requireNonNull(slots.calls[from]);
         Outbound descriptor;
         if (kind == LogSegment.DESCRIPTOR) {
             descriptor = Objects.requireNonNull(slots.descriptors[from]);
@@ -149,12 +153,14 @@ private boolean anySkipped;
             descriptor = gather(call, state);
         }
         int count = descriptor.count;
-        slot += count; lead = kind == LogSegment.FOLLOWS ? from : slot - 1;
+        slot += count;
+        lead = kind == LogSegment.FOLLOWS ? from : slot - 1;
         descriptor.call = call;
         descriptor.account = slots.accounts[from];
         descriptor.callback = slots.callbacks[from];
         descriptor.token = slots.tokens[from];
-        if ((kind == LogSegment.COPIED || kind == LogSegment.DESCRIPTOR) && (count == 1 || descriptor.callbacks != null)) {
+        if ((kind == LogSegment.COPIED || kind == LogSegment.DESCRIPTOR)
+                && (count == 1 || descriptor.callbacks != null)) {
             // A future holds its result, which the slots must not keep alive.
             Arrays.fill(slots.callbacks, from, from + count, null);
         }
@@ -163,10 +169,15 @@ private boolean anySkipped;
     }
 
     private void inherit(LogSegment.Slots slots) {
-RdmaCall call = Objects.requireNonNull(slots.calls[lead]);
-slots.calls[slot] = call; slots.accounts[slot] = slots.accounts[lead]; slots.callbacks[slot] = slots.callbacks[lead]; slots.tokens[slot] = slots.tokens[lead] + slot - lead; slots.deadlines[slot] = loop.readClock() + outbox.publisher.timeoutOf(call); }
+        RdmaCall call = Objects.requireNonNull(slots.calls[lead]);
+        slots.calls[slot] = call;
+        slots.accounts[slot] = slots.accounts[lead];
+        slots.callbacks[slot] = slots.callbacks[lead];
+        slots.tokens[slot] = slots.tokens[lead] + slot - lead;
+        slots.deadlines[slot] = loop.readClock() + outbox.publisher.timeoutOf(call);
+    }
 
-@SuppressWarnings("NullAway") // A committed slot has a callback.
+    @SuppressWarnings("NullAway") // A committed slot has a callback.
     private Outbound gather(RdmaCall call, int state) {
         LogSegment.Slots slots = segment.slots;
         ByteBuffer memory = segment.block().memory;
@@ -176,7 +187,11 @@ slots.calls[slot] = call; slots.accounts[slot] = slots.accounts[lead]; slots.cal
         boolean uniform = true;
         int end = slot + 1;
         boolean gathers = stateAt(end) != LogSegment.OPEN && outbox.takesRanges(call);
-if (gathers && (state & KIND) == LogSegment.FOLLOWS) { for (int next = stateAt(end); (next & KIND) == LogSegment.FOLLOWS; next = stateAt(++end)) { last = next >>> LogSegment.KIND_BITS; } } else if (gathers) {
+        if (gathers && (state & KIND) == LogSegment.FOLLOWS) {
+            for (int next = stateAt(end); (next & KIND) == LogSegment.FOLLOWS; next = stateAt(++end)) {
+                last = next >>> LogSegment.KIND_BITS;
+            }
+        } else if (gathers) {
             for (int next = stateAt(end);
                     (next & KIND) == (state & KIND) && belongsWithFirst(end);
                     next = stateAt(++end)) {

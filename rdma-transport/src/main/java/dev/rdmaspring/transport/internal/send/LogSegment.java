@@ -27,9 +27,9 @@ final class LogSegment {
     static final int DESCRIPTOR = 3;
 
     /** Written, with the call and the callback of the slot before it and the next token. Its deadline starts when the loop takes it. */
-static final int FOLLOWS = 4;
+    static final int FOLLOWS = 4;
 
-static final int ABORTED = 5;
+    static final int ABORTED = 5;
     /** The loop has stopped waiting for it, and has left its sender a reference to the block. */
     static final int SKIPPED = 6;
 
@@ -116,9 +116,11 @@ static final int ABORTED = 5;
     }
 
     /** As {@link #commit}, for a message that {@link #FOLLOWS} the last. */
-boolean commitFollower(long claim) { return settle(slotOf(claim), (int) claim << KIND_BITS | FOLLOWS); }
+    boolean commitFollower(long claim) {
+        return settle(slotOf(claim), (int) claim << KIND_BITS | FOLLOWS);
+    }
 
-/** Gives an open slot its state, unless the other side has done so first. */
+    /** Gives an open slot its state, unless the other side has done so first. */
     boolean settle(int slot, int state) {
         return STATES.compareAndSet(slots.states, slot, OPEN, state);
     }

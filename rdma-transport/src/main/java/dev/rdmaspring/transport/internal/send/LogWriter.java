@@ -22,11 +22,11 @@ final class LogWriter implements RdmaWriter {
     private Prepared prepared = Prepared.PLAIN;
     private AtomicLong account = new AtomicLong();
     private long deadline;
-    
-/** Whether the claim had to wait for room, which counts against its deadline. */
-private boolean timed;
 
-private boolean lone;
+    /** Whether the claim had to wait for room, which counts against its deadline. */
+    private boolean timed;
+
+    private boolean lone;
     private int size;
     private int payloadAt;
     private long claim;
@@ -34,8 +34,10 @@ private boolean lone;
     private @Nullable LogSegment segment;
     private ByteBuffer view = ByteBuffer.allocate(0);
 
-// The last commit. The slot is -1 if the next message cannot follow it.
-private int lastSlot = -1; private @Nullable RdmaCallback lastCallback; private long lastToken;
+    // The last commit. The slot is -1 if the next message cannot follow it.
+    private int lastSlot = -1;
+    private @Nullable RdmaCallback lastCallback;
+    private long lastToken;
 
     LogWriter(Publisher publisher, Outbox outbox) {
         this.publisher = publisher;
@@ -66,16 +68,30 @@ private int lastSlot = -1; private @Nullable RdmaCallback lastCallback; private 
     @SuppressWarnings("ReferenceEquality")
     private void remember(RdmaCall wanted, Prepared headers) {
         if (call != wanted) {
-            call = wanted; prepared = headers; lastSlot = -1;
+            call = wanted;
+            prepared = headers;
+            lastSlot = -1;
         }
         AtomicLong charged = publisher.accountOf(wanted, headers);
         if (account != charged) {
-            account = charged; lastSlot = -1; } }
+            account = charged;
+            lastSlot = -1;
+        }
+    }
 
-private void charge(long bytes) { long others = publisher.tryCharge(account, bytes); lone = others == 0; timed = others < 0;
-if (timed) { deadline = publisher.deadlineOf(call); lone = publisher.charge(call, account, bytes, false); } }
+    private void charge(long bytes) {
+        long others = publisher.tryCharge(account, bytes);
+        lone = others == 0;
+        timed = others < 0;
+        if (timed) {
+            deadline = publisher.deadlineOf(call);
+            lone = publisher.charge(call, account, bytes, false);
+        }
+    }
 
-private long deadline() { return timed ? deadline : publisher.deadlineOf(call); }
+    private long deadline() {
+        return timed ? deadline : publisher.deadlineOf(call);
+    }
 
     private ByteBuffer claimBlock() {
         Outbound taken = publisher.takeDescriptor(call, prepared, size, account);
@@ -94,7 +110,9 @@ private long deadline() { return timed ? deadline : publisher.deadlineOf(call); 
                 }
                 if (!current.equals(segment)) {
                     view = current.block().memory.duplicate();
-                    segment = current; lastSlot = -1; }
+                    segment = current;
+                    lastSlot = -1;
+                }
                 payloadAt = SendLog.writePrefix(current.block().memory, (int) claim, call, prepared, size);
                 return view.order(ByteOrder.LITTLE_ENDIAN)
                         .limit(payloadAt + size)
@@ -125,11 +143,23 @@ private long deadline() { return timed ? deadline : publisher.deadlineOf(call); 
         }
     }
 
-    @SuppressWarnings("ReferenceEquality") private void commitInLog(LogSegment claimed, RdmaCallback callback, long token) {
-int slot = LogSegment.slotOf(claim);
-boolean follows = !timed && !lone && lastSlot >= 0 && slot == lastSlot + 1 && callback == lastCallback && token == lastToken + 1;
-if (follows ? claimed.commitFollower(claim) : claimed.commit(claim, LogSegment.WRITTEN, call, account, deadline(), callback, token)) {
-lastSlot = slot; lastToken = token; if (lastCallback != callback) { lastCallback = callback; }
+    @SuppressWarnings("ReferenceEquality")
+    private void commitInLog(LogSegment claimed, RdmaCallback callback, long token) {
+        int slot = LogSegment.slotOf(claim);
+        boolean follows = !timed
+                && !lone
+                && lastSlot >= 0
+                && slot == lastSlot + 1
+                && callback == lastCallback
+                && token == lastToken + 1;
+        if (follows
+                ? claimed.commitFollower(claim)
+                : claimed.commit(claim, LogSegment.WRITTEN, call, account, deadline(), callback, token)) {
+            lastSlot = slot;
+            lastToken = token;
+            if (lastCallback != callback) {
+                lastCallback = callback;
+            }
             publisher.signal(callback, lone);
             return;
         }

@@ -369,14 +369,18 @@ public final class Publisher {
     }
 
     /** Takes room from the budget. Returns the bytes that other messages hold, or -1 if there is none. */
-long tryCharge(AtomicLong account, long bytes) { boolean onLoop = loop.isOnLoop();
-if (!onLoop && !STACK.isAvailable()) {
-// Here it costs nothing. Later it could leave a charge that is never refunded.
-throw new StackOverflowError(); }
-return onLoop && budget.tryReuse(account, bytes) ? bytes : budget.tryCharge(account, bytes); }
+    long tryCharge(AtomicLong account, long bytes) {
+        boolean onLoop = loop.isOnLoop();
+        if (!onLoop && !STACK.isAvailable()) {
+            // Here it costs nothing. Later it could leave a charge that is never refunded.
+            throw new StackOverflowError();
+        }
+        return onLoop && budget.tryReuse(account, bytes) ? bytes : budget.tryCharge(account, bytes);
+    }
 
-/** Takes room from the budget, waiting if need be. Returns whether no other message holds any. */
-boolean charge(RdmaCall call, AtomicLong account, long bytes, boolean mayOverdraw) { long others = tryCharge(account, bytes);
+    /** Takes room from the budget, waiting if need be. Returns whether no other message holds any. */
+    boolean charge(RdmaCall call, AtomicLong account, long bytes, boolean mayOverdraw) {
+        long others = tryCharge(account, bytes);
         if (others < 0 && mayOverdraw) {
             budget.overdraw(account, bytes);
         } else if (others < 0) {

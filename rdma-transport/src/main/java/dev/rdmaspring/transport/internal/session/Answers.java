@@ -23,7 +23,8 @@ final class Answers implements ReceiveWindow.Grants {
     /** Frames that fit any packet. They go before every lane. */
     final DescriptorQueue<Outbound> queue = new DescriptorQueue<>();
 
-    private final SessionState session; private final LaneRotation rotation;
+    private final SessionState session;
+    private final LaneRotation rotation;
     private final Outbox outbox;
     private final long budget;
     final List<OutboundLane> replyOutboundLanes = new ArrayList<>();
@@ -33,7 +34,9 @@ final class Answers implements ReceiveWindow.Grants {
     private int outcomes;
     private int grants;
 
-    Answers(SessionState session, LaneRotation rotation, Environment environment) { this.session = session; this.rotation = rotation;
+    Answers(SessionState session, LaneRotation rotation, Environment environment) {
+        this.session = session;
+        this.rotation = rotation;
         this.outbox = environment.outbox();
         this.budget = environment.settings().maxPending();
     }
@@ -57,12 +60,25 @@ final class Answers implements ReceiveWindow.Grants {
     }
 
     void askForCredit(OutboundLane lane) {
-Outbound head = lane.queue.first();
-if (head != null && lane.needsOtherCredit()) { lane.wanted = OutboundLane.costOf(head.firstLength()); control(Frame.WANT, lane.index(), lane.wanted, lane.queue.cost()); } }
+        Outbound head = lane.queue.first();
+        if (head != null && lane.needsOtherCredit()) {
+            lane.wanted = OutboundLane.costOf(head.firstLength());
+            control(Frame.WANT, lane.index(), lane.wanted, lane.queue.cost());
+        }
+    }
 
-/** Says DONE or UNRUN of so many consecutive messages, in the same frame as their neighbours where it can. */
-void range(byte type, long first, int count) { Outbound last = queue.last();
-if (last != null && last.type == type && last.reference + last.size == first && last.size + count <= Frame.MAX_RANGE) { last.size += count; } else { control(type, 0, count, first); } }
+    /** Says DONE or UNRUN of so many consecutive messages, in the same frame as their neighbours where it can. */
+    void range(byte type, long first, int count) {
+        Outbound last = queue.last();
+        if (last != null
+                && last.type == type
+                && last.reference + last.size == first
+                && last.size + count <= Frame.MAX_RANGE) {
+            last.size += count;
+        } else {
+            control(type, 0, count, first);
+        }
+    }
 
     void failure(Outbound text, Reason reason, long sequence) {
         enqueue(text, Frame.FAILED, Reasons.codeOf(reason), 0, sequence);
@@ -144,11 +160,7 @@ if (last != null && last.type == type && last.reference + last.size == first && 
 
     /** Whether the peer causes more frames than its credit explains, and acknowledges none. */
     boolean isFlooded(int peerLanes) {
-        return grants
-                        > GRANTS_IN_FLIGHT
-                                + GRANTS_PER_LANE
-                                        * (replyOutboundLanes.size()
-                                                + peerLanes)
+        return grants > GRANTS_IN_FLIGHT + GRANTS_PER_LANE * (replyOutboundLanes.size() + peerLanes)
                 || controlFrames > 4L * Frame.MAX_ROUTES + budget / Descriptor.OVERHEAD;
     }
 

@@ -46,9 +46,11 @@ public final class CreditPool {
     }
 
     /** Before it lends anything. */
-public void limitTo(long bytes) { limit = bytes; }
+    public void limitTo(long bytes) {
+        limit = bytes;
+    }
 
-Share shareOf(int lane) {
+    Share shareOf(int lane) {
         while (shares.size() <= lane) {
             shares.add(new Share());
         }

@@ -7,6 +7,7 @@ import dev.rdmaspring.transport.QpType;
 import dev.rdmaspring.transport.internal.carrier.PeerEvents;
 import dev.rdmaspring.transport.internal.dispatch.Dispatcher;
 import dev.rdmaspring.transport.internal.link.LinkProvider;
+import dev.rdmaspring.transport.internal.link.SharedMemory;
 import dev.rdmaspring.transport.internal.loop.Loop;
 import dev.rdmaspring.transport.internal.message.Faults;
 import dev.rdmaspring.transport.internal.send.Outbox;
@@ -23,6 +24,7 @@ import org.jspecify.annotations.Nullable;
  * What an endpoint's sessions need from outside. A simulation supplies its own loop, links, names and randomness.
  *
  * @param links the link provider of this endpoint's loop, by kind
+ * @param sharedMemory gives that of this endpoint's loop, or null if the settings rule it out
  * @param provider the kind that the endpoint prefers
  * @param instanceId gives this endpoint's id from the listening port, which is 0 if there is none
  * @param runs gives the id of a new run
@@ -35,6 +37,7 @@ public record Environment(
         @Nullable DeviceSettings device,
         Loop loop,
         Function<Provider, LinkProvider> links,
+        Supplier<@Nullable SharedMemory> sharedMemory,
         Provider provider,
         Outbox outbox,
         Dispatcher dispatcher,
@@ -77,12 +80,17 @@ public record Environment(
 
     /** The same endpoint, as another of its loops sees it. */
     public Environment on(
-            Loop other, Function<Provider, LinkProvider> itsLinks, Outbox itsOutbox, Dispatcher itsDispatcher) {
+            Loop other,
+            Function<Provider, LinkProvider> itsLinks,
+            Supplier<@Nullable SharedMemory> itsMemory,
+            Outbox itsOutbox,
+            Dispatcher itsDispatcher) {
         return new Environment(
                 settings,
                 device,
                 other,
                 itsLinks,
+                () -> sharedMemory.get() == null ? null : itsMemory.get(),
                 provider,
                 itsOutbox,
                 itsDispatcher,

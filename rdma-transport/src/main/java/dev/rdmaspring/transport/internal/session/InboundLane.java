@@ -17,7 +17,8 @@ abstract class InboundLane extends PeerQueue {
     /** Whether the latest message was refused, so that its chunks are dropped. */
     boolean skipping;
 
-    InboundLane(Lane lane, Dispatcher dispatcher, int id, CreditPool pool, ReceiveWindow.Account account, Answers answers) {
+    InboundLane(
+            Lane lane, Dispatcher dispatcher, int id, CreditPool pool, ReceiveWindow.Account account, Answers answers) {
         super(lane, dispatcher);
         this.id = id;
         window = new ReceiveWindow(id, pool, account, answers, this::costBehindKeys);

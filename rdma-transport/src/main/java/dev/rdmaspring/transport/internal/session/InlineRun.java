@@ -34,7 +34,9 @@ final class InlineRun {
 
     /** Makes a finished message the next one, unless that is of another kind or breaks a rule. */
     boolean advance(Inbound message, ReceiveWindow window) {
-        if (!isAllowed || !frame.readNextPlainMessage(Math.min(session.maxMessageSize, window.credit() - arrived - Descriptor.OVERHEAD))) {
+        if (!isAllowed
+                || !frame.readNextPlainMessage(
+                        Math.min(session.maxMessageSize, window.credit() - arrived - Descriptor.OVERHEAD))) {
             return false;
         }
         finished += message.cost();

@@ -18,10 +18,16 @@ final class LossyPacker {
 
     private final Sender sender;
     private final Outbox outbox;
-    private final Packer packer; private final ArrayDeque<OutboundLane> rotation;
+    private final Packer packer;
+    private final ArrayDeque<OutboundLane> rotation;
     private long next;
 
-    LossyPacker(Sender sender, Packer packer, Outbox outbox) { this.sender = sender; this.packer = packer; this.outbox = outbox; this.rotation = sender.rotation.lossy; }
+    LossyPacker(Sender sender, Packer packer, Outbox outbox) {
+        this.sender = sender;
+        this.packer = packer;
+        this.outbox = outbox;
+        this.rotation = sender.rotation.lossy;
+    }
 
     /** Returns the number of packets sent. */
     int pump(Link link) {

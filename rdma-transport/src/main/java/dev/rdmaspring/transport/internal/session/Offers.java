@@ -111,7 +111,10 @@ final class Offers {
     }
 
     /** Closes the windows of ended messages that the peer has had a whole tick to release. */
-    void onTick() { if (bySequence.isEmpty()) { return; }
+    void onTick() {
+        if (bySequence.isEmpty()) {
+            return;
+        }
         for (Offer offer : List.copyOf(bySequence.values())) {
             if (offer.overdue) {
                 offer.close();

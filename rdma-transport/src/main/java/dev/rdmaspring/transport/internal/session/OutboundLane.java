@@ -8,7 +8,7 @@ import dev.rdmaspring.transport.internal.wire.Frame;
 import org.jspecify.annotations.Nullable;
 
 /** The queue into one of the peer's lanes, or of one of our lanes' replies, with its credit. */
-public final class OutboundLane  {
+public final class OutboundLane {
     final int lane;
     final boolean carriesReplies;
     public final DescriptorQueue<Outbound> queue = new DescriptorQueue<>();
@@ -36,7 +36,11 @@ public final class OutboundLane  {
     Inbound partialReply;
 
     OutboundLane(int lane, boolean carriesReplies, boolean needsCredit) {
-this.lane = lane; this.carriesReplies = carriesReplies; this.needsCredit = needsCredit; credit = needsCredit ? 0 : Long.MAX_VALUE / 2; }
+        this.lane = lane;
+        this.carriesReplies = carriesReplies;
+        this.needsCredit = needsCredit;
+        credit = needsCredit ? 0 : Long.MAX_VALUE / 2;
+    }
 
     /** What frames about its credit name it by. */
     int index() {
@@ -60,5 +64,8 @@ this.lane = lane; this.carriesReplies = carriesReplies; this.needsCredit = needs
     }
 
     /** Whether its next message needs an amount that the peer has not been told of. */
-boolean needsOtherCredit() { Outbound head = queue.first(); return head != null && wanted != costOf(head.firstLength()); }
+    boolean needsOtherCredit() {
+        Outbound head = queue.first();
+        return head != null && wanted != costOf(head.firstLength());
+    }
 }

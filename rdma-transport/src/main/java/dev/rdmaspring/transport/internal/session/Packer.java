@@ -20,22 +20,29 @@ final class Packer {
     private static final int MIN_CHUNK = 256;
 
     /** A payload of this size starts a new packet rather than be copied into one that can gather no more. */
-private static final int WORTH_A_PACKET = 1024;
+    private static final int WORTH_A_PACKET = 1024;
 
-private static final byte[] NO_NAME = {};
+    private static final byte[] NO_NAME = {};
 
     private final Sender sender;
     private final ReplayLog log;
     private final Loop loop;
     private final Counters counters;
-    private final ArrayDeque<OutboundLane> rotation; private final Offers offers; private final Reads reads;
+    private final ArrayDeque<OutboundLane> rotation;
+    private final Offers offers;
+    private final Reads reads;
     private final boolean packing;
     private final Outbox outbox;
     private final PacketContent content;
     private String lastRoute = "";
     private byte[] lastName = NO_NAME;
 
-    Packer(Sender sender, Offers offers, Reads reads, Environment environment) { this.sender = sender; this.offers = offers; this.reads = reads; this.log = sender.log; this.rotation = sender.rotation.reliable;
+    Packer(Sender sender, Offers offers, Reads reads, Environment environment) {
+        this.sender = sender;
+        this.offers = offers;
+        this.reads = reads;
+        this.log = sender.log;
+        this.rotation = sender.rotation.reliable;
         this.packing = environment.settings().packing();
         this.loop = environment.loop();
         this.outbox = environment.outbox();
@@ -44,10 +51,7 @@ private static final byte[] NO_NAME = {};
     }
 
     boolean hasWork() {
-        return !rotation.isEmpty()
-                || !sender.answers.queue.isEmpty()
-                || offers.hasFrames()
-                || reads.hasFrames();
+        return !rotation.isEmpty() || !sender.answers.queue.isEmpty() || offers.hasFrames() || reads.hasFrames();
     }
 
     /**
@@ -129,8 +133,6 @@ private static final byte[] NO_NAME = {};
         }
     }
 
-    
-
     private int writeControl(ByteBuffer packet, int start) {
         int at = start;
         DescriptorQueue<Outbound> queue = sender.answers.queue;
@@ -162,7 +164,8 @@ private static final byte[] NO_NAME = {};
         return descriptor.payloadLength() >= Descriptor.LARGE
                 && !descriptor.pushed
                 && sender.session.hasRendezvous
-                && link.provider() != Provider.SOCKET;
+                && link.provider() != Provider.SOCKET
+                && link.provider() != Provider.SHM;
     }
 
     /** Returns the offset after what it wrote, which is the same offset if there is no room. */
@@ -224,7 +227,9 @@ private static final byte[] NO_NAME = {};
         boolean rendezvous = goesByRendezvous(link, descriptor);
         byte[] name = first && message ? nameFor(descriptor) : NO_NAME;
         int left = (rendezvous ? descriptor.headersLength : descriptor.length) - descriptor.sent;
-        int count = Math.min(left, packet.limit() - at - Frame.HEADER_SIZE - name.length); if (count < Math.min(left, MIN_CHUNK) || (!rendezvous && left >= WORTH_A_PACKET && content.isFull(link, packet))) {
+        int count = Math.min(left, packet.limit() - at - Frame.HEADER_SIZE - name.length);
+        if (count < Math.min(left, MIN_CHUNK)
+                || (!rendezvous && left >= WORTH_A_PACKET && content.isFull(link, packet))) {
             return at;
         }
         descriptor.pushed = !rendezvous;

@@ -38,9 +38,12 @@ final class PacketContent {
     }
 
     /** Whether the link can take no further range by reference into this packet. */
-boolean isFull(Link link, ByteBuffer packet) { flush(link, packet); return link.hasUsedAllAttachments(); }
+    boolean isFull(Link link, ByteBuffer packet) {
+        flush(link, packet);
+        return link.hasUsedAllAttachments();
+    }
 
-/** Must precede the packet's commit. */
+    /** Must precede the packet's commit. */
     void flush(Link link, ByteBuffer packet) {
         if (block != null && (mustCopy || !link.attach(at, block, offset, length))) {
             packet.put(at, block.memory, offset, length);

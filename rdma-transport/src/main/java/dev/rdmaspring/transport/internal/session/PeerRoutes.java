@@ -18,7 +18,8 @@ public final class PeerRoutes {
     public record Target(int id, OutboundLane outboundLane, boolean catchAll) {}
 
     private final Map<String, Target> byName = new ConcurrentHashMap<>();
-    private final List<Target> byId = new ArrayList<>(); private @Nullable Target catchAll;
+    private final List<Target> byId = new ArrayList<>();
+    private @Nullable Target catchAll;
     private @Nullable String lastName;
     private @Nullable Target lastTarget;
 
@@ -26,7 +27,9 @@ public final class PeerRoutes {
         Violation.unless(id == byName.size() && id < Frame.MAX_ROUTES, "a route's number is out of order or range");
         Target target = new Target(id, outboundLane, name.isEmpty());
         Violation.unless(byName.put(name, target) == null, "a route is announced twice");
-        byId.add(target); lastName = null; if (target.catchAll()) {
+        byId.add(target);
+        lastName = null;
+        if (target.catchAll()) {
             catchAll = target;
         }
     }
@@ -51,9 +54,11 @@ public final class PeerRoutes {
     }
 
     /** The lane of a message that has been given its route. */
-OutboundLane laneOf(Outbound message) { return byId.get(message.index).outboundLane(); }
+    OutboundLane laneOf(Outbound message) {
+        return byId.get(message.index).outboundLane();
+    }
 
-boolean isCatchAll(int id) {
+    boolean isCatchAll(int id) {
         return catchAll != null && catchAll.id() == id;
     }
 

@@ -64,12 +64,20 @@ final class ReceiveWindow implements CreditPool.Applicant {
         spent += cost;
     }
 
-    long credit() { return credit; }
+    long credit() {
+        return credit;
+    }
 
-/** Spends credit that has been checked, and frees what has finished meanwhile. */
-void spendAndFree(long arrived, long finished) { credit -= arrived; pool.unspent -= arrived; spent += arrived; held += arrived - finished; commit(-finished); }
+    /** Spends credit that has been checked, and frees what has finished meanwhile. */
+    void spendAndFree(long arrived, long finished) {
+        credit -= arrived;
+        pool.unspent -= arrived;
+        spent += arrived;
+        held += arrived - finished;
+        commit(-finished);
+    }
 
-/** A {@link #topUp()} should follow. */
+    /** A {@link #topUp()} should follow. */
     void free(int cost) {
         held -= cost;
         commit(-cost);
@@ -146,7 +154,8 @@ void spendAndFree(long arrived, long finished) { credit -= arrived; pool.unspent
     }
 
     /** The credit that the peer has goes into the same message, so it is not counted as standing in its way. */
-    @Override public boolean tryGrantNeed() {
+    @Override
+    public boolean tryGrantNeed() {
         long least = need - credit;
         if (least > 0) {
             if (waitsForItself() || least > affordable() + credit) {
@@ -158,7 +167,8 @@ void spendAndFree(long arrived, long finished) { credit -= arrived; pool.unspent
         return true;
     }
 
-    @Override public boolean waitsForLane() {
+    @Override
+    public boolean waitsForLane() {
         return !waitsForItself() && lacksRoomBeside(share.committed);
     }
 

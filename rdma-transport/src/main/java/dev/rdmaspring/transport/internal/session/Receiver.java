@@ -19,7 +19,12 @@ import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** The receiving half of a session: takes the peer's messages to our lanes, and their outcomes back. */
-final class Receiver { private final SessionState session; private final Answers answers; private final Dispatcher dispatcher; private final InlineRun run; private volatile boolean heldBack;
+final class Receiver {
+    private final SessionState session;
+    private final Answers answers;
+    private final Dispatcher dispatcher;
+    private final InlineRun run;
+    private volatile boolean heldBack;
 
     private final Environment environment;
     private final CreditPool pool;
@@ -32,7 +37,8 @@ final class Receiver { private final SessionState session; private final Answers
     private boolean draining;
     private boolean closed;
 
-    Receiver(SessionState session, Answers answers, Frame frame, Environment environment, CreditPool pool) { this.run = new InlineRun(session, frame, answers, environment);
+    Receiver(SessionState session, Answers answers, Frame frame, Environment environment, CreditPool pool) {
+        this.run = new InlineRun(session, frame, answers, environment);
         this.session = session;
         this.answers = answers;
         this.environment = environment;
@@ -71,8 +77,7 @@ final class Receiver { private final SessionState session; private final Answers
         Route route = routes.get(frame.index);
         InboundLane inboundLane = inboundLaneOfRoute.get(frame.index);
         Violation.unless(
-                session.hasRendezvous || inboundLane.arriving.isEmpty(),
-                "a message began inside another of its lane");
+                session.hasRendezvous || inboundLane.arriving.isEmpty(), "a message began inside another of its lane");
         inboundLane.window.spend(OutboundLane.costOf(frame.size));
         Inbound message = dispatcher.take();
         message.sequence = sequence;
@@ -96,7 +101,11 @@ final class Receiver { private final SessionState session; private final Answers
         message.keyHash = (int) (frame.reference >> 32);
         message.deadline = environment.loop().now() + frame.nanosLeft();
         if (message.isWhole() && inboundLane.arriving.isEmpty()) {
-            run.isAllowed = !lossy; try { deliver(inboundLane, message); } finally { run.isAllowed = false;
+            run.isAllowed = !lossy;
+            try {
+                deliver(inboundLane, message);
+            } finally {
+                run.isAllowed = false;
 
                 // Most messages of an inline lane have finished by now, and are never looked up.
                 if (message.inUse) {
@@ -216,8 +225,6 @@ final class Receiver { private final SessionState session; private final Answers
         dispatcher.release(message);
     }
 
-    
-
     void setAway(boolean away) {
         if (!draining) {
             inboundLanes.forEach(inboundLane -> inboundLane.window.setAway(away, inboundLane.arriving.cost()));
@@ -278,22 +285,46 @@ final class Receiver { private final SessionState session; private final Answers
         }
     }
 
+    private final class OwnLane extends InboundLane {
+        OwnLane(Lane lane) {
+            super(lane, dispatcher, inboundLanes.size(), pool, account, answers);
+        }
 
-private final class OwnLane extends InboundLane {
-    OwnLane(Lane lane) { super(lane, dispatcher, inboundLanes.size(), pool, account, answers); }
+        @Override
+        protected RdmaPeer peer() {
+            return session.peer;
+        }
 
-    @Override protected RdmaPeer peer() { return session.peer; }
+        @Override
+        protected int replyLimit() {
+            return session.maxMessageSize;
+        }
 
-    @Override protected int replyLimit() { return session.maxMessageSize; }
+        @Override
+        protected boolean isHeldBack() {
+            return heldBack;
+        }
 
-    @Override protected boolean isHeldBack() { return heldBack; }
+        @Override
+        protected void onQueuedBehindKey() {
+            if (window.isWaiting()) {
+                environment.loop().execute(pool::markChanged);
+            }
+        }
 
-    @Override protected void onQueuedBehindKey() { if (window.isWaiting()) { environment.loop().execute(pool::markChanged); } }
+        @Override
+        protected boolean reuseForNext(Inbound done) {
+            return run.advance(done, window);
+        }
 
-    @Override protected boolean reuseForNext(Inbound done) { return run.advance(done, window); }
+        @Override
+        protected void onRunEnded(Inbound last, int earlier) {
+            run.end(last, earlier, window);
+        }
 
-    @Override protected void onRunEnded(Inbound last, int earlier) { run.end(last, earlier, window); }
-
-    @Override protected void onFinished(Inbound message) { Receiver.this.onFinished(this, message); }
-}
+        @Override
+        protected void onFinished(Inbound message) {
+            Receiver.this.onFinished(this, message);
+        }
+    }
 }

@@ -19,12 +19,16 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The sending half of a session: queues messages by lane, keeps them until their outcome, and takes them back. */
-public final class Sender implements Outbound.Holder { final SessionState session;
+public final class Sender implements Outbound.Holder {
+    final SessionState session;
     public final PeerRoutes routes = new PeerRoutes();
     /** The messages that have a sequence number and no outcome yet. */
     final DescriptorMap<Outbound> awaiting = new DescriptorMap<>();
 
-    final LaneRotation rotation; final Answers answers; final ReplayLog log; private final Outbox outbox;
+    final LaneRotation rotation;
+    final Answers answers;
+    final ReplayLog log;
+    private final Outbox outbox;
     private final List<OutboundLane> outboundLanes = new ArrayList<>();
     /** Messages that a stopping peer gave back, kept until it has named them all so that their order holds. */
     private final DescriptorQueue<Outbound> unrun = new DescriptorQueue<>();
@@ -34,7 +38,12 @@ public final class Sender implements Outbound.Holder { final SessionState sessio
     /** The most messages that a range has had, which is how far back the one that covers a number may start. */
     int longestRange = 1;
 
-    Sender(SessionState session, Environment environment) { this.session = session; outbox = environment.outbox(); log = new ReplayLog(outbox); rotation = new LaneRotation(session); answers = new Answers(session, rotation, environment);
+    Sender(SessionState session, Environment environment) {
+        this.session = session;
+        outbox = environment.outbox();
+        log = new ReplayLog(outbox);
+        rotation = new LaneRotation(session);
+        answers = new Answers(session, rotation, environment);
         onAcknowledged = (descriptor, outboundLane, offset) -> answers.onAcknowledged(descriptor);
     }
 
@@ -54,7 +63,8 @@ public final class Sender implements Outbound.Holder { final SessionState sessio
                     Outcome.FAILED_REMOTELY,
                     Reason.NO_SUCH_ROUTE,
                     "%s has no listener for that route. Its routes: %s.".formatted(session, routes.sample()));
-        } else if (session.lossy && message.length + (target.catchAll() ? route.getBytes(UTF_8).length : 0) > session.maxMessageSize) {
+        } else if (session.lossy
+                && message.length + (target.catchAll() ? route.getBytes(UTF_8).length : 0) > session.maxMessageSize) {
             refuse(
                     message,
                     Outcome.NOT_SENT,
@@ -186,11 +196,14 @@ public final class Sender implements Outbound.Holder { final SessionState sessio
     private Outbound take(Outbound range, int most) {
         Outbound message = range.count > most ? outbox.splitOff(range, most) : range;
         awaiting.remove(message.sequence);
-        if (message.dequeue() && equals(message.holder)) { rotation.review(routes.laneOf(message)); }
+        if (message.dequeue() && equals(message.holder)) {
+            rotation.review(routes.laneOf(message));
+        }
         return message;
     }
 
-    @Override public void onSplit(Outbound part, Outbound rest) {
+    @Override
+    public void onSplit(Outbound part, Outbound rest) {
         if (part.sequence >= 0) {
             awaiting.remove(part.sequence);
             rest.sequence += part.count;
@@ -206,21 +219,35 @@ public final class Sender implements Outbound.Holder { final SessionState sessio
         unrun.addLast(message);
     }
 
-    @Override public void withdraw(Outbound message) {
+    @Override
+    public void withdraw(Outbound message) {
         if (message.sequence >= 0) {
             awaiting.remove(message.sequence);
             for (int i = 0; i < message.count; i++) {
                 answers.control(Frame.CANCEL, 0, 0, message.sequence + i);
             }
         }
-        if (message.dequeue()) { rotation.review(routes.laneOf(message)); } }
+        if (message.dequeue()) {
+            rotation.review(routes.laneOf(message));
+        }
+    }
 
-@Override public String describe(Outbound message) {
-if (!session.status.connected()) { return "waiting for the connection to " + session + " to come back."; }
-return message.isHandedOver() ? "with " + session + ", whose listener had not finished. Speed up the listener, or raise request-timeout." : "queued for " + session + " behind earlier messages. Its listener is slow or paused, or the link is full."; }
+    @Override
+    public String describe(Outbound message) {
+        if (!session.status.connected()) {
+            return "waiting for the connection to " + session + " to come back.";
+        }
+        return message.isHandedOver()
+                ? "with " + session
+                        + ", whose listener had not finished. Speed up the listener, or raise request-timeout."
+                : "queued for " + session
+                        + " behind earlier messages. Its listener is slow or paused, or the link is full.";
+    }
 
-/** Whether any message has been numbered and has no outcome yet. */
-public boolean awaitsOutcomes() { return !awaiting.isEmpty(); }
+    /** Whether any message has been numbered and has no outcome yet. */
+    public boolean awaitsOutcomes() {
+        return !awaiting.isEmpty();
+    }
 
     public boolean hasMessages() {
         return !awaiting.isEmpty() || outboundLanes.stream().anyMatch(outboundLane -> !outboundLane.queue.isEmpty());
@@ -339,7 +366,7 @@ public boolean awaitsOutcomes() { return !awaiting.isEmpty(); }
     void close(Reason reason, RdmaFailure failure) {
         log.rewind((descriptor, outboundLane, offset) -> answers.onAcknowledged(descriptor));
         answers.close();
-        
+
         for (Outbound message : awaiting.values()) {
             awaiting.remove(message.sequence);
             message.dequeue();

@@ -1,6 +1,7 @@
 package dev.rdmaspring.transport.internal.session;
 
 import dev.rdmaspring.transport.EndpointStatus;
+import dev.rdmaspring.transport.Provider;
 import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.RdmaFailure.Cause;
 import dev.rdmaspring.transport.RdmaFailure.Stage;
@@ -35,10 +36,16 @@ public abstract class Session {
 
     public final Sender sender;
 
-/** The link on which it is about to resume. */
-public @Nullable SessionLink joining;
+    /** The link on which it is about to resume. */
+    public @Nullable SessionLink joining;
 
-private final SessionState state; private final Receiver receiver; private final Offers offers; private final Reads reads; private final Packer packer; private final @Nullable LossyPacker lossyPacker; private final Environment environment;
+    private final SessionState state;
+    private final Receiver receiver;
+    private final Offers offers;
+    private final Reads reads;
+    private final Packer packer;
+    private final @Nullable LossyPacker lossyPacker;
+    private final Environment environment;
     private final Results results;
     private final @Nullable LossyReader lossy;
     private final Frame frame = new Frame();
@@ -48,13 +55,13 @@ private final SessionState state; private final Receiver receiver; private final
     private final Timer ackDelay = Timer.of(this::onAckDelayOver);
     private @Nullable SessionLink connection;
     private @Nullable RdmaFailure lastBreak;
-    
+
     /** The memory that the peer holds until it hears our acknowledgement. Messages are freed by their outcome. */
     private long unacknowledged;
 
     private boolean mustSend;
     private boolean mustPing;
-    
+
     private volatile boolean wasConnected;
     private boolean peerReady;
     private volatile boolean peerDraining;
@@ -62,47 +69,54 @@ private final SessionState state; private final Receiver receiver; private final
 
     private boolean ended;
 
-    protected Session(Environment environment, CreditPool credit, CreditPool replyCredit, RdmaPeer peer, Hello hello, Link link) {
-this.environment = environment;
-state = new SessionState(environment, peer, hello, statusOf(hello.instanceId(), link, false), this::scheduleFlush);
-sender = new Sender(state, environment);
-receiver = new Receiver(state, sender.answers, frame, environment, credit);
-results = new Results(sender, environment, replyCredit);
-offers = new Offers(sender);
-reads = new Reads(receiver, results, 2 * environment.settings().maxPending());
-packer = new Packer(sender, offers, reads, environment);
-lossyPacker = state.lossy ? new LossyPacker(sender, packer, environment.outbox()) : null;
-lossy = state.lossy ? new LossyReader(receiver, environment.outbox().counters) : null;
-startResumeWindow(environment.settings().connectTimeout().toNanos()); }
+    protected Session(
+            Environment environment, CreditPool credit, CreditPool replyCredit, RdmaPeer peer, Hello hello, Link link) {
+        this.environment = environment;
+        state = new SessionState(
+                environment, peer, hello, statusOf(hello.instanceId(), link, false, null), this::scheduleFlush);
+        sender = new Sender(state, environment);
+        receiver = new Receiver(state, sender.answers, frame, environment, credit);
+        results = new Results(sender, environment, replyCredit);
+        offers = new Offers(sender);
+        reads = new Reads(receiver, results, 2 * environment.settings().maxPending());
+        packer = new Packer(sender, offers, reads, environment);
+        lossyPacker = state.lossy ? new LossyPacker(sender, packer, environment.outbox()) : null;
+        lossy = state.lossy ? new LossyReader(receiver, environment.outbox().counters) : null;
+        startResumeWindow(environment.settings().connectTimeout().toNanos());
+    }
 
-/** It has a link, for the first time or again. */
-protected abstract void onAttached(boolean resumed);
+    /** It has a link, for the first time or again. */
+    protected abstract void onAttached(boolean resumed);
 
-/** It has lost its link, or given it up for another. */
-protected abstract void onDetached();
+    /** It has lost its link, or given it up for another. */
+    protected abstract void onDetached();
 
-/** Its link broke, and it waits for another. */
-protected abstract void onBroken();
+    /** Its link broke, and it waits for another. */
+    protected abstract void onBroken();
 
-/** Whether it takes messages may have changed, and it has given these back. */
-protected abstract void review(List<Outbound> givenBack);
+    /** Whether it takes messages may have changed, and it has given these back. */
+    protected abstract void review(List<Outbound> givenBack);
 
-/** It has something to send at the end of this pass. */
-protected abstract void scheduleFlush();
+    /** It has something to send at the end of this pass. */
+    protected abstract void scheduleFlush();
 
-/** Hears on each tick whether the peer has spoken since the last. Returns whether to ping it anyway. */
-protected abstract boolean probe(boolean heard);
+    /** Hears on each tick whether the peer has spoken since the last. Returns whether to ping it anyway. */
+    protected abstract boolean probe(boolean heard);
 
-/** It is over, and the peer cannot have run these. */
-protected abstract void onEnded(List<Outbound> unsent);
+    /** It is over, and the peer cannot have run these. */
+    protected abstract void onEnded(List<Outbound> unsent);
 
-protected abstract boolean isEndpointClosed();
+    protected abstract boolean isEndpointClosed();
 
-/** Tells the peer of a lane's routes. */
-public void announce(Lane lane) { receiver.announce(lane); }
+    /** Tells the peer of a lane's routes. */
+    public void announce(Lane lane) {
+        receiver.announce(lane);
+    }
 
-/** Tells the peer that it knows of all the routes that there are so far. */
-public void sayReady() { sender.answers.control(Frame.READY, 0, 0, 0); }
+    /** Tells the peer that it knows of all the routes that there are so far. */
+    public void sayReady() {
+        sender.answers.control(Frame.READY, 0, 0, 0);
+    }
 
     public void checkResumePoint(long peerReceived) {
         Violation.unless(sender.canResumeAt(peerReceived), "it cannot have received that many frames");
@@ -110,7 +124,7 @@ public void sayReady() { sender.answers.control(Frame.READY, 0, 0, 0); }
 
     public void attach(SessionLink established, long peerReceived) {
         connection = established;
-        state.status = statusOf(instanceId(), established.link(), true);
+        state.status = statusOf(established, true);
         receiver.setAway(false);
         results.setAway(false);
         heartbeat.onHeard();
@@ -136,9 +150,9 @@ public void sayReady() { sender.answers.control(Frame.READY, 0, 0, 0); }
         for (int at = offset + Frame.ACK_SIZE; at < end && Objects.equals(connection, current); ) {
             at = frame.read(packet, at, end);
             if (frame.type == Frame.MESSAGE && lossy == null) {
-                receiver.onMessage(frame, state.received++); 
-// It may have taken further frames.
- at = frame.body + frame.length;
+                receiver.onMessage(frame, state.received++);
+                // It may have taken further frames.
+                at = frame.body + frame.length;
             } else if (frame.type == Frame.MESSAGE_MORE) {
                 state.received++;
                 receiver.onMore(frame);
@@ -192,13 +206,13 @@ public void sayReady() { sender.answers.control(Frame.READY, 0, 0, 0); }
             case Frame.READY -> {
                 Violation.unless(!peerReady, "it said twice that it is ready");
                 peerReady = true;
-                review( List.of());
+                review(List.of());
             }
             case Frame.DRAIN -> {
                 Violation.unless(!peerDraining, "it said twice that it is stopping");
                 peerDraining = true;
                 mustSend = true;
-                review( sender.takeBack(frame.reference, true));
+                review(sender.takeBack(frame.reference, true));
             }
             default -> throw new Violation("a frame has an unknown type");
         }
@@ -221,8 +235,6 @@ public void sayReady() { sender.answers.control(Frame.READY, 0, 0, 0); }
         offers.onReleased(window);
     }
 
-    
-
     private void onClose(long peerReceived) {
         CloseReason reason = CloseReason.of(frame);
         RdmaFailure failure = reason.heard(Stage.TRANSFER, toString(), frame);
@@ -241,7 +253,8 @@ public void sayReady() { sender.answers.control(Frame.READY, 0, 0, 0); }
         state.markDirty();
     }
 
-    public int flush() { state.onFlush();
+    public int flush() {
+        state.onFlush();
         if (ended) {
             return 0;
         }
@@ -266,8 +279,15 @@ public void sayReady() { sender.answers.control(Frame.READY, 0, 0, 0); }
 
     /** Frames may be numbered and not written, or half written, so nothing more can be said on this link or the next. */
     public void onFlushFailed(Throwable cause) {
+        RdmaFailure damage = connection == null ? null : connection.link().damage();
+        RdmaFailure failure = damage != null ? damage : unexpected(cause);
+        end(failure, null);
+        environment.faults().report(failure);
+    }
+
+    private RdmaFailure unexpected(Throwable cause) {
         environment.faults().warn(Session.class, "A packet could not be sent.", cause);
-        RdmaFailure failure = new RdmaFailure(
+        return new RdmaFailure(
                 Stage.TRANSFER,
                 Cause.INTERNAL,
                 "A packet for %s could not be sent: %s."
@@ -275,8 +295,6 @@ public void sayReady() { sender.answers.control(Frame.READY, 0, 0, 0); }
                 cause instanceof OutOfMemoryError
                         ? "Raise the heap size, or lower max-pending."
                         : "Report this as a bug, with the log.");
-        end(failure, null);
-        environment.faults().report(failure);
     }
 
     /** Takes no more messages, and tells the peer from which message on. */
@@ -305,7 +323,11 @@ public void sayReady() { sender.answers.control(Frame.READY, 0, 0, 0); }
                     CloseReason.STOPPED);
             return;
         }
-        if (probe(heartbeat.wasHeardInThisTick())) { mustPing = true; markDirty(); } offers.onTick();
+        if (probe(heartbeat.wasHeardInThisTick())) {
+            mustPing = true;
+            markDirty();
+        }
+        offers.onTick();
         Heartbeat.Verdict verdict = heartbeat.onTick();
         if (verdict == Heartbeat.Verdict.DEAD) {
             onLinkLost(new RdmaFailure(
@@ -328,12 +350,10 @@ public void sayReady() { sender.answers.control(Frame.READY, 0, 0, 0); }
             markDirty();
         }
         if (refreshStatus) {
-            state.status = statusOf(instanceId(), connection.link(), true);
+            state.status = statusOf(connection, true);
             sender.returnIdleCredit();
         }
     }
-
-    
 
     public void onLinkLost(RdmaFailure failure) {
         lastBreak = failure;
@@ -362,7 +382,7 @@ public void sayReady() { sender.answers.control(Frame.READY, 0, 0, 0); }
     }
 
     private void giveUpMessages() {
-        review( sender.takeBack(Long.MAX_VALUE, false));
+        review(sender.takeBack(Long.MAX_VALUE, false));
     }
 
     /** A peer whose addresses are no longer listed gets no new messages, and is let go once it is idle. */
@@ -384,7 +404,7 @@ public void sayReady() { sender.answers.control(Frame.READY, 0, 0, 0); }
         if (connection == null) {
             return false;
         }
-        state.status = statusOf(instanceId(), connection.link(), false);
+        state.status = statusOf(connection, false);
         connection.close();
         connection = null;
         offers.onLinkLost();
@@ -444,11 +464,12 @@ public void sayReady() { sender.answers.control(Frame.READY, 0, 0, 0); }
         List<Outbound> unsent = sender.takeBack(Long.MAX_VALUE, true);
         receiver.close();
         results.close();
-        sender.close(isEndpointClosed() ? Reason.CLOSED : Reason.PEER_LOST, failure); onEnded(unsent);
+        sender.close(isEndpointClosed() ? Reason.CLOSED : Reason.PEER_LOST, failure);
+        onEnded(unsent);
     }
 
     /** Whether new messages could go to it. */
-public boolean takesMessages() {
+    public boolean takesMessages() {
         return (connection != null || grace.isScheduled()) && peerReady && !peerDraining && !retired;
     }
 
@@ -458,10 +479,13 @@ public boolean takesMessages() {
     }
 
     /** Any thread. */
-public boolean isRetired() { return retired; }
+    public boolean isRetired() {
+        return retired;
+    }
 
     public boolean isOnPreferredProvider() {
-        return connection != null && state.status.provider() == environment.provider();
+        Provider provider = state.status.provider();
+        return connection != null && (provider == environment.provider() || provider == Provider.SHM);
     }
 
     public boolean hasEnded() {
@@ -481,8 +505,6 @@ public boolean isRetired() { return retired; }
         return wasConnected;
     }
 
-    
-
     public long received() {
         return state.received;
     }
@@ -491,12 +513,20 @@ public boolean isRetired() { return retired; }
         return state.status;
     }
 
-    private static EndpointStatus.Connection statusOf(String instanceId, Link link, boolean connected) { return new EndpointStatus.Connection( instanceId,
+    private EndpointStatus.Connection statusOf(SessionLink carrier, boolean connected) {
+        return statusOf(instanceId(), carrier.link(), connected, carrier.whyNotShared());
+    }
+
+    private static EndpointStatus.Connection statusOf(
+            String instanceId, Link link, boolean connected, @Nullable String whyNotShared) {
+        return new EndpointStatus.Connection(
+                instanceId,
                 connected,
                 link.provider(),
                 link.localAddress(),
                 link.remoteAddress(),
-                connected ? link.queuePair() : null);
+                connected ? link.queuePair() : null,
+                whyNotShared);
     }
 
     public String instanceId() {

@@ -1,5 +1,6 @@
 package dev.rdmaspring.transport.internal.session;
 
+import dev.rdmaspring.transport.EndpointStatus;
 import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.internal.link.Link;
 import org.jspecify.annotations.Nullable;
@@ -7,6 +8,10 @@ import org.jspecify.annotations.Nullable;
 /** A link on which a {@link Session} is joining, or is carried. Loop only. */
 public interface SessionLink {
     Link link();
+
+    /** See {@link EndpointStatus.Connection#whyNotShared()}. */
+    @Nullable
+    String whyNotShared();
 
     /** Closes a link whose handshake is over. */
     void close();

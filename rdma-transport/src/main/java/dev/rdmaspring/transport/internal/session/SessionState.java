@@ -28,7 +28,11 @@ final class SessionState {
     private boolean dirty;
 
     SessionState(
-            Environment environment, RdmaPeer peer, Hello hello, EndpointStatus.Connection status, Runnable scheduleFlush) {
+            Environment environment,
+            RdmaPeer peer,
+            Hello hello,
+            EndpointStatus.Connection status,
+            Runnable scheduleFlush) {
         this.peer = peer;
         this.status = status;
         this.scheduleFlush = scheduleFlush;

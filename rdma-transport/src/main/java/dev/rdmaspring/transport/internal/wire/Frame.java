@@ -70,15 +70,19 @@ public final class Frame {
 
     public int length;
 
-private int packetEnd;
+    private int packetEnd;
 
     /** Reads the frame at an offset and returns the offset of the next. */
     @SuppressWarnings("ReferenceEquality") // Storing a reference costs more than reading it.
-public int read(ByteBuffer packet, int at, int end) {
+    public int read(ByteBuffer packet, int at, int end) {
         Violation.unless(end - at >= HEADER_SIZE, "a frame's header is cut short");
         long first = packet.getLong(at);
         long second = packet.getLong(at + 8);
-        if (buffer != packet) { buffer = packet; } packetEnd = end; type = (byte) first;
+        if (buffer != packet) {
+            buffer = packet;
+        }
+        packetEnd = end;
+        type = (byte) first;
         flags = (int) (first >> 8) & 0xff;
         index = (int) (first >> 16) & 0xffff;
         length = (int) (first >> 32);
@@ -96,18 +100,31 @@ public int read(ByteBuffer packet, int at, int end) {
      * Moves from a one-way message with no headers and no name to the frame after it, if that is a whole message of the same kind and
      * route, and of no more than that size.
      */
-public boolean readNextPlainMessage(long maxSize) {
-int at = body + length;
-if ((flags | headersLength | nameLength) != 0 || packetEnd - at < HEADER_SIZE) { return false; }
-long first = buffer.getLong(at);
-long bytes = first >>> 32;
-if ((int) first != (MESSAGE | index << 16) || buffer.getLong(at + 8) != bytes || bytes > Math.min(maxSize, packetEnd - at - HEADER_SIZE)) { return false; }
-length = (int) bytes; size = length; reference = buffer.getLong(at + 16); body = at + HEADER_SIZE; return true; }
+    public boolean readNextPlainMessage(long maxSize) {
+        int at = body + length;
+        if ((flags | headersLength | nameLength) != 0 || packetEnd - at < HEADER_SIZE) {
+            return false;
+        }
+        long first = buffer.getLong(at);
+        long bytes = first >>> 32;
+        if ((int) first != (MESSAGE | index << 16)
+                || buffer.getLong(at + 8) != bytes
+                || bytes > Math.min(maxSize, packetEnd - at - HEADER_SIZE)) {
+            return false;
+        }
+        length = (int) bytes;
+        size = length;
+        reference = buffer.getLong(at + 16);
+        body = at + HEADER_SIZE;
+        return true;
+    }
 
-/** How long the sender of a message will still wait. */
-public long nanosLeft() { return (reference & 0xffffffffL) * 1_000_000; }
+    /** How long the sender of a message will still wait. */
+    public long nanosLeft() {
+        return (reference & 0xffffffffL) * 1_000_000;
+    }
 
-public String text(int from, int count) {
+    public String text(int from, int count) {
         return Text.decode(buffer, body + from, count);
     }
 

@@ -48,7 +48,8 @@ public final class CreditAudit {
 
     private static List<CreditPool> poolsOf(RdmaEndpoint endpoint) {
         try {
-            Object shard = field(field(field(endpoint, "carriers"), "current"), "first"); return List.of((CreditPool) field(shard, "credit"), (CreditPool) field(shard, "replyCredit"));
+            Object shard = field(field(field(endpoint, "carriers"), "current"), "first");
+            return List.of((CreditPool) field(shard, "credit"), (CreditPool) field(shard, "replyCredit"));
         } catch (ReflectiveOperationException e) {
             throw new LinkageError("The endpoint's carrier has moved", e);
         }

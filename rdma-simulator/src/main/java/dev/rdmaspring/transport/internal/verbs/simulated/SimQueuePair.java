@@ -297,7 +297,8 @@ final class SimQueuePair implements QueuePair {
         sends.flush(completions);
     }
 
-    private int addSend(int index) { SimWorkRequest request = sends.staged(index);
+    private int addSend(int index) {
+        SimWorkRequest request = sends.staged(index);
         if (sends.isFull()) {
             return Errno.ENOMEM;
         }

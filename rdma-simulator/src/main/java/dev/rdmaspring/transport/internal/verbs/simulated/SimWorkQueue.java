@@ -15,12 +15,14 @@ final class SimWorkQueue {
     /** The queue pair that the next completion names. */
     int queuePair;
 
-    private final int depth; private final SimWorkRequest[] slots;
+    private final int depth;
+    private final SimWorkRequest[] slots;
     private final SimWorkRequest[] chain = fresh(QueuePair.MAX_CHAIN);
     private int staged;
 
     SimWorkQueue(int depth) {
-        this.depth = depth; slots = fresh(Integer.highestOneBit(Math.max(1, 2 * depth - 1)));
+        this.depth = depth;
+        slots = fresh(Integer.highestOneBit(Math.max(1, 2 * depth - 1)));
     }
 
     void stage(long id, MemoryRegion region, int offset, int length, int flags) {
@@ -65,9 +67,16 @@ final class SimWorkQueue {
     }
 
     /** Posts a request of the chain, which changes places with a free slot. */
-void add(int index) { int slot = indexOf(posted++); SimWorkRequest free = slots[slot]; slots[slot] = chain[index]; chain[index] = free; }
+    void add(int index) {
+        int slot = indexOf(posted++);
+        SimWorkRequest free = slots[slot];
+        slots[slot] = chain[index];
+        chain[index] = free;
+    }
 
-int slots() { return slots.length; }
+    int slots() {
+        return slots.length;
+    }
 
     int indexOf(long number) {
         return (int) number & (slots.length - 1);

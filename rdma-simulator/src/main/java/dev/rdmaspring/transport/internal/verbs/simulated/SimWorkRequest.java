@@ -52,8 +52,6 @@ final class SimWorkRequest {
 
     private Entry[] entries = NO_ENTRIES;
 
-    
-
     void set(long newId, @Nullable MemoryRegion newRegion, int newOffset, int newLength, int newFlags) {
         id = newId;
         region = newRegion;

@@ -30,7 +30,7 @@ final class SocketLink implements Link, SocketPoller.Ready {
     }
 
     private final SocketLinks owner;
-    private final InetSocketAddress remote;
+    private InetSocketAddress remote;
     private final int affinity;
     private final Timer lingerEnd = Timer.of(this::destroy);
     private State state = State.CONNECTING;
@@ -100,6 +100,9 @@ final class SocketLink implements Link, SocketPoller.Ready {
 
     private void greet(SocketChannel socket) throws IOException {
         local = (InetSocketAddress) socket.getLocalAddress();
+        if (remote.getAddress().isAnyLocalAddress()) {
+            remote = (InetSocketAddress) socket.getRemoteAddress();
+        }
         state = State.AWAITING_PREFACE;
         watch(SelectionKey.OP_READ);
         Preface.write(owner.output.clear(), affinity);
@@ -293,6 +296,12 @@ final class SocketLink implements Link, SocketPoller.Ready {
 
     boolean isLingering() {
         return state == State.LINGERING;
+    }
+
+    @Override
+    public void handOver(LinkHandler other) {
+        handler = other;
+        owner.pollSeldom(this);
     }
 
     @Override

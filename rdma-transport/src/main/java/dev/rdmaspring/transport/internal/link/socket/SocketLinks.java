@@ -36,6 +36,10 @@ final class SocketLinks implements LinkProvider, Source {
     final ByteBuffer input = ByteBuffer.allocateDirect(BUFFER_SIZE).order(ByteOrder.LITTLE_ENDIAN);
     final ByteBuffer output = ByteBuffer.allocateDirect(BUFFER_SIZE).order(ByteOrder.LITTLE_ENDIAN);
     private final List<SocketLink> links = new ArrayList<>();
+
+    /** Those that each pass looks at. The others are left to the selector, which is asked now and then, and in a sleep. */
+    private final List<SocketLink> urgent = new ArrayList<>();
+
     private final List<SocketListener> listeners = new ArrayList<>();
     private final List<UdpSocket> datagrams = new ArrayList<>();
     private final HostSubnets hostSubnets;
@@ -116,11 +120,17 @@ final class SocketLinks implements LinkProvider, Source {
     SocketLink add(InetSocketAddress remote, int affinity) {
         SocketLink link = new SocketLink(this, remote, affinity);
         links.add(link);
+        urgent.add(link);
         return link;
     }
 
     void remove(SocketLink link) {
         links.remove(link);
+        urgent.remove(link);
+    }
+
+    void pollSeldom(SocketLink link) {
+        urgent.remove(link);
     }
 
     void remove(SocketListener listener) {
@@ -129,15 +139,15 @@ final class SocketLinks implements LinkProvider, Source {
 
     @Override
     public int poll() {
-        if (links.size() + datagrams.size() > DIRECT_READ_LIMIT
+        if (urgent.size() + datagrams.size() > DIRECT_READ_LIMIT
                 || poller.hasCollected()
                 || loop.now() - lastSelect > SELECT_INTERVAL_NANOS) {
             lastSelect = loop.now();
             return poller.poll();
         }
         int work = 0;
-        for (int i = 0; i < links.size(); i++) {
-            work += links.get(i).onReady();
+        for (int i = 0; i < urgent.size(); i++) {
+            work += urgent.get(i).onReady();
         }
         for (int i = 0; i < datagrams.size(); i++) {
             work += datagrams.get(i).onReady();

@@ -25,7 +25,7 @@ final class Attachments {
     /** Of the claimed packet, in order. */
     private final Range[] claimed;
 
-private int count;
+    private int count;
     /** Of the SENDs that the adapter may still read, oldest first. */
     private final ArrayDeque<Range> held = new ArrayDeque<>();
 
@@ -41,17 +41,25 @@ private int count;
         this.queuePair = queues.queuePair;
         this.registrations = queues.context().registrations();
         this.inlineSize = queuePair.inlineSize();
-        this.maxEntries = queues.gatherEntries; claimed = new Range[maxEntries]; Arrays.setAll(claimed, i -> new Range()); }
+        this.maxEntries = queues.gatherEntries;
+        claimed = new Range[maxEntries];
+        Arrays.setAll(claimed, i -> new Range());
+    }
 
-    boolean isEmpty() { return count == 0; }
+    boolean isEmpty() {
+        return count == 0;
+    }
 
-/** Whether a range that does not adjoin the last would be refused for lack of entries. */
-boolean isFull() { return count > 0 && entries + 2 >= maxEntries; }
+    /** Whether a range that does not adjoin the last would be refused for lack of entries. */
+    boolean isFull() {
+        return count > 0 && entries + 2 >= maxEntries;
+    }
 
     /** As {@link Link#attach}. It takes no reference, since only the commit shows whether the packet goes inline. */
     boolean add(int at, Block block, int offset, int length) {
         Objects.checkFromIndexSize(offset, length, block.capacity());
-        if (count == 0) { entries = 0;
+        if (count == 0) {
+            entries = 0;
             end = sends.start();
         }
         if (at < Math.max(end, sends.start() + CreditFlow.HEADER)) {
@@ -76,7 +84,9 @@ boolean isFull() { return count > 0 && entries + 2 >= maxEntries; }
 
     /** Forgets the ranges of a claim that was abandoned. */
     void drop() {
-        while (count > 0) { claimed[--count].clear(); }
+        while (count > 0) {
+            claimed[--count].clear();
+        }
     }
 
     /** Stages the claimed packet, which has that length with its header. */
@@ -94,17 +104,21 @@ boolean isFull() { return count > 0 && entries + 2 >= maxEntries; }
         int ownEnd = last.at + last.length == start + length ? last.at : start + length;
         sends.stagePrefix(claimed[0].at - start, ownEnd - start, inline);
         for (int i = 0; i < count; i++) {
-            Range range = claimed[i]; Registration registration = requireNonNull(range.registration);
+            Range range = claimed[i];
+            Registration registration = requireNonNull(range.registration);
             queuePair.gather(inline ? registration.unregistered : registration.region(), range.offset, range.length);
             int from = range.at + range.length;
             int to = i + 1 < count ? claimed[i + 1].at : start + length;
             if (to > from) {
                 sends.gather(from, to - from);
             }
-            if (inline) { range.clear(); } else {
+            if (inline) {
+                range.clear();
+            } else {
                 requireNonNull(range.block).retain();
                 range.sends = sends.sent();
-                held.add(range); claimed[i] = spare.isEmpty() ? new Range() : spare.removeLast();
+                held.add(range);
+                claimed[i] = spare.isEmpty() ? new Range() : spare.removeLast();
             }
         }
         signalDue |= !inline;
@@ -113,8 +127,19 @@ boolean isFull() { return count > 0 && entries + 2 >= maxEntries; }
 
     /** Pins the ranges, and returns whether any is left. One that was taken for inline, and cannot be pinned, goes into the ring. */
     private boolean acquire() {
-        int kept = 0; for (int i = 0; i < count; i++) { Range range = claimed[i];
-if (requireNonNull(range.registration).acquire()) { claimed[i] = claimed[kept]; claimed[kept++] = range; } else { sends.memory().put(range.at, requireNonNull(range.block).slab.memory(), range.offset, range.length); range.clear(); } } count = kept; return kept > 0;
+        int kept = 0;
+        for (int i = 0; i < count; i++) {
+            Range range = claimed[i];
+            if (requireNonNull(range.registration).acquire()) {
+                claimed[i] = claimed[kept];
+                claimed[kept++] = range;
+            } else {
+                sends.memory().put(range.at, requireNonNull(range.block).slab.memory(), range.offset, range.length);
+                range.clear();
+            }
+        }
+        count = kept;
+        return kept > 0;
     }
 
     /** Ends a chain that holds blocks with a completion, or an idle link would hold them for ever. */
@@ -143,7 +168,9 @@ if (requireNonNull(range.registration).acquire()) { claimed[i] = claimed[kept]; 
     private void release(Range range) {
         requireNonNull(range.registration).release();
         requireNonNull(range.block).release();
-        range.clear(); spare.add(range); }
+        range.clear();
+        spare.add(range);
+    }
 
     private static final class Range {
         @Nullable
@@ -161,5 +188,9 @@ if (requireNonNull(range.registration).acquire()) { claimed[i] = claimed[kept]; 
         /** The count of requests up to its own. */
         int sends;
 
-void clear() { block = null; registration = null; } }
+        void clear() {
+            block = null;
+            registration = null;
+        }
+    }
 }

@@ -199,6 +199,11 @@ public class RdmaLink implements Link, QueuePairOwner {
     }
 
     @Override
+    public void handOver(LinkHandler other) {
+        handler = other;
+    }
+
+    @Override
     public InetSocketAddress localAddress() {
         return handshake.local();
     }

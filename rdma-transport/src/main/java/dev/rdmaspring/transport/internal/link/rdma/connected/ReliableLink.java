@@ -56,9 +56,13 @@ public final class ReliableLink extends RdmaLink implements ExposedWindows.Owner
         return isOpen() && requireNonNull(flow).attachments.add(at, block, offset, length);
     }
 
-    @Override public boolean hasUsedAllAttachments() { return flow != null && flow.attachments.isFull(); }
+    @Override
+    public boolean hasUsedAllAttachments() {
+        return flow != null && flow.attachments.isFull();
+    }
 
-@Override public @Nullable Window expose(Block block, int offset, int length) {
+    @Override
+    public @Nullable Window expose(Block block, int offset, int length) {
         CreditFlow live = flow;
         if (live == null || !isOpen() || !hasWindows || !live.reads.areNegotiated()) {
             return null;

@@ -29,16 +29,15 @@ public final class DeviceUsage {
     final AtomicLong sharedReceiveBytes = new AtomicLong();
 
     private final String name;
-    
-/** Replaced as a whole, so that a loop never waits for a thread that reads the status. */
-private final AtomicReference<Queues> queues = new AtomicReference<>(new Queues(List.of(), new DeviceStatus.Completions(0, 0, 0)));
 
+    /** Replaced as a whole, so that a loop never waits for a thread that reads the status. */
+    private final AtomicReference<Queues> queues =
+            new AtomicReference<>(new Queues(List.of(), new DeviceStatus.Completions(0, 0, 0)));
 
     private final Map<GidSlot, Integer> gidUsers = new ConcurrentHashMap<>();
     private final AtomicLong pinnedBytes = new AtomicLong();
     private final FailureHistory history = new FailureHistory();
     private volatile @Nullable RdmaFailure lastFailure;
-    
 
     public DeviceUsage(String name) {
         this.name = name;
@@ -49,11 +48,21 @@ private final AtomicReference<Queues> queues = new AtomicReference<>(new Queues(
     }
 
     /** The name is only a convention. Soft-RoCE does its work in kernel threads, and does not check a window's bounds. */
-boolean isSoftRoce() { return name.startsWith("rxe"); }
+    boolean isSoftRoce() {
+        return name.startsWith("rxe");
+    }
 
-void add(CompletionCounts counts) { queues.updateAndGet(now -> new Queues(Stream.concat(now.open.stream(), Stream.of(counts)).toList(), now.retired)); }
+    void add(CompletionCounts counts) {
+        queues.updateAndGet(now ->
+                new Queues(Stream.concat(now.open.stream(), Stream.of(counts)).toList(), now.retired));
+    }
 
-void remove(CompletionCounts counts) { queues.updateAndGet(now -> !now.open.contains(counts) ? now : new Queues(now.open.stream().filter(other -> !other.equals(counts)).toList(), counts.addTo(now.retired))); }
+    void remove(CompletionCounts counts) {
+        queues.updateAndGet(now -> !now.open.contains(counts)
+                ? now
+                : new Queues(
+                        now.open.stream().filter(other -> !other.equals(counts)).toList(), counts.addTo(now.retired)));
+    }
 
     void addPinned(long bytes) {
         pinnedBytes.addAndGet(bytes);
@@ -83,12 +92,16 @@ void remove(CompletionCounts counts) { queues.updateAndGet(now -> !now.open.cont
         } catch (VerbsException e) {
             problem = SetupFailures.of(RdmaFailure.Stage.OPEN_DEVICE, e);
         }
-        Queues now = requireNonNull(queues.get()); return new DeviceStatus( name, problem == null && now.open.stream().noneMatch(CompletionCounts::isBroken),
+        Queues now = requireNonNull(queues.get());
+        return new DeviceStatus(
+                name,
+                problem == null && now.open.stream().noneMatch(CompletionCounts::isBroken),
                 List.copyOf(ports),
                 now.open.stream().map(CompletionCounts::snapshot).toList(),
                 pinnedBytes.get(),
                 problem == null ? lastFailure : problem.onDevice(name),
-                now.total(), history.list());
+                now.total(),
+                history.list());
     }
 
     /** Fills the list, and returns a failure if no port is active. */
@@ -112,7 +125,14 @@ void remove(CompletionCounts counts) { queues.updateAndGet(now -> !now.open.cont
     }
 
     private record Queues(List<CompletionCounts> open, DeviceStatus.Completions retired) {
-DeviceStatus.Completions total() { DeviceStatus.Completions sum = retired; for (CompletionCounts counts : open) { sum = counts.addTo(sum); } return sum; } }
+        DeviceStatus.Completions total() {
+            DeviceStatus.Completions sum = retired;
+            for (CompletionCounts counts : open) {
+                sum = counts.addTo(sum);
+            }
+            return sum;
+        }
+    }
 
-private record GidSlot(int port, int index) {}
+    private record GidSlot(int port, int index) {}
 }

@@ -353,7 +353,8 @@ public class VerbsPoller implements Source {
     private void trim() {
         trimDue = false;
         contexts.values().removeIf(DeviceContext::trim);
-        softRoce = contexts.values().stream().anyMatch(context -> context.usage().isSoftRoce());
+        softRoce =
+                contexts.values().stream().anyMatch(context -> context.usage().isSoftRoce());
         queues = contexts.values().stream()
                 .flatMap(context -> context.queues().stream())
                 .toArray(SharedCompletionQueue[]::new);
