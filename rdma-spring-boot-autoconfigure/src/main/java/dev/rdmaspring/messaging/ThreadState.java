@@ -29,7 +29,8 @@ final class ThreadState {
     }
 
     void clear() {
-        MDC.clear();
+        // Logback takes far longer to clear nothing than to say that it has nothing.
+if (MDC.getCopyOfContextMap() != null) { MDC.clear(); }
         LocaleContextHolder.resetLocaleContext();
         if (WEB) {
             RequestContextHolder.resetRequestAttributes();

@@ -1,4 +1,6 @@
 package dev.rdmaspring.transport;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -34,7 +36,7 @@ class SocketBufferTest extends BufferBehaviour {
     }
 
     @ParameterizedTest
-    @CsvSource({"gibibyte, 2200m", "shortage, 12m", "leak, 64m"})
+    @CsvSource({"gibibyte, 2200m", "shortage, 12m", "leak, 64m", "stream, 64m"})
     void inAProcessWithLittleHeap(String scenario, String directMemory) throws Exception {
         List<String> launcher = List.of("env", "_JAVA_OPTIONS=-Xmx128m -XX:MaxDirectMemorySize=" + directMemory);
         try (ChildJvm child = new ChildJvm(launcher, SocketBufferTest.class, scenario)) {
@@ -47,7 +49,7 @@ class SocketBufferTest extends BufferBehaviour {
         switch (arguments[0]) {
             case "gibibyte" -> rig.aGibibyteTravels();
             case "shortage" -> rig.tooLittleDirectMemoryIsSlowerAndSaysSo();
-            default -> rig.buffersThatAreNeverClosedAreReclaimed();
+            case "stream" -> rig.aLongStreamLeavesNothingOnTheHeap(); default -> rig.buffersThatAreNeverClosedAreReclaimed();
         }
         System.out.println("done");
     }
@@ -78,7 +80,23 @@ class SocketBufferTest extends BufferBehaviour {
                 .hasMessageContaining("MaxDirectMemorySize");
     }
 
-    private void buffersThatAreNeverClosedAreReclaimed() {
+    private void aLongStreamLeavesNothingOnTheHeap() {
+ listen("take", delivery -> {});
+ start();
+ long before = heapAfter(50);
+ assertThat(heapAfter(600) - before).isLessThan(500_000);
+}
+
+private long heapAfter(int hundredsOfMessages) {
+ byte[] payload = new byte[4096];
+ for (int i = 0; i < hundredsOfMessages; i++) {
+   Stream.generate(() -> client.send(RdmaCall.send("take"), payload, reply -> null)).limit(100).toList().forEach(CompletableFuture::join);
+ }
+ System.gc();
+ return Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory();
+}
+
+private void buffersThatAreNeverClosedAreReclaimed() {
         start();
         client.allocate(LARGE);
         Engine engine = (Engine) transports.get(1);

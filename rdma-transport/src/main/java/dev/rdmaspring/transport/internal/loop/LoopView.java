@@ -141,8 +141,9 @@ public final class LoopView implements SharedLoop {
         return loop.offerShortTask(task);
     }
 
-    @Override
-    public void attend() {
+    @Override public void expectBatch() { loop.expectBatch(); }
+
+@Override public void attend() {
         loop.attend();
     }
 

@@ -27,4 +27,6 @@ final class Spin {
     static void giveWay() {
         Thread.yield();
     }
+
+static void giveWayFor(long nanos) { long start = System.nanoTime(); do { giveWay(); } while (System.nanoTime() - start < nanos); }
 }

@@ -1,4 +1,6 @@
 package dev.rdmaspring.transport.internal.send;
+import java.util.concurrent.locks.LockSupport;
+import java.util.ArrayDeque;
 
 import dev.rdmaspring.transport.internal.loop.RunTimeEstimate;
 import dev.rdmaspring.transport.internal.loop.SharedLoop;
@@ -31,7 +33,7 @@ public final class Completions implements ShortTask, Runnable {
     private final AtomicInteger runners = new AtomicInteger();
 
     // Loop only.
-    private long unreportedBytes;
+private final ArrayDeque<Thread> joiners = new ArrayDeque<>(); private long unreportedBytes;
     private long takenAtLastWatch;
     private boolean closed;
 
@@ -64,14 +66,18 @@ public final class Completions implements ShortTask, Runnable {
         loop.markReady();
     }
 
-    private void report() {
+    /** Wakes a thread whose future is settled, at the end of the pass. Woken at once, it would catch up with the pass and sleep again. */
+void wake(Thread joiner) {
+ if (loop.isOnLoop() && !closed) { joiners.add(joiner); loop.markReady(); } else { LockSupport.unpark(joiner); }
+}
+
+private void report() {
         outbox.budget.addResults(unreportedBytes);
         unreportedBytes = 0;
     }
 
     /** Hands the futures of this pass to a runner. Loop only, at the end of the endpoint's poll. */
-    public void flush() {
-        if (!due.hasUnpublished()) {
+    public void flush() { while (!joiners.isEmpty()) { LockSupport.unpark(joiners.remove()); } if (!due.hasUnpublished()) {
             return;
         }
         report();

@@ -2,7 +2,7 @@ package dev.rdmaspring.transport.internal.send;
 
 import dev.rdmaspring.transport.RdmaCall;
 import dev.rdmaspring.transport.RdmaCallback;
-import dev.rdmaspring.transport.internal.loop.Loop;
+import dev.rdmaspring.transport.internal.loop.SharedLoop;
 import dev.rdmaspring.transport.internal.loop.Timer;
 import dev.rdmaspring.transport.internal.wire.Frame;
 import java.nio.ByteBuffer;
@@ -16,7 +16,7 @@ import java.util.Objects;
 @SuppressWarnings("ReferenceEquality")
 final class LogReader {
     private static final int MESSAGES_PER_PASS = 4096;
-    private static final int KIND = (1 << LogSegment.KIND_BITS) - 1;
+    private static final int ENOUGH_FOR_A_PASS = 1024; private static final int KIND = (1 << LogSegment.KIND_BITS) - 1;
 
     /** How far apart the deadlines in one range may be. It ends at the latest of them. */
     private static final long DEADLINE_SPREAD_NANOS = 100_000;
@@ -26,8 +26,7 @@ final class LogReader {
 
     private final SendLog log;
     private final Outbox outbox;
-    private final Loop loop;
-    private final Timer patience;
+    private final SharedLoop loop; private final StreamRate rate = new StreamRate(); private final Timer patience;
     private LogSegment segment;
     private int slot;
 
@@ -38,7 +37,7 @@ final class LogReader {
     private boolean waiting;
     private long waitingSince;
 
-    LogReader(SendLog log, Outbox outbox, Loop loop) {
+    LogReader(SendLog log, Outbox outbox, SharedLoop loop) {
         this.log = log;
         this.outbox = outbox;
         this.loop = loop;
@@ -53,9 +52,7 @@ final class LogReader {
             int state = stateAt(slot);
             if (state != LogSegment.OPEN) {
                 taken += take(state);
-            } else if (!advance() && !skipIfOverdue()) {
-                return taken;
-            }
+            } else if (!advance() && !skipIfOverdue()) { if (taken > 0 && rate.isFast(loop.now()) && taken < ENOUGH_FOR_A_PASS) { loop.expectBatch(); } return taken; }
         }
         loop.wake();
         return taken;
@@ -77,8 +74,7 @@ final class LogReader {
                 log.recycle(segment.slots);
             }
         }
-        segment = next;
-        slot = 0;
+        log.unlink(segment, next); segment = next; slot = 0;
         anySkipped = false;
         return true;
     }
@@ -153,7 +149,7 @@ final class LogReader {
             descriptor = gather(call, state);
         }
         int count = descriptor.count;
-        slot += count;
+        slot += count; rate.add(call.wantsReply() ? 0 : count);
         lead = kind == LogSegment.FOLLOWS ? from : slot - 1;
         descriptor.call = call;
         descriptor.account = slots.accounts[from];

@@ -22,7 +22,8 @@ import org.jspecify.annotations.Nullable;
  * end tells that the peer has gone.
  */
 final class ShmLink implements Link {
-    private static final int PACKETS_PER_PASS = 4;
+    /** The messages of this many bytes are still in the cache when their listener runs. */
+private static final int BYTES_PER_PASS = 32 << 10;
 
     private final Loop loop;
     private final ByteBuffer memory;
@@ -81,7 +82,7 @@ final class ShmLink implements Link {
                 Layout.WORDS.setOpaque(memory, ownFlag, Layout.AWAKE);
             }
             // Looking beyond a lone packet would put a cache miss before its answer.
-            work = deliver(busy ? PACKETS_PER_PASS : 1);
+            work = deliver(busy ? BYTES_PER_PASS : 1);
             busy = work > 0;
             if (blocked && isUsable() && writer.hasRoom()) {
                 blocked = false;
@@ -101,16 +102,15 @@ final class ShmLink implements Link {
         return work;
     }
 
-    private int deliver(int most) {
-        int count = 0;
-        for (; count < most && isUsable(); count++) {
+    /** Returns the number of packets, of which the last may go beyond those bytes. */
+private int deliver(int bytes) { int count = 0; for (int left = bytes; left > 0 && isUsable(); count++) {
             int length = reader.nextLength();
             if (length == 0) {
                 break;
             }
             checkMapped();
             int offset = reader.offset();
-            reader.skip(length);
+            reader.skip(length); left -= Layout.span(length);
             requireNonNull(handler).onPacket(memory, offset, length);
             if (isUsable() && reader.publishIfDue()) {
                 wakePeerIf(Layout.WAKE_FOR_ROOM_TOO);
@@ -280,7 +280,7 @@ final class ShmLink implements Link {
             @Override
             public void onClosed(RdmaFailure failure) {
                 try {
-                    deliver(Layout.RING / Layout.LINE);
+                    deliver(Layout.RING);
                     if (isUsable()) {
                         checkMapped();
                     }
