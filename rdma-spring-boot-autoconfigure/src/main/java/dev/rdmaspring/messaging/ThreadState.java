@@ -30,7 +30,9 @@ final class ThreadState {
 
     void clear() {
         // Logback takes far longer to clear nothing than to say that it has nothing.
-if (MDC.getCopyOfContextMap() != null) { MDC.clear(); }
+        if (MDC.getCopyOfContextMap() != null) {
+            MDC.clear();
+        }
         LocaleContextHolder.resetLocaleContext();
         if (WEB) {
             RequestContextHolder.resetRequestAttributes();

@@ -1,6 +1,4 @@
 package dev.rdmaspring.transport;
-import java.util.concurrent.CompletableFuture;
-import java.util.stream.Stream;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -11,6 +9,8 @@ import java.net.InetAddress;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -49,7 +49,8 @@ class SocketBufferTest extends BufferBehaviour {
         switch (arguments[0]) {
             case "gibibyte" -> rig.aGibibyteTravels();
             case "shortage" -> rig.tooLittleDirectMemoryIsSlowerAndSaysSo();
-            case "stream" -> rig.aLongStreamLeavesNothingOnTheHeap(); default -> rig.buffersThatAreNeverClosedAreReclaimed();
+            case "stream" -> rig.aLongStreamLeavesNothingOnTheHeap();
+            default -> rig.buffersThatAreNeverClosedAreReclaimed();
         }
         System.out.println("done");
     }
@@ -81,22 +82,25 @@ class SocketBufferTest extends BufferBehaviour {
     }
 
     private void aLongStreamLeavesNothingOnTheHeap() {
- listen("take", delivery -> {});
- start();
- long before = heapAfter(50);
- assertThat(heapAfter(600) - before).isLessThan(500_000);
-}
+        listen("take", delivery -> {});
+        start();
+        long before = heapAfter(50);
+        assertThat(heapAfter(600) - before).isLessThan(500_000);
+    }
 
-private long heapAfter(int hundredsOfMessages) {
- byte[] payload = new byte[4096];
- for (int i = 0; i < hundredsOfMessages; i++) {
-   Stream.generate(() -> client.send(RdmaCall.send("take"), payload, reply -> null)).limit(100).toList().forEach(CompletableFuture::join);
- }
- System.gc();
- return Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory();
-}
+    private long heapAfter(int hundredsOfMessages) {
+        byte[] payload = new byte[4096];
+        for (int i = 0; i < hundredsOfMessages; i++) {
+            Stream.generate(() -> client.send(RdmaCall.send("take"), payload, reply -> null))
+                    .limit(100)
+                    .toList()
+                    .forEach(CompletableFuture::join);
+        }
+        System.gc();
+        return Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory();
+    }
 
-private void buffersThatAreNeverClosedAreReclaimed() {
+    private void buffersThatAreNeverClosedAreReclaimed() {
         start();
         client.allocate(LARGE);
         Engine engine = (Engine) transports.get(1);

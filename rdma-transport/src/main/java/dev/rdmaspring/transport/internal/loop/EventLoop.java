@@ -15,7 +15,8 @@ import java.util.random.RandomGenerator;
 public final class EventLoop implements SharedLoop {
     // A spin lasts for both a time and a number of passes, so that it scales with a slow processor.
     private static final long SPIN_NANOS = 100_000;
-    private static final int SPIN_PASSES = 128; private static final long BATCH_NANOS = 10_000;
+    private static final int SPIN_PASSES = 128;
+    private static final long BATCH_NANOS = 10_000;
 
     private static final int AWAKE = 0;
     private static final int ASLEEP = 1;
@@ -36,7 +37,8 @@ public final class EventLoop implements SharedLoop {
     private final AtomicInteger sleepState = new AtomicInteger(AWAKE);
     private volatile boolean wanted;
     private boolean driverIsPolling;
-    private boolean callerMetListener; private boolean batchExpected;
+    private boolean callerMetListener;
+    private boolean batchExpected;
     private long sleepUntil;
 
     /** Starts a loop. */
@@ -77,9 +79,13 @@ public final class EventLoop implements SharedLoop {
         while (!role.isClosed()) {
             dutyCycle.enter();
             long now = dutyCycle.now();
-            boolean wasWanted = wanted; batchExpected = false; driverIsPolling = true; int work = runPass(true); driverIsPolling = false;
-// What the loop's own callbacks send does not grow while it waits.
-boolean awaitsBatch = batchExpected && wasWanted;
+            boolean wasWanted = wanted;
+            batchExpected = false;
+            driverIsPolling = true;
+            int work = runPass(true);
+            driverIsPolling = false;
+            // What the loop's own callbacks send does not grow while it waits.
+            boolean awaitsBatch = batchExpected && wasWanted;
             ShortTask task = shortTasks.poll();
             while (!shortTasks.isEmpty()) {
                 shortTasks.remove().runOnWorker();
@@ -97,7 +103,11 @@ boolean awaitsBatch = batchExpected && wasWanted;
             if ((task != null && !runShortTask(task)) || role.yieldToCaller()) {
                 return;
             }
-            if (awaitsBatch) { Spin.giveWayFor(BATCH_NANOS); } else if (giveWay) { Spin.giveWay(); } else {
+            if (awaitsBatch) {
+                Spin.giveWayFor(BATCH_NANOS);
+            } else if (giveWay) {
+                Spin.giveWay();
+            } else {
                 spin.pause(work > 0, now);
             }
         }
@@ -277,9 +287,13 @@ boolean awaitsBatch = batchExpected && wasWanted;
         }
     }
 
-    @Override public void expectBatch() { batchExpected = true; }
+    @Override
+    public void expectBatch() {
+        batchExpected = true;
+    }
 
-@Override public void attend() {
+    @Override
+    public void attend() {
         role.ensureOtherDriver();
     }
 

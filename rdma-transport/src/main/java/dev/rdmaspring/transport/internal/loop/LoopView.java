@@ -141,9 +141,13 @@ public final class LoopView implements SharedLoop {
         return loop.offerShortTask(task);
     }
 
-    @Override public void expectBatch() { loop.expectBatch(); }
+    @Override
+    public void expectBatch() {
+        loop.expectBatch();
+    }
 
-@Override public void attend() {
+    @Override
+    public void attend() {
         loop.attend();
     }
 

@@ -52,9 +52,9 @@ public interface SharedLoop extends Loop {
     /** Runs the tasks that are queued, then ends the loop's threads. Any thread. */
     void close();
 
-/**
- * Says that other threads are sending a fast stream. The driver then waits a few microseconds after this pass, since following them
- * message by message would take their cache lines away and slow them several times. Loop only.
- */
-default void expectBatch() {}
+    /**
+     * Says that other threads are sending a fast stream. The driver then waits a few microseconds after this pass, since following them
+     * message by message would take their cache lines away and slow them several times. Loop only.
+     */
+    default void expectBatch() {}
 }

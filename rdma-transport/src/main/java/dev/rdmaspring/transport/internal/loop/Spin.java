@@ -28,5 +28,10 @@ final class Spin {
         Thread.yield();
     }
 
-static void giveWayFor(long nanos) { long start = System.nanoTime(); do { giveWay(); } while (System.nanoTime() - start < nanos); }
+    static void giveWayFor(long nanos) {
+        long start = System.nanoTime();
+        do {
+            giveWay();
+        } while (System.nanoTime() - start < nanos);
+    }
 }

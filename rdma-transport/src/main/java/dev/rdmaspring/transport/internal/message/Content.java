@@ -19,14 +19,14 @@ public final class Content {
         Content content();
     }
 
-    private static final byte[] EMPTY = {};
+    private static final ByteBuffer NO_PACKET = ByteBuffer.allocate(0);
 
     private final @Nullable BufferPool buffers;
     private final @Nullable Counters counters;
 
     private int size;
     private boolean borrowed;
-    private ByteBuffer packet = ByteBuffer.wrap(EMPTY);
+    private ByteBuffer packet = NO_PACKET;
     private int packetOffset;
     private byte @Nullable [] array;
     private @Nullable Block block;

@@ -1,16 +1,16 @@
 package dev.rdmaspring.transport.internal.send;
-import java.util.concurrent.locks.LockSupport;
-import java.util.ArrayDeque;
 
 import dev.rdmaspring.transport.internal.loop.RunTimeEstimate;
 import dev.rdmaspring.transport.internal.loop.SharedLoop;
 import dev.rdmaspring.transport.internal.loop.ShortTask;
 import dev.rdmaspring.transport.internal.loop.Timer;
+import java.util.ArrayDeque;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -33,7 +33,8 @@ public final class Completions implements ShortTask, Runnable {
     private final AtomicInteger runners = new AtomicInteger();
 
     // Loop only.
-private final ArrayDeque<Thread> joiners = new ArrayDeque<>(); private long unreportedBytes;
+    private final ArrayDeque<Thread> joiners = new ArrayDeque<>();
+    private long unreportedBytes;
     private long takenAtLastWatch;
     private boolean closed;
 
@@ -67,17 +68,26 @@ private final ArrayDeque<Thread> joiners = new ArrayDeque<>(); private long unre
     }
 
     /** Wakes a thread whose future is settled, at the end of the pass. Woken at once, it would catch up with the pass and sleep again. */
-void wake(Thread joiner) {
- if (loop.isOnLoop() && !closed) { joiners.add(joiner); loop.markReady(); } else { LockSupport.unpark(joiner); }
-}
+    void wake(Thread joiner) {
+        if (loop.isOnLoop() && !closed) {
+            joiners.add(joiner);
+            loop.markReady();
+        } else {
+            LockSupport.unpark(joiner);
+        }
+    }
 
-private void report() {
+    private void report() {
         outbox.budget.addResults(unreportedBytes);
         unreportedBytes = 0;
     }
 
     /** Hands the futures of this pass to a runner. Loop only, at the end of the endpoint's poll. */
-    public void flush() { while (!joiners.isEmpty()) { LockSupport.unpark(joiners.remove()); } if (!due.hasUnpublished()) {
+    public void flush() {
+        while (!joiners.isEmpty()) {
+            LockSupport.unpark(joiners.remove());
+        }
+        if (!due.hasUnpublished()) {
             return;
         }
         report();

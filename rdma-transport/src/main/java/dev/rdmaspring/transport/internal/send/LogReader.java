@@ -16,7 +16,8 @@ import java.util.Objects;
 @SuppressWarnings("ReferenceEquality")
 final class LogReader {
     private static final int MESSAGES_PER_PASS = 4096;
-    private static final int ENOUGH_FOR_A_PASS = 1024; private static final int KIND = (1 << LogSegment.KIND_BITS) - 1;
+    private static final int ENOUGH_FOR_A_PASS = 1024;
+    private static final int KIND = (1 << LogSegment.KIND_BITS) - 1;
 
     /** How far apart the deadlines in one range may be. It ends at the latest of them. */
     private static final long DEADLINE_SPREAD_NANOS = 100_000;
@@ -26,7 +27,9 @@ final class LogReader {
 
     private final SendLog log;
     private final Outbox outbox;
-    private final SharedLoop loop; private final StreamRate rate = new StreamRate(); private final Timer patience;
+    private final SharedLoop loop;
+    private final StreamRate rate = new StreamRate();
+    private final Timer patience;
     private LogSegment segment;
     private int slot;
 
@@ -52,7 +55,12 @@ final class LogReader {
             int state = stateAt(slot);
             if (state != LogSegment.OPEN) {
                 taken += take(state);
-            } else if (!advance() && !skipIfOverdue()) { if (taken > 0 && rate.isFast(loop.now()) && taken < ENOUGH_FOR_A_PASS) { loop.expectBatch(); } return taken; }
+            } else if (!advance() && !skipIfOverdue()) {
+                if (taken > 0 && rate.isFast(loop.now()) && taken < ENOUGH_FOR_A_PASS) {
+                    loop.expectBatch();
+                }
+                return taken;
+            }
         }
         loop.wake();
         return taken;
@@ -74,7 +82,9 @@ final class LogReader {
                 log.recycle(segment.slots);
             }
         }
-        log.unlink(segment, next); segment = next; slot = 0;
+        log.unlink(segment, next);
+        segment = next;
+        slot = 0;
         anySkipped = false;
         return true;
     }
@@ -149,7 +159,8 @@ final class LogReader {
             descriptor = gather(call, state);
         }
         int count = descriptor.count;
-        slot += count; rate.add(call.wantsReply() ? 0 : count);
+        slot += count;
+        rate.add(call.wantsReply() ? 0 : count);
         lead = kind == LogSegment.FOLLOWS ? from : slot - 1;
         descriptor.call = call;
         descriptor.account = slots.accounts[from];

@@ -1,12 +1,12 @@
 package dev.rdmaspring.transport.internal.send;
-import java.nio.ByteBuffer;
-import java.util.Arrays;
 
 import dev.rdmaspring.transport.RdmaCall;
 import dev.rdmaspring.transport.RdmaCallback;
 import dev.rdmaspring.transport.internal.buffer.Block;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
@@ -37,7 +37,8 @@ final class LogSegment {
 
     static final int KIND_BITS = 3;
 
-    private static final int CACHE_LINE = 64; private static final long SEALED = Long.MIN_VALUE;
+    private static final int CACHE_LINE = 64;
+    private static final long SEALED = Long.MIN_VALUE;
     private static final VarHandle STATES = MethodHandles.arrayElementVarHandle(int[].class);
 
     /** What goes with each message, and does not travel. */
@@ -75,16 +76,18 @@ final class LogSegment {
     }
 
     /**
- * Before it is published. It also writes to each cache line, so that the misses overlap. Otherwise the atomic instructions of each message
- * would wait for that message's own.
- */
-void reset() {
- Arrays.fill(slots.states, OPEN);
- ByteBuffer memory = block().memory;
- for (int at = 0; at < SIZE; at += CACHE_LINE) { memory.put(at, (byte) 0); }
-}
+     * Before it is published. It also writes to each cache line, so that the misses overlap. Otherwise the atomic instructions of each message
+     * would wait for that message's own.
+     */
+    void reset() {
+        Arrays.fill(slots.states, OPEN);
+        ByteBuffer memory = block().memory;
+        for (int at = 0; at < SIZE; at += CACHE_LINE) {
+            memory.put(at, (byte) 0);
+        }
+    }
 
-/** Only a segment that has claims has one. */
+    /** Only a segment that has claims has one. */
     Block block() {
         return Objects.requireNonNull(block);
     }

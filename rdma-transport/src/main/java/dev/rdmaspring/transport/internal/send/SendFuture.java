@@ -127,7 +127,9 @@ public final class SendFuture<T extends @Nullable Object> extends LoopFuture<T>
         Thread waiting = joiner;
         if (waiting == null) {
             completions.add(this);
-        } else if (!waiting.equals(Thread.currentThread())) { completions.wake(waiting); }
+        } else if (!waiting.equals(Thread.currentThread())) {
+            completions.wake(waiting);
+        }
     }
 
     /** Roughly the memory that its result holds. A failure has a text and a stack trace. */

@@ -4,7 +4,6 @@ import dev.rdmaspring.transport.RdmaCall;
 import dev.rdmaspring.transport.internal.buffer.BufferPool;
 import dev.rdmaspring.transport.internal.wire.Frame;
 import java.nio.ByteBuffer;
-
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jctools.queues.atomic.MpmcAtomicArrayQueue;
@@ -46,7 +45,8 @@ final class SendLog {
     boolean advance(LogSegment full) {
         if (full.next.get() == null) {
             LogSegment.Slots slots = Objects.requireNonNullElseGet(spareSlots.relaxedPoll(), LogSegment.Slots::new);
-            LogSegment made = new LogSegment(full.number + 1, buffers.take(LogSegment.SIZE), slots); made.reset();
+            LogSegment made = new LogSegment(full.number + 1, buffers.take(LogSegment.SIZE), slots);
+            made.reset();
             if (!full.next.compareAndSet(null, made)) {
                 made.block().release();
                 recycle(slots);
@@ -56,12 +56,19 @@ final class SendLog {
         if (next.equals(end)) {
             return false;
         }
-        if (!next.equals(full)) { current.compareAndSet(full, next); } return true; }
+        if (!next.equals(full)) {
+            current.compareAndSet(full, next);
+        }
+        return true;
+    }
 
-/** Links a segment that has been read to itself. Otherwise whoever still held it would keep all later ones from the collector. */
-void unlink(LogSegment read, LogSegment next) {
- if (!next.equals(end)) { current.compareAndSet(read, next); read.next.set(read); }
-}
+    /** Links a segment that has been read to itself. Otherwise whoever still held it would keep all later ones from the collector. */
+    void unlink(LogSegment read, LogSegment next) {
+        if (!next.equals(end)) {
+            current.compareAndSet(read, next);
+            read.next.set(read);
+        }
+    }
 
     void recycle(LogSegment.Slots slots) {
         spareSlots.relaxedOffer(slots);

@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class ShmLink implements Link {
     /** The messages of this many bytes are still in the cache when their listener runs. */
-private static final int BYTES_PER_PASS = 32 << 10;
+    private static final int BYTES_PER_PASS = 32 << 10;
 
     private final Loop loop;
     private final ByteBuffer memory;
@@ -103,14 +103,17 @@ private static final int BYTES_PER_PASS = 32 << 10;
     }
 
     /** Returns the number of packets, of which the last may go beyond those bytes. */
-private int deliver(int bytes) { int count = 0; for (int left = bytes; left > 0 && isUsable(); count++) {
+    private int deliver(int bytes) {
+        int count = 0;
+        for (int left = bytes; left > 0 && isUsable(); count++) {
             int length = reader.nextLength();
             if (length == 0) {
                 break;
             }
             checkMapped();
             int offset = reader.offset();
-            reader.skip(length); left -= Layout.span(length);
+            reader.skip(length);
+            left -= Layout.span(length);
             requireNonNull(handler).onPacket(memory, offset, length);
             if (isUsable() && reader.publishIfDue()) {
                 wakePeerIf(Layout.WAKE_FOR_ROOM_TOO);
