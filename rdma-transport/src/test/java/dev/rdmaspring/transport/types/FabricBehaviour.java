@@ -96,7 +96,10 @@ abstract class FabricBehaviour extends TypesBehaviour {
             last = number;
         }
         System.out.printf("measured: %s lost %d of %d%n", kind, sent - arrived, sent);
-        assertThat(server.counters().messagesLost()).isEqualTo(sent - arrived).isBetween(10L, 250L);
+        // A uc message here is three packets, so with those that follow a lost end, over a fifth of them go.
+        assertThat(server.counters().messagesLost())
+                .isEqualTo(sent - arrived)
+                .isBetween(10L, type == QpType.UC ? 350L : 250L);
     }
 
     private static byte[] numbered(int number, int size) {
