@@ -22,7 +22,10 @@ record Carrier(Provider provider, @Nullable String device, String detail) {
         EndpointStatus status = endpoint.status();
         if (status.connections().stream().anyMatch(connection -> connection.provider() == Provider.SHM)) {
             return new Carrier(
-                    Provider.SHM, null, "The peer is on this host. To measure the network instead, name a --provider.");
+                    Provider.SHM,
+                    null,
+                    "The peer is on this host. Only rc uses shm, and uc and ud use %s. To keep rc there too, name that --provider."
+                            .formatted(Words.word(status.provider())));
         }
         EndpointStatus.QueuePair pair = Stream.concat(
                         status.queuePairs().stream(),

@@ -42,6 +42,8 @@ class SampleApplicationTest {
                 assertThat(health.text("/components/devices/status")).isEqualTo("UP");
                 assertThat(health.text("/components/endpoints/components/quotes/details/provider"))
                         .isEqualTo("socket");
+                assertThat(health.text("/components/endpoints/components/quotes/details/connections/0/whyNotShared"))
+                        .contains("name a provider");
             });
             Http sent = get(app, "/actuator/metrics/rdma.messages?tag=endpoint:quotes&tag=direction:sent");
             assertThat(sent.body().at("/measurements/0/value").asDouble()).isEqualTo(2);
