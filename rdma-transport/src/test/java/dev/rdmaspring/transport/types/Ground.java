@@ -121,9 +121,10 @@ abstract class Ground implements AutoCloseable {
 
         @Override
         AutoCloseable losing() {
+            // At the switch, since a send fails while its own interface changes qdisc, and that ends the queue pair.
             return Lab.stage(
-                    "for n in a b; do tc qdisc add dev eth-$n root netem loss 5% limit 100000; done",
-                    "for n in a b; do tc qdisc del dev eth-$n root; done");
+                    "for n in a b; do tc qdisc add dev sw-eth-$n root netem loss 5% limit 100000; done",
+                    "for n in a b; do tc qdisc del dev sw-eth-$n root; done");
         }
 
         @Override
