@@ -2,6 +2,7 @@ package dev.rdmaspring.actuate;
 
 import dev.rdmaspring.actuate.internal.Snapshot;
 import dev.rdmaspring.messaging.RdmaEndpoints;
+import dev.rdmaspring.messaging.internal.Wiring;
 import dev.rdmaspring.transport.DeviceStatus;
 import dev.rdmaspring.transport.RdmaDevice;
 import dev.rdmaspring.transport.RdmaException;
@@ -53,7 +54,7 @@ public class RdmaDeviceMetrics implements MeterBinder {
             bound.putIfAbsent(registry, new HashSet<>());
         }
         refresh();
-        endpoints.observe(endpoint -> {
+        Wiring.get().observe(endpoints, endpoint -> {
             if (endpoint.settings().provider() != null) {
                 refresh();
             }

@@ -2,6 +2,8 @@ package dev.rdmaspring.autoconfigure;
 
 import dev.rdmaspring.messaging.RdmaEndpoints;
 import dev.rdmaspring.messaging.RdmaTracing;
+import dev.rdmaspring.messaging.internal.EndpointObserver;
+import dev.rdmaspring.messaging.internal.Wiring;
 import dev.rdmaspring.transport.RdmaEndpoint;
 import dev.rdmaspring.transport.RdmaTransport;
 import java.util.List;
@@ -26,16 +28,16 @@ final class ContextEndpoints {
         if (!ownsEndpoints) {
             return List.copyOf(beans.getBeansOfType(RdmaEndpoint.class).values());
         }
-        return ownsTransport ? endpoints.all() : endpoints.own();
+        return ownsTransport ? endpoints.all() : Wiring.get().own(endpoints);
     }
 
     /** Tells an observer of each that there is now, and then of each change. */
-    void observe(RdmaEndpoints.Observer observer) {
+    void observe(EndpointObserver observer) {
         if (!ownsEndpoints) {
             all().forEach(observer::added);
             return;
         }
-        endpoints.observe(new RdmaEndpoints.Observer() {
+        Wiring.get().observe(endpoints, new EndpointObserver() {
             @Override
             public void added(RdmaEndpoint endpoint) {
                 if (all().contains(endpoint)) {
@@ -52,7 +54,7 @@ final class ContextEndpoints {
 
     void trace(RdmaTracing tracing) {
         if (ownsEndpoints) {
-            endpoints.trace(tracing);
+            Wiring.get().trace(endpoints, tracing);
         }
     }
 }

@@ -2,6 +2,8 @@ package dev.rdmaspring.autoconfigure;
 
 import dev.rdmaspring.messaging.DeviceEvent;
 import dev.rdmaspring.messaging.RdmaEndpoints;
+import dev.rdmaspring.messaging.internal.EndpointObserver;
+import dev.rdmaspring.messaging.internal.Wiring;
 import dev.rdmaspring.transport.DeviceStatus;
 import dev.rdmaspring.transport.Provider;
 import dev.rdmaspring.transport.RdmaDevice;
@@ -24,7 +26,7 @@ import org.springframework.context.SmartLifecycle;
 import org.springframework.scheduling.concurrent.CustomizableThreadFactory;
 
 /** Compares snapshots of the devices, on a thread of its own. An application that has only sockets pays for none. */
-final class DeviceWatch implements SmartLifecycle, RdmaEndpoints.Observer {
+final class DeviceWatch implements SmartLifecycle, EndpointObserver {
     private static final Logger LOG = LoggerFactory.getLogger(DeviceWatch.class);
     private static final long PERIOD_MILLIS = 500;
     private final RdmaTransport transport;
@@ -50,7 +52,7 @@ final class DeviceWatch implements SmartLifecycle, RdmaEndpoints.Observer {
         watch(transport.provider());
         // An observer is told of them only once, and this may be a second start.
         endpoints.all().forEach(this::added);
-        endpoints.observe(this);
+        Wiring.get().observe(endpoints, this);
     }
 
     @Override

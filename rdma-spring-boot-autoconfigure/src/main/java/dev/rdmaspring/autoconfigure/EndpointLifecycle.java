@@ -1,6 +1,6 @@
 package dev.rdmaspring.autoconfigure;
 
-import dev.rdmaspring.messaging.RdmaEndpoints;
+import dev.rdmaspring.messaging.internal.EndpointObserver;
 import dev.rdmaspring.transport.EndpointStatus;
 import dev.rdmaspring.transport.RdmaEndpoint;
 import dev.rdmaspring.transport.RdmaException;
@@ -27,7 +27,7 @@ import org.springframework.util.ObjectUtils;
  * Starts the endpoints before the application's own lifecycle beans and stops them after, so that those beans can send.
  * Intake ends earlier, in {@link IntakeLifecycle}, while everything that a listener may need is still running.
  */
-final class EndpointLifecycle implements SmartLifecycle, RdmaEndpoints.Observer, DisposableBean {
+final class EndpointLifecycle implements SmartLifecycle, EndpointObserver, DisposableBean {
     private static final Logger LOG = LoggerFactory.getLogger(EndpointLifecycle.class);
     static final int PHASE = -1024;
 

@@ -1,6 +1,7 @@
 package dev.rdmaspring.autoconfigure;
 
 import dev.rdmaspring.messaging.RdmaListenerRegistry;
+import dev.rdmaspring.messaging.internal.Wiring;
 import dev.rdmaspring.transport.RdmaEndpoint;
 import org.springframework.context.SmartLifecycle;
 
@@ -23,7 +24,7 @@ final class IntakeLifecycle implements SmartLifecycle {
 
     @Override
     public void start() {
-        listeners.startIntake();
+        Wiring.get().startIntake(listeners);
         running = true;
     }
 
@@ -32,7 +33,7 @@ final class IntakeLifecycle implements SmartLifecycle {
         running = false;
         endpoints.awaitEach(RdmaEndpoint::stopIntake);
         // Only this stops the listeners that a child context has on its parent's endpoints.
-        endpoints.await(listeners::stopIntake);
+        endpoints.await(timeout -> Wiring.get().stopIntake(listeners, timeout));
     }
 
     @Override

@@ -1,6 +1,6 @@
 package dev.rdmaspring.autoconfigure;
 
-import dev.rdmaspring.messaging.RdmaEndpoints;
+import dev.rdmaspring.messaging.internal.EndpointObserver;
 import dev.rdmaspring.transport.EndpointSettings;
 import dev.rdmaspring.transport.RdmaEndpoint;
 import java.util.HashSet;
@@ -14,7 +14,7 @@ import org.springframework.context.ApplicationListener;
 import org.springframework.context.event.ContextRefreshedEvent;
 
 /** Holds the JVM open while an endpoint listens, as a web server does. The transport's own threads are daemons. */
-final class KeepAlive implements RdmaEndpoints.Observer, ApplicationListener<ContextRefreshedEvent>, DisposableBean {
+final class KeepAlive implements EndpointObserver, ApplicationListener<ContextRefreshedEvent>, DisposableBean {
     private final ApplicationContext context;
     private final ContextEndpoints endpoints;
     private final Set<String> listening = new HashSet<>();

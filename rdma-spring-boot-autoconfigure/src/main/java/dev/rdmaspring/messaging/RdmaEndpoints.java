@@ -1,5 +1,7 @@
 package dev.rdmaspring.messaging;
 
+import dev.rdmaspring.messaging.internal.EndpointObserver;
+import dev.rdmaspring.messaging.internal.Wiring;
 import dev.rdmaspring.transport.EndpointSettings;
 import dev.rdmaspring.transport.RdmaEndpoint;
 import dev.rdmaspring.transport.RdmaTransport;
@@ -19,13 +21,17 @@ import org.jspecify.annotations.Nullable;
 
 /** The application's endpoints by name: its beans, those added at run time, and any others that the transport has. Thread-safe. */
 public final class RdmaEndpoints {
+    static {
+        Wiring.install(new PackageWiring());
+    }
+
     private final RdmaTransport transport;
     private final Policy policy;
     private final Map<String, LongAdder> unconverted = new ConcurrentHashMap<>();
     private final Set<String> optional = ConcurrentHashMap.newKeySet();
 
     // Guarded by itself, as are changes to the two fields below it.
-    private final List<Observer> observers = new ArrayList<>();
+    private final List<EndpointObserver> observers = new ArrayList<>();
     private final Set<String> removable = new HashSet<>();
     // Replaced and never changed, so that a sender needs no lock.
     private volatile Map<String, RdmaEndpoint> known;
@@ -68,8 +74,7 @@ public final class RdmaEndpoints {
         return List.copyOf(all.values());
     }
 
-    /** The beans and those added at run time, without any that another context has made on the same transport. */
-    public List<RdmaEndpoint> own() {
+    List<RdmaEndpoint> own() {
         return List.copyOf(known.values());
     }
 
@@ -161,8 +166,7 @@ public final class RdmaEndpoints {
         }
     }
 
-    /** Tells an observer of each endpoint that there is now, and then of each change. */
-    public void observe(Observer observer) {
+    void observe(EndpointObserver observer) {
         synchronized (observers) {
             if (!observers.contains(observer)) {
                 observers.add(observer);
@@ -171,24 +175,21 @@ public final class RdmaEndpoints {
         }
     }
 
-    void forget(Observer observer) {
+    void forget(EndpointObserver observer) {
         synchronized (observers) {
             observers.remove(observer);
         }
     }
 
-    /** From now on, reports each message of the templates and listeners on these endpoints. A bean is installed for you. */
-    public void trace(RdmaTracing tracing) {
+    void trace(RdmaTracing tracing) {
         this.tracing = tracing;
     }
 
-    /** Whether this endpoint being down makes health DOWN. */
-    public boolean isRequired(String name) {
+    boolean isRequired(String name) {
         return policy.isRequired(name) && !optional.contains(name);
     }
 
-    /** The sends that failed in conversion, before the endpoint and its own counters saw them. */
-    public long unconvertedSends(String name) {
+    long unconvertedSends(String name) {
         LongAdder count = unconverted.get(name);
         return count == null ? 0 : count.sum();
     }
@@ -218,14 +219,5 @@ public final class RdmaEndpoints {
         default boolean isRequired(String name) {
             return true;
         }
-    }
-
-    /** Follows the set of endpoints. Calls come one at a time, and hold up other changes. */
-    public interface Observer {
-        /** If this throws, the endpoint is not added. */
-        void added(RdmaEndpoint endpoint);
-
-        /** It has closed. Also called when adding it failed, perhaps with no call of {@link #added}. */
-        default void removed(RdmaEndpoint endpoint) {}
     }
 }

@@ -1,5 +1,6 @@
 package dev.rdmaspring.messaging;
 
+import dev.rdmaspring.messaging.internal.EndpointObserver;
 import dev.rdmaspring.transport.EndpointStatus;
 import dev.rdmaspring.transport.RdmaEndpoint;
 import java.time.Duration;
@@ -29,7 +30,7 @@ public class RdmaListenerRegistry
     private final RdmaEndpoints endpoints;
     private final ListenerLanes lanes;
     private final ListenerScanner scanner;
-    private final RdmaEndpoints.Observer removals = new RdmaEndpoints.Observer() {
+    private final EndpointObserver removals = new EndpointObserver() {
         @Override
         public void added(RdmaEndpoint endpoint) {}
 
@@ -108,8 +109,7 @@ public class RdmaListenerRegistry
         context.getBeanFactory().registerSingleton("rdmaListenerContainer." + container.id(), container);
     }
 
-    /** Tells an observer of each container that there is now, and then of each new one. */
-    public synchronized void observe(Consumer<RdmaListenerContainer> observer) {
+    synchronized void observe(Consumer<RdmaListenerContainer> observer) {
         observers.add(observer);
         containers().forEach(observer);
     }
@@ -170,11 +170,7 @@ public class RdmaListenerRegistry
         }
     }
 
-    /**
-     * Holds back the messages of every listener, and waits up to the timeout for those that have started. Each container
-     * remembers whether it was paused or stopped. The context calls this as it stops.
-     */
-    public void stopIntake(Duration timeout) throws InterruptedException {
+    void stopIntake(Duration timeout) throws InterruptedException {
         long start = System.nanoTime();
         List<RdmaListenerContainer> all;
         synchronized (this) {
@@ -187,8 +183,7 @@ public class RdmaListenerRegistry
         }
     }
 
-    /** Undoes {@link #stopIntake}. The context calls this as it starts. */
-    public synchronized void startIntake() {
+    synchronized void startIntake() {
         intakeStopped = false;
         openIfReady(containers());
     }

@@ -107,22 +107,11 @@ public class RdmaTemplate {
         return request(endpoints.get(endpoint), call(requests, route, RdmaCall::request), payload, replyType.getType());
     }
 
-    /**
-     * Prepares to build replies of this type, so that a type that nothing converts is found before the first request.
-     *
-     * @throws RuntimeException whatever the codec throws for the type
-     */
-    public void prepareReplyType(Type replyType) {
+    void prepareReplyType(Type replyType) {
         decoders.computeIfAbsent(replyType, this::newDecoder);
     }
 
-    /**
-     * Prepares to send payloads that are declared as this type, such as {@code List<Order>}, whose arguments the codec
-     * cannot learn from a value.
-     *
-     * @return gives what to pass to this template as the payload, in place of the value
-     */
-    public UnaryOperator<Object> preparePayloadType(Type payloadType) {
+    UnaryOperator<Object> preparePayloadType(Type payloadType) {
         return PayloadEncoder.declaring(codec, ResolvableType.forType(payloadType));
     }
 

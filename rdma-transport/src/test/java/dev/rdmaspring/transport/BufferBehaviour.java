@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.rdmaspring.transport.internal.engine.Engine;
 import java.nio.ByteBuffer;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -22,7 +23,9 @@ abstract class BufferBehaviour extends MessagingRig {
     static final int LARGE = 300_000;
 
     /** Whether large payloads are read by their receiver, and small ones sent from where they lie. */
-    abstract boolean hasRdma();
+    private boolean hasRdma() {
+        return provider() == Provider.VERBS || provider() == Provider.SIMULATED;
+    }
 
     static RdmaBuffer stamped(RdmaEndpoint endpoint, int size, long stamp) {
         RdmaBuffer buffer = endpoint.allocate(size);
@@ -214,5 +217,22 @@ abstract class BufferBehaviour extends MessagingRig {
         late.commit(finished, 0);
         until(() -> finished.messages.get() == 1 && client.counters().queuedBytes() == 0);
         assertThat(heard).containsExactly("first", "late");
+    }
+
+    /** For a process with over 2 GiB of direct memory. */
+    final void aGibibyteTravels() {
+        serverSettings.maxMessageSize(1 << 30).maxPending(2L << 30);
+        clientSettings.maxMessageSize(1 << 30).maxPending(2L << 30);
+        listen("stamp", delivery -> delivery.reply(bytes("" + stampOf(delivery.buffer())), Map.of()));
+        start();
+        try (RdmaBuffer payload = stamped(client, 1 << 30, 7)) {
+            assertThat(client.send(
+                                    RdmaCall.request("stamp").withTimeout(Duration.ofMinutes(2)),
+                                    payload,
+                                    MessagingRig::text)
+                            .join())
+                    .isEqualTo("7");
+        }
+        assertThat(copies()).matches(bytes -> hasRdma() == (bytes < 1000));
     }
 }

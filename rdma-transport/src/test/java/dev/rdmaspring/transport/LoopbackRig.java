@@ -8,21 +8,6 @@ import java.util.concurrent.CompletableFuture;
 abstract class LoopbackRig extends MessagingRig {
     static final InetSocketAddress ANY_PORT = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
 
-    @Override
-    Provider provider() {
-        return Provider.SOCKET;
-    }
-
-    @Override
-    InetAddress serverAddress() {
-        return InetAddress.getLoopbackAddress();
-    }
-
-    @Override
-    InetAddress clientAddress() {
-        return InetAddress.getLoopbackAddress();
-    }
-
     /** A further transport, which is closed after the test. */
     RdmaTransport transport(Provider provider) {
         RdmaTransport transport = RdmaTransport.create(

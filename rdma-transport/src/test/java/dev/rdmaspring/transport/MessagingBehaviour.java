@@ -76,7 +76,7 @@ abstract class MessagingBehaviour extends MessagingRig {
         Traffic out = new Traffic(8, 6250, 16 << 20, count -> {
             dawdle(count);
             if (count == 25_000) {
-                cut.set(cutLink());
+                cut.set(medium.cutLinks());
             }
         });
         Traffic back = new Traffic(8, 6250, 16 << 20, MessagingBehaviour::dawdle);

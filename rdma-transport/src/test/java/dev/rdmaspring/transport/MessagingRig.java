@@ -14,6 +14,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** A listening and a dialling endpoint, each in a transport of its own. Subclasses of the suite say on what. */
 abstract class MessagingRig {
@@ -30,11 +31,24 @@ abstract class MessagingRig {
     RdmaEndpoint server;
     RdmaEndpoint client;
 
-    abstract Provider provider();
+    @RegisterExtension
+    final Medium medium = newMedium();
 
-    abstract InetAddress serverAddress();
+    Medium newMedium() {
+        return new Medium();
+    }
 
-    abstract InetAddress clientAddress();
+    final Provider provider() {
+        return medium.provider();
+    }
+
+    InetAddress serverAddress() {
+        return medium.serverAddress();
+    }
+
+    final InetAddress clientAddress() {
+        return medium.clientAddress();
+    }
 
     /** Shared memory is not asked for: it is what ends get that name no provider and no address of their own. */
     final Provider providerSetting() {
@@ -46,7 +60,7 @@ abstract class MessagingRig {
     }
 
     RdmaTransport createTransport(TransportSettings settings, boolean listening) {
-        return RdmaTransport.create(settings);
+        return medium.create(settings, listening);
     }
 
     /** The address that the client dials to reach the server. */
@@ -54,13 +68,9 @@ abstract class MessagingRig {
         return address;
     }
 
-    /** Breaks the connection, where the provider can. Returns whether it did. */
-    boolean cutLink() {
-        return false;
+    void assertNothingLeft() {
+        medium.assertNothingLeft();
     }
-
-    /** Checks what the provider can tell once everything has closed. */
-    void assertNothingLeft() {}
 
     LaneSettings.Builder listen(String route, RdmaHandler handler) {
         LaneSettings.Builder lane = LaneSettings.builder(route).route(route, handler);

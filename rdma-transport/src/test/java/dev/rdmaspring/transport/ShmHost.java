@@ -24,12 +24,10 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.condition.OS;
-import org.junit.jupiter.api.extension.AfterEachCallback;
-import org.junit.jupiter.api.extension.BeforeEachCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
 
 /** Makes transports whose shared memory lies in a folder of the test's own, and reaches the first links that they dial. */
-final class ShmHost implements BeforeEachCallback, AfterEachCallback {
+final class ShmHost extends Medium {
     static final Path PROC = Path.of("/proc");
 
     /** Runs on the dialler's loop before each packet of a first link, so also while a segment's file has its name. */
@@ -58,6 +56,12 @@ final class ShmHost implements BeforeEachCallback, AfterEachCallback {
         }
     }
 
+    @Override
+    Provider provider() {
+        return Provider.SHM;
+    }
+
+    @Override
     RdmaTransport create(TransportSettings settings, boolean listening) {
         return create(settings, listening, new ShmDirectory(folder, PROC));
     }
@@ -72,8 +76,10 @@ final class ShmHost implements BeforeEachCallback, AfterEachCallback {
     }
 
     /** Breaks the first link of each connection that is in shared memory. */
-    void cutLinks() {
+    @Override
+    boolean cutLinks() {
         cuts.values().forEach(Runnable::run);
+        return true;
     }
 
     List<Path> files() {
@@ -90,6 +96,7 @@ final class ShmHost implements BeforeEachCallback, AfterEachCallback {
         }
     }
 
+    @Override
     void assertNothingLeft() {
         assertThat(files()).isEmpty();
         MessagingRig.until(() -> mappings() == 0);

@@ -4,30 +4,23 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.rdmaspring.transport.internal.link.shm.ShmDirectory;
 import java.util.List;
-import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** Two ends with default settings on this host. Each may be given another folder for its shared memory. */
 abstract class ShmRig extends LoopbackRig {
-    @RegisterExtension
-    final ShmHost host = new ShmHost();
+    final ShmHost host = (ShmHost) medium;
+
+    @Override
+    Medium newMedium() {
+        return new ShmHost();
+    }
 
     ShmDirectory serverDirectory;
     ShmDirectory clientDirectory;
 
     @Override
-    Provider provider() {
-        return Provider.SHM;
-    }
-
-    @Override
     RdmaTransport createTransport(TransportSettings settings, boolean listening) {
         ShmDirectory own = listening ? serverDirectory : clientDirectory;
         return own == null ? host.create(settings, listening) : host.create(settings, listening, own);
-    }
-
-    @Override
-    void assertNothingLeft() {
-        host.assertNothingLeft();
     }
 
     static EndpointStatus.Connection connectionOf(RdmaEndpoint endpoint) {

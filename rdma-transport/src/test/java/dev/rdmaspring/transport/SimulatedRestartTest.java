@@ -2,12 +2,6 @@ package dev.rdmaspring.transport;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.rdmaspring.transport.internal.engine.Engine;
-import dev.rdmaspring.transport.internal.engine.Platform;
-import dev.rdmaspring.transport.internal.link.rdma.RdmaFabric;
-import dev.rdmaspring.transport.internal.verbs.simulated.SimulatedHost;
-import dev.rdmaspring.transport.internal.verbs.simulated.SimulatedNetwork;
-import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -16,39 +10,9 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class SimulatedRestartTest extends RestartBehaviour {
-    private final SimulatedNetwork network = new SimulatedNetwork(1, System::nanoTime);
-    private final SimulatedHost serverHost = network.addHost("server");
-    private final SimulatedHost clientHost = network.addHost("client");
-
-    SimulatedRestartTest() {
-        clientHost.addDevice("sim0", "192.0.2.1");
-        serverHost.addDevice("sim0", "192.0.2.2");
-    }
-
     @Override
-    RdmaTransport createTransport(TransportSettings settings, boolean listening) {
-        SimulatedHost host = listening ? serverHost : clientHost;
-        return new Engine(settings, Platform.of(settings).withFabrics(provider -> new RdmaFabric(host.open())));
-    }
-
-    @Override
-    Provider provider() {
-        return Provider.SIMULATED;
-    }
-
-    @Override
-    InetAddress serverAddress() {
-        return new InetSocketAddress("192.0.2.2", 0).getAddress();
-    }
-
-    @Override
-    InetAddress clientAddress() {
-        return new InetSocketAddress("192.0.2.1", 0).getAddress();
-    }
-
-    @Override
-    void assertNothingLeft() {
-        assertThat(network.liveObjects()).isEmpty();
+    Medium newMedium() {
+        return new SimulatedMedium();
     }
 
     @ParameterizedTest

@@ -5,9 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.rdmaspring.transport.faults.ChildJvm;
 import dev.rdmaspring.transport.internal.engine.Engine;
-import java.net.InetAddress;
 import java.util.List;
-import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
@@ -15,25 +13,6 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class SocketBufferTest extends BufferBehaviour {
-    @Override
-    Provider provider() {
-        return Provider.SOCKET;
-    }
-
-    @Override
-    InetAddress serverAddress() {
-        return InetAddress.getLoopbackAddress();
-    }
-
-    @Override
-    InetAddress clientAddress() {
-        return InetAddress.getLoopbackAddress();
-    }
-
-    @Override
-    boolean hasRdma() {
-        return false;
-    }
 
     @ParameterizedTest
     @CsvSource({"gibibyte, 2200m", "shortage, 12m", "leak, 64m", "stream, 64m"})
@@ -53,18 +32,6 @@ class SocketBufferTest extends BufferBehaviour {
             default -> rig.buffersThatAreNeverClosedAreReclaimed();
         }
         System.out.println("done");
-    }
-
-    private void aGibibyteTravels() {
-        serverSettings.maxMessageSize(1 << 30).maxPending(2L << 30);
-        clientSettings.maxMessageSize(1 << 30).maxPending(2L << 30);
-        listen("stamp", delivery -> delivery.reply(bytes("" + stampOf(delivery.buffer())), Map.of()));
-        start();
-        try (RdmaBuffer payload = stamped(client, 1 << 30, 7)) {
-            assertThat(client.send(RdmaCall.request("stamp"), payload, MessagingRig::text)
-                            .join())
-                    .isEqualTo("7");
-        }
     }
 
     private void tooLittleDirectMemoryIsSlowerAndSaysSo() {

@@ -1,21 +1,3 @@
 package dev.rdmaspring.transport;
 
-import java.net.InetAddress;
-
-class SocketMessagingTest extends MessagingBehaviour {
-
-    @Override
-    Provider provider() {
-        return Provider.SOCKET;
-    }
-
-    @Override
-    InetAddress serverAddress() {
-        return InetAddress.getLoopbackAddress();
-    }
-
-    @Override
-    InetAddress clientAddress() {
-        return InetAddress.getLoopbackAddress();
-    }
-}
+class SocketMessagingTest extends MessagingBehaviour {}

@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.time.Duration;
@@ -16,21 +15,6 @@ import org.junit.jupiter.api.Test;
 class SocketSpreadTest extends SpreadBehaviour {
     private final List<FaultyProxy> proxies = new ArrayList<>();
     private int cutsEach;
-
-    @Override
-    Provider provider() {
-        return Provider.SOCKET;
-    }
-
-    @Override
-    InetAddress serverAddress() {
-        return InetAddress.getLoopbackAddress();
-    }
-
-    @Override
-    InetAddress clientAddress() {
-        return InetAddress.getLoopbackAddress();
-    }
 
     @Override
     void expectCuts() {

@@ -21,7 +21,7 @@ import org.junit.jupiter.api.Test;
 
 /** The promises that span the peers of an endpoint, when those are on different loops. */
 abstract class SpreadBehaviour extends CrowdRig {
-    /** Makes the paths of later clients break by themselves, where {@link #cutLink()} cannot break them. */
+    /** Makes the paths of later clients break by themselves, where {@link #medium.cutLinks()} cannot break them. */
     void expectCuts() {}
 
     @Test
@@ -33,7 +33,7 @@ abstract class SpreadBehaviour extends CrowdRig {
         for (int i = 0; i < CLIENTS; i++) {
             ups.add(new Traffic(1, 2000, 500_000, count -> {
                 if (arrived.incrementAndGet() % 8000 == 1000) {
-                    cutLink();
+                    medium.cutLinks();
                 }
             }));
             downs.add(new Traffic(1, 2000, 500_000, count -> {}));

@@ -2,38 +2,29 @@ package dev.rdmaspring.transport;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.rdmaspring.transport.internal.verbs.jna.LabFixture;
-import java.net.InetAddress;
+import dev.rdmaspring.transport.faults.ChildJvm;
+import java.io.IOException;
+import java.util.List;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 
 @Tag("device")
 class VerbsBufferTest extends BufferBehaviour {
-    private final LabFixture lab = new LabFixture();
-    private final long rnrEventsBefore = lab.rnrEvents();
-
     @Override
-    Provider provider() {
-        return Provider.VERBS;
+    Medium newMedium() {
+        return new LabMedium();
     }
 
-    @Override
-    InetAddress serverAddress() {
-        return lab.server().address();
+    @Test
+    void aGibibyteIsReadWithNoCopy() throws IOException {
+        List<String> launcher = List.of("env", "_JAVA_OPTIONS=-XX:MaxDirectMemorySize=2200m");
+        try (ChildJvm child = new ChildJvm(launcher, VerbsBufferTest.class)) {
+            assertThat(child.readLine()).isEqualTo("done");
+        }
     }
 
-    @Override
-    InetAddress clientAddress() {
-        return lab.client().address();
-    }
-
-    @Override
-    void assertNothingLeft() {
-        assertThat(lab.rnrEvents()).isEqualTo(rnrEventsBefore);
-        assertThat(lab.liveObjects()).isEmpty();
-    }
-
-    @Override
-    boolean hasRdma() {
-        return true;
+    public static void main(String[] arguments) {
+        new VerbsBufferTest().aGibibyteTravels();
+        System.out.println("done");
     }
 }

@@ -2,6 +2,7 @@ package dev.rdmaspring.actuate.internal;
 
 import dev.rdmaspring.messaging.RdmaEndpoints;
 import dev.rdmaspring.messaging.RdmaListenerRegistry;
+import dev.rdmaspring.messaging.internal.Wiring;
 import dev.rdmaspring.transport.RdmaDevice;
 import dev.rdmaspring.transport.RdmaEndpoint;
 import dev.rdmaspring.transport.RdmaException;
@@ -65,13 +66,13 @@ public class RdmaHealthContributor implements CompositeHealthContributor {
         for (RdmaEndpoint endpoint : endpoints.all()) {
             parts.put(
                     pathSegment(endpoint.name()),
-                    new EndpointHealth(endpoint, endpoints.isRequired(endpoint.name()), listeners));
+                    new EndpointHealth(endpoint, Wiring.get().isRequired(endpoints, endpoint.name()), listeners));
         }
         return composite(parts);
     }
 
     private Stream<RdmaEndpoint> requiredEndpoints() {
-        return endpoints.all().stream().filter(endpoint -> endpoints.isRequired(endpoint.name()));
+        return endpoints.all().stream().filter(endpoint -> Wiring.get().isRequired(endpoints, endpoint.name()));
     }
 
     private HealthContributor composite(Map<String, HealthIndicator> parts) {

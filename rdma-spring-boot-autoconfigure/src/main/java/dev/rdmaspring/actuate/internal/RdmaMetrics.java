@@ -3,6 +3,8 @@ package dev.rdmaspring.actuate.internal;
 import dev.rdmaspring.messaging.RdmaEndpoints;
 import dev.rdmaspring.messaging.RdmaListenerContainer;
 import dev.rdmaspring.messaging.RdmaListenerRegistry;
+import dev.rdmaspring.messaging.internal.EndpointObserver;
+import dev.rdmaspring.messaging.internal.Wiring;
 import dev.rdmaspring.transport.EndpointCounters;
 import dev.rdmaspring.transport.EndpointStatus;
 import dev.rdmaspring.transport.Outcome;
@@ -50,8 +52,8 @@ public class RdmaMetrics implements MeterBinder {
     @Override
     public void bindTo(MeterRegistry registry) {
         boolean timers = !observed.getAsBoolean();
-        listeners.observe(listener -> bindListener(registry, listener, timers));
-        endpoints.observe(new RdmaEndpoints.Observer() {
+        Wiring.get().observe(listeners, listener -> bindListener(registry, listener, timers));
+        Wiring.get().observe(endpoints, new EndpointObserver() {
             @Override
             public void added(RdmaEndpoint endpoint) {
                 bind(registry, endpoint, timers);
@@ -137,7 +139,7 @@ public class RdmaMetrics implements MeterBinder {
         Supplier<EndpointStatus> status = new Snapshot<>(endpoint::status);
         Gauge.builder("rdma.endpoint.up", () -> status.get().state() == EndpointStatus.State.UP ? 1 : 0)
                 .description("1 while the endpoint listens or has a peer, and its loop turns")
-                .tags(tags.and("required", String.valueOf(endpoints.isRequired(endpoint.name()))))
+                .tags(tags.and("required", String.valueOf(Wiring.get().isRequired(endpoints, endpoint.name()))))
                 .register(registry);
         Gauge.builder(
                         "rdma.interrupted",
@@ -236,7 +238,7 @@ public class RdmaMetrics implements MeterBinder {
         String name = endpoint.name();
         for (Outcome outcome : Outcome.values()) {
             ToLongFunction<EndpointCounters> failures = counters -> counters.sendFailures(outcome)
-                    + (outcome == Outcome.NOT_SENT ? endpoints.unconvertedSends(name) : 0);
+                    + (outcome == Outcome.NOT_SENT ? Wiring.get().unconvertedSends(endpoints, name) : 0);
             counter("rdma.send.failures", endpoint, failures)
                     .description("Sends and requests that failed")
                     .baseUnit("failures")

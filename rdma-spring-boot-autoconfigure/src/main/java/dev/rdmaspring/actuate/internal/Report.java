@@ -3,6 +3,7 @@ package dev.rdmaspring.actuate.internal;
 import dev.rdmaspring.messaging.RdmaEndpoints;
 import dev.rdmaspring.messaging.RdmaListenerContainer;
 import dev.rdmaspring.messaging.RdmaListenerRegistry;
+import dev.rdmaspring.messaging.internal.Wiring;
 import dev.rdmaspring.transport.DeviceStatus;
 import dev.rdmaspring.transport.EndpointCounters;
 import dev.rdmaspring.transport.EndpointStatus;
@@ -76,8 +77,8 @@ record Report(RdmaTransport transport, RdmaEndpoints endpoints, RdmaListenerRegi
 
     private Map<String, Object> describe(RdmaEndpoint endpoint, int peers) {
         EndpointStatus status = endpoint.status();
-        Map<String, Object> details =
-                new LinkedHashMap<>(new EndpointHealth(endpoint, endpoints.isRequired(endpoint.name()), listeners)
+        Map<String, Object> details = new LinkedHashMap<>(
+                new EndpointHealth(endpoint, Wiring.get().isRequired(endpoints, endpoint.name()), listeners)
                         .health(status)
                         .getDetails());
         details.put("connections", EndpointHealth.connections(status, peers));

@@ -5,6 +5,7 @@ import dev.rdmaspring.messaging.RdmaSender;
 import dev.rdmaspring.messaging.RdmaTemplate;
 import dev.rdmaspring.messaging.internal.HeaderValues;
 import dev.rdmaspring.messaging.internal.Payloads;
+import dev.rdmaspring.messaging.internal.Wiring;
 import dev.rdmaspring.transport.RdmaPeer;
 import java.lang.reflect.Method;
 import java.lang.reflect.Parameter;
@@ -66,7 +67,7 @@ final class ClientArguments {
                 setPayload(i, type);
                 Payload annotation = parameter.getAnnotation(Payload.class);
                 payloadRequired = annotation == null || annotation.required();
-                declared = template.preparePayloadType(type.getType());
+                declared = Wiring.get().preparePayloadType(template, type.getType());
             }
         }
     }

@@ -4,6 +4,7 @@ import dev.rdmaspring.messaging.RdmaSender;
 import dev.rdmaspring.messaging.RdmaTemplate;
 import dev.rdmaspring.messaging.internal.Buffers;
 import dev.rdmaspring.messaging.internal.Payloads;
+import dev.rdmaspring.messaging.internal.Wiring;
 import dev.rdmaspring.transport.Outcome;
 import dev.rdmaspring.transport.RdmaSendException;
 import dev.rdmaspring.transport.Reason;
@@ -66,7 +67,7 @@ final class ClientResult {
         if (raw == void.class || raw == Void.class) {
             return new ClientResult(name, shape, false, null);
         }
-        template.prepareReplyType(value.getType());
+        Wiring.get().prepareReplyType(template, value.getType());
         return new ClientResult(name, shape, raw.isPrimitive(), ParameterizedTypeReference.forType(value.getType()));
     }
 

@@ -72,6 +72,11 @@ public class StubLink implements Link {
     }
 
     @Override
+    public boolean hasWindows() {
+        return true;
+    }
+
+    @Override
     public Window expose(Block block, int offset, int length) {
         return new Window() {
             @Override

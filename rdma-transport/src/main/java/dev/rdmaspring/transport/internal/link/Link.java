@@ -46,6 +46,11 @@ public interface Link {
         return false;
     }
 
+    /** Whether {@link #expose} and {@link #read} are worth trying. */
+    default boolean hasWindows() {
+        return false;
+    }
+
     /**
      * Lets the peer read a range of a block, from the next packet on. Not while a packet is claimed. The link keeps a reference to the
      * block until the window is released or revoked, which closing the link does too.

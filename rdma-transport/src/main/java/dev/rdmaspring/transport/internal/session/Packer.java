@@ -1,6 +1,5 @@
 package dev.rdmaspring.transport.internal.session;
 
-import dev.rdmaspring.transport.Provider;
 import dev.rdmaspring.transport.internal.link.Link;
 import dev.rdmaspring.transport.internal.loop.Loop;
 import dev.rdmaspring.transport.internal.message.Counters;
@@ -164,8 +163,7 @@ final class Packer {
         return descriptor.payloadLength() >= Descriptor.LARGE
                 && !descriptor.pushed
                 && sender.session.hasRendezvous
-                && link.provider() != Provider.SOCKET
-                && link.provider() != Provider.SHM;
+                && link.hasWindows();
     }
 
     /** Returns the offset after what it wrote, which is the same offset if there is no room. */

@@ -62,6 +62,11 @@ public final class ReliableLink extends RdmaLink implements ExposedWindows.Owner
     }
 
     @Override
+    public boolean hasWindows() {
+        return true;
+    }
+
+    @Override
     public @Nullable Window expose(Block block, int offset, int length) {
         CreditFlow live = flow;
         if (live == null || !isOpen() || !hasWindows || !live.reads.areNegotiated()) {

@@ -1,0 +1,63 @@
+package dev.rdmaspring.messaging;
+
+import dev.rdmaspring.messaging.internal.EndpointObserver;
+import dev.rdmaspring.messaging.internal.Wiring;
+import dev.rdmaspring.transport.RdmaEndpoint;
+import java.lang.reflect.Type;
+import java.time.Duration;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
+
+/** Passes the calls of other packages to the methods that this one does not publish. */
+final class PackageWiring extends Wiring {
+    @Override
+    public List<RdmaEndpoint> own(RdmaEndpoints endpoints) {
+        return endpoints.own();
+    }
+
+    @Override
+    public void observe(RdmaEndpoints endpoints, EndpointObserver observer) {
+        endpoints.observe(observer);
+    }
+
+    @Override
+    public void trace(RdmaEndpoints endpoints, RdmaTracing tracing) {
+        endpoints.trace(tracing);
+    }
+
+    @Override
+    public boolean isRequired(RdmaEndpoints endpoints, String name) {
+        return endpoints.isRequired(name);
+    }
+
+    @Override
+    public long unconvertedSends(RdmaEndpoints endpoints, String name) {
+        return endpoints.unconvertedSends(name);
+    }
+
+    @Override
+    public void observe(RdmaListenerRegistry listeners, Consumer<RdmaListenerContainer> observer) {
+        listeners.observe(observer);
+    }
+
+    @Override
+    public void stopIntake(RdmaListenerRegistry listeners, Duration timeout) throws InterruptedException {
+        listeners.stopIntake(timeout);
+    }
+
+    @Override
+    public void startIntake(RdmaListenerRegistry listeners) {
+        listeners.startIntake();
+    }
+
+    @Override
+    public void prepareReplyType(RdmaTemplate template, Type type) {
+        template.prepareReplyType(type);
+    }
+
+    @Override
+    public UnaryOperator<Object> preparePayloadType(RdmaTemplate template, Type type) {
+        return template.preparePayloadType(type);
+    }
+}

@@ -1,0 +1,62 @@
+package dev.rdmaspring.messaging.internal;
+
+import dev.rdmaspring.messaging.RdmaEndpoints;
+import dev.rdmaspring.messaging.RdmaListenerContainer;
+import dev.rdmaspring.messaging.RdmaListenerRegistry;
+import dev.rdmaspring.messaging.RdmaTemplate;
+import dev.rdmaspring.messaging.RdmaTracing;
+import dev.rdmaspring.transport.RdmaEndpoint;
+import java.lang.reflect.Type;
+import java.time.Duration;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/** What the auto-configuration, Actuator and client interfaces need of the public classes, and applications do not. */
+public abstract class Wiring {
+    private static volatile @Nullable Wiring instance;
+
+    /** Called as {@link RdmaEndpoints} is loaded, which is before any object that is wired here can exist. */
+    public static void install(Wiring wiring) {
+        instance = wiring;
+    }
+
+    public static Wiring get() {
+        return Objects.requireNonNull(instance);
+    }
+
+    /** The beans and those added at run time, without any that another context has made on the same transport. */
+    public abstract List<RdmaEndpoint> own(RdmaEndpoints endpoints);
+
+    /** Tells an observer of each endpoint that there is now, and then of each change. */
+    public abstract void observe(RdmaEndpoints endpoints, EndpointObserver observer);
+
+    /** From now on, reports each message of the templates and listeners on these endpoints. */
+    public abstract void trace(RdmaEndpoints endpoints, RdmaTracing tracing);
+
+    /** Whether this endpoint being down makes health DOWN. */
+    public abstract boolean isRequired(RdmaEndpoints endpoints, String name);
+
+    /** The sends that failed in conversion, before the endpoint and its own counters saw them. */
+    public abstract long unconvertedSends(RdmaEndpoints endpoints, String name);
+
+    /** Tells an observer of each container that there is now, and then of each new one. */
+    public abstract void observe(RdmaListenerRegistry listeners, Consumer<RdmaListenerContainer> observer);
+
+    /**
+     * Holds back the messages of every listener, and waits up to the timeout for those that have started. Each container remembers whether
+     * it was paused or stopped.
+     */
+    public abstract void stopIntake(RdmaListenerRegistry listeners, Duration timeout) throws InterruptedException;
+
+    /** Undoes {@link #stopIntake}. */
+    public abstract void startIntake(RdmaListenerRegistry listeners);
+
+    /** Throws what the codec throws for this type, so that one that nothing converts is found before the first request. */
+    public abstract void prepareReplyType(RdmaTemplate template, Type type);
+
+    /** Gives what to send in place of a value that is declared as a type such as {@code List<Order>}, whose arguments it does not show. */
+    public abstract UnaryOperator<Object> preparePayloadType(RdmaTemplate template, Type type);
+}
