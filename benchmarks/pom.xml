@@ -45,5 +45,10 @@
       <artifactId>aeron-all</artifactId>
       <version>1.47.4</version>
     </dependency>
+    <dependency>
+      <groupId>io.nats</groupId>
+      <artifactId>jnats</artifactId>
+      <version>2.21.4</version>
+    </dependency>
   </dependencies>
 </project>

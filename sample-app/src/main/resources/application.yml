@@ -1,15 +1,12 @@
 # With no profile, both halves run in one process and talk over loopback. On two hosts:
-#   java -jar sample-app.jar --spring.profiles.active=pricing --pricing.interface=192.0.2.2
-#   java -jar sample-app.jar --spring.profiles.active=front --pricing.host=192.0.2.2 --pricing.interface=192.0.2.1
+#   java -jar sample-app.jar --spring.profiles.active=pricing
+#   java -jar sample-app.jar --spring.profiles.active=front --pricing.host=192.0.2.2
 spring:
   application:
     name: rdma-sample
 pricing:
   host: 127.0.0.1
   port: 7471
-  # The address of the interface that ticks use, and their multicast group.
-  interface: 127.0.0.1
-  group: 239.74.71.1:${pricing.port}
 management:
   endpoints:
     web:
@@ -27,12 +24,11 @@ rdma:
   endpoints:
     pricing:
       listen: 127.0.0.1:${pricing.port}
-    ticks-out:
-      qp-type: ud
-      local-address: ${pricing.interface}
-      connect: ${pricing.group}
-      request-timeout: 1s
-      required: false
+      topics:
+        ticks:
+          pattern: ticks.*
+          when-slow: latest
+          retain: true
 
 ---
 spring.config.activate.on-profile: "!pricing"
@@ -41,11 +37,6 @@ rdma:
     quotes:
       connect: ${pricing.host}:${pricing.port}
       request-timeout: 5s
-    ticks:
-      qp-type: ud
-      local-address: ${pricing.interface}
-      multicast: ${pricing.group}
-      required: false
 
 ---
 spring.config.activate.on-profile: pricing

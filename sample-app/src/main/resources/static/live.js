@@ -56,11 +56,24 @@ function showLatency(millis) {
   byId('trend').setAttribute('points', roundTrips.map((each, i) => `${i * step},${78 - 76 * each / highest}`).join(' '));
 }
 
-async function showTicks() {
-  const { response, body } = await get('ticks');
-  if (!response.ok) throw refusal(response, body);
-  const rows = Object.values(body).map(tick => row(foreign(tick.symbol), number(price(tick.price)), number(clock(tick.time))));
+function showTicks(ticks) {
+  const rows = Object.values(ticks).map(tick => row(foreign(tick.symbol), number(price(tick.price)), number(clock(tick.time))));
   byId('ticks').replaceChildren(...(rows.length ? rows : [row({ text: 'None has arrived yet.', style: 'quiet', span: 3 })]));
+}
+
+function followTicks() {
+  const events = new EventSource('ticks/events');
+  const note = text => {
+    byId('ticks-note').textContent = text;
+    byId('ticks').classList.toggle('stale', text !== '');
+  };
+  events.onmessage = event => {
+    note('');
+    showTicks(JSON.parse(event.data));
+  };
+  events.onerror = () => note(events.readyState === EventSource.CLOSED
+    ? 'Not served here. With the profile "pricing", open the front instead.'
+    : 'Connecting again.');
 }
 
 function failureRows(failure, current) {
@@ -143,5 +156,5 @@ byId('ask').addEventListener('submit', event => {
   symbol = byId('symbol').value.trim() || symbol;
 });
 poll(showQuote, 500, 'quote-note', 'quote', 'latency', 'trend');
-poll(showTicks, 500, 'ticks-note', 'ticks');
+followTicks();
 poll(showHealth, 1000, 'health-note', 'endpoints', 'devices');

@@ -29,6 +29,11 @@ final class Commands {
                                 .getProcessCpuTime(),
                         "compilingMillis",
                         (double) ManagementFactory.getCompilationMXBean().getTotalCompilationTime()));
+        commands.put("heap", unused -> {
+            System.gc();
+            return Map.of("bytes", (double)
+                    ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed());
+        });
         answer(ready);
         BufferedReader input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
         for (String line = input.readLine(); line != null; line = input.readLine()) {

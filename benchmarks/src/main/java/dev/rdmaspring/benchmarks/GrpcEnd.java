@@ -2,18 +2,25 @@ package dev.rdmaspring.benchmarks;
 
 import io.grpc.BindableService;
 import io.grpc.CallOptions;
+import io.grpc.ClientCall;
 import io.grpc.ManagedChannel;
+import io.grpc.Metadata;
 import io.grpc.MethodDescriptor;
 import io.grpc.ServerServiceDefinition;
+import io.grpc.Status;
 import io.grpc.stub.ClientCalls;
+import io.grpc.stub.ServerCallStreamObserver;
 import io.grpc.stub.ServerCalls;
 import io.grpc.stub.StreamObserver;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
+import java.util.HashMap;
+import java.util.Iterator;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.LongFunction;
 import org.springframework.boot.builder.SpringApplicationBuilder;
 import org.springframework.grpc.client.GrpcChannelFactory;
@@ -24,6 +31,11 @@ public final class GrpcEnd {
     private static final MethodDescriptor<byte[], byte[]> ECHO = MethodDescriptor.newBuilder(new Bytes(), new Bytes())
             .setType(MethodDescriptor.MethodType.UNARY)
             .setFullMethodName("benchmark/echo")
+            .build();
+
+    private static final MethodDescriptor<byte[], byte[]> ITEMS = ECHO.toBuilder()
+            .setType(MethodDescriptor.MethodType.SERVER_STREAMING)
+            .setFullMethodName("benchmark/items")
             .build();
 
     static class Service implements BindableService {
@@ -41,7 +53,25 @@ public final class GrpcEnd {
                         reply.onNext(payload);
                         reply.onCompleted();
                     }))
+                    .addMethod(ITEMS, ServerCalls.asyncServerStreamingCall(this::items))
                     .build();
+        }
+
+        /** Writes while the call is ready, as gRPC asks of a server that must not buffer without bound. */
+        private void items(byte[] request, StreamObserver<byte[]> reply) {
+            ServerCallStreamObserver<byte[]> call = (ServerCallStreamObserver<byte[]>) reply;
+            Iterator<byte[]> items = Items.serve(request, tally);
+            AtomicBoolean ended = new AtomicBoolean();
+            call.setOnReadyHandler(() -> {
+                while (call.isReady() && !ended.get()) {
+                    if (items.hasNext()) {
+                        call.onNext(items.next());
+                    } else {
+                        ended.set(true);
+                        call.onCompleted();
+                    }
+                }
+            });
         }
     }
 
@@ -69,12 +99,44 @@ public final class GrpcEnd {
     }
 
     private static Map<String, LongFunction<Map<String, Double>>> calls(ManagedChannel channel) {
-        return Applications.requests(
+        Map<String, LongFunction<Map<String, Double>>> commands = new HashMap<>(Applications.requests(
                 request -> ClientCalls.blockingUnaryCall(channel, ECHO, CallOptions.DEFAULT, request), request -> {
                     Reply reply = new Reply();
                     ClientCalls.asyncUnaryCall(channel.newCall(ECHO, CallOptions.DEFAULT), request, reply);
                     return reply;
-                });
+                }));
+        commands.put("items", seconds -> {
+            Items items = new Items();
+            ItemReader reader = new ItemReader(items);
+            ClientCall<byte[], byte[]> call = channel.newCall(ITEMS, CallOptions.DEFAULT);
+            call.start(reader, new Metadata());
+            call.request(Integer.MAX_VALUE);
+            call.sendMessage(Items.request(seconds));
+            call.halfClose();
+            reader.closed.join();
+            return items.figures();
+        });
+        return commands;
+    }
+
+    /** Has asked for all items at once, which is far faster than a stub that asks for one after each. */
+    private static final class ItemReader extends ClientCall.Listener<byte[]> {
+        final CompletableFuture<Status> closed = new CompletableFuture<>();
+        private final Items items;
+
+        ItemReader(Items items) {
+            this.items = items;
+        }
+
+        @Override
+        public void onMessage(byte[] item) {
+            items.check(item);
+        }
+
+        @Override
+        public void onClose(Status status, Metadata trailers) {
+            closed.complete(status);
+        }
     }
 
     private static final class Reply extends CompletableFuture<byte[]> implements StreamObserver<byte[]> {

@@ -17,6 +17,10 @@ final class HostSuite implements Suite {
 
     @Override
     public List<Contest> contests() {
+        return Stream.concat(messages().stream(), StreamContests.all().stream()).toList();
+    }
+
+    private static List<Contest> messages() {
         return List.of(
                 new Contest(
                         "spring",

@@ -81,6 +81,16 @@ final class LabSuite implements Suite {
                                 new Peer("ib_send_bw", "perftest.beside.rate"),
                                 new Peer("UCX tag_bw", "ucx.beside.rate"))),
                 new Contest("rendezvous", this::rendezvous, rendezvousRow(1), rendezvousRow(16)),
+                new Contest(
+                        "file",
+                        this::file,
+                        new Row(
+                                "Spring, a file of 256 MiB",
+                                "MiB/s",
+                                "file.rate",
+                                Bound.AT_LEAST,
+                                0.9,
+                                new Peer("ib_read_bw", "perftest.file.rate"))),
                 CostContests.inLab(),
                 new Contest(
                         "pinned",
@@ -162,6 +172,16 @@ final class LabSuite implements Suite {
                         "perftest." + name, perftest.bandwidth("ib_read_bw", mebibytes, 4 * plan.seconds())));
             }
             plan.interleave(overTheWire(turns));
+        }
+    }
+
+    private void file(Plan plan, Samples samples) throws IOException, InterruptedException {
+        try (NumberedFile file = new NumberedFile(256);
+                Pair spring = new Pair("StreamEnd", Site.LAB, file.option())) {
+            spring.settle(plan, spring.rehearsal("file", 1));
+            plan.interleave(overTheWire(List.of(
+                    spring.turn("file", 1, samples, "file"),
+                    () -> samples.add("perftest.file", perftest.bandwidth("ib_read_bw", 1, 8)))));
         }
     }
 

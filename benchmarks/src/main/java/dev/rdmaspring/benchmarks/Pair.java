@@ -112,6 +112,14 @@ final class Pair implements AutoCloseable {
         return Map.of("server", ofServer, "busier", Math.max(ofServer, ofClient));
     }
 
+    /** The live heap of both ends together. */
+    double heapBytes() throws IOException, InterruptedException {
+        signal("CONT");
+        double bytes = Child.figure(client.ask("heap", 0), "bytes") + Child.figure(server.ask("heap", 0), "bytes");
+        signal("STOP");
+        return bytes;
+    }
+
     private static double processorNanos(Child end) throws IOException, InterruptedException {
         return Child.figure(end.ask("processor", 0), "nanos");
     }

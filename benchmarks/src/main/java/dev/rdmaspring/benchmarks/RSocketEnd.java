@@ -2,6 +2,7 @@ package dev.rdmaspring.benchmarks;
 
 import java.io.IOException;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.function.LongFunction;
 import org.springframework.boot.builder.SpringApplicationBuilder;
@@ -9,6 +10,7 @@ import org.springframework.messaging.handler.annotation.MessageMapping;
 import org.springframework.messaging.rsocket.RSocketRequester;
 import org.springframework.stereotype.Controller;
 import org.springframework.util.MimeTypeUtils;
+import reactor.core.publisher.Flux;
 
 /** An end of a {@link Pair} that uses Spring RSocket over TCP. */
 public final class RSocketEnd {
@@ -24,6 +26,11 @@ public final class RSocketEnd {
         byte[] echo(byte[] payload) {
             tally.check(Numbered.view(payload));
             return payload;
+        }
+
+        @MessageMapping("items")
+        Flux<byte[]> items(byte[] request) {
+            return Items.flux(request, tally);
         }
     }
 
@@ -54,7 +61,7 @@ public final class RSocketEnd {
                 .rsocketConnector(connector -> connector.keepAlive(Duration.ofSeconds(20), Duration.ofHours(1)))
                 .dataMimeType(MimeTypeUtils.APPLICATION_OCTET_STREAM)
                 .tcp("127.0.0.1", port);
-        return Applications.requests(
+        Map<String, LongFunction<Map<String, Double>>> commands = new HashMap<>(Applications.requests(
                 request -> requester
                         .route("echo")
                         .data(request)
@@ -64,6 +71,11 @@ public final class RSocketEnd {
                         .route("echo")
                         .data(request)
                         .retrieveMono(byte[].class)
-                        .toFuture());
+                        .toFuture()));
+        commands.put(
+                "items",
+                seconds -> Items.read(
+                        requester.route("items").data(Items.request(seconds)).retrieveFlux(byte[].class)));
+        return commands;
     }
 }

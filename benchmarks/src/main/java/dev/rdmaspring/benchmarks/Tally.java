@@ -28,6 +28,11 @@ final class Tally {
         good.incrementAndGet();
     }
 
+    /** For a workload in which the server sends, and the client checks. For one thread at a time. */
+    void countSent() {
+        good.setRelease(good.getAcquire() + 1);
+    }
+
     /** For a payload whose bytes the provider did not move. */
     void countUnread(int size) {
         if (size <= Numbered.SIZE) {

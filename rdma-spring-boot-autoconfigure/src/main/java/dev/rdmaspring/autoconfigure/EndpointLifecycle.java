@@ -85,6 +85,7 @@ final class EndpointLifecycle implements SmartLifecycle, EndpointObserver, Dispo
                     "Cannot add endpoint '%s', because the application has stopped.".formatted(endpoint.name()));
         }
         endpoint.observePeers(events::publish);
+        endpoint.observeGaps(events::publish);
         startOne(endpoint);
     }
 

@@ -5,22 +5,27 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 import org.springframework.boot.context.properties.source.ConfigurationProperty;
 import org.springframework.boot.context.properties.source.ConfigurationPropertyName;
 import org.springframework.boot.context.properties.source.ConfigurationPropertyName.Form;
+import org.springframework.boot.origin.PropertySourceOrigin;
 
 /** Gives each written key its one spelling, refuses those that are unknown, and learns the names of the entries on the way. */
 final class KeyNames {
     private static final String ENDPOINTS = "endpoints";
     private static final String DEVICES = "devices";
-    private static final String REGIONS = "regions";
+    private static final String TOPICS = "topics";
+
+    /** The maps under an endpoint, and the keys of their entries. */
+    private static final Map<String, KnownKeys> MAPS = Map.of("regions", KnownKeys.REGION, TOPICS, KnownKeys.TOPIC);
 
     private final Map<String, String> endpointNames = new LinkedHashMap<>();
     private final Map<String, String> deviceIds = new LinkedHashMap<>();
-    private final Map<String, Map<String, String>> regionNames = new LinkedHashMap<>();
+    private final Map<List<String>, Map<String, String>> entryNames = new LinkedHashMap<>();
     private final Map<String, String> nearMisses = new LinkedHashMap<>();
 
     /** The names of the endpoints, even of one with no keys. */
@@ -72,10 +77,13 @@ final class KeyNames {
         // In a variable, only the known keys show where the name ends.
         for (int split = 1; split < parts.size() && (variable || split == 1); split++) {
             List<String> rest = parts.subList(split, parts.size());
-            String key = section.equals(ENDPOINTS)
-                            && KnownKeys.uniform(rest.get(0)).equals(REGIONS)
-                    ? regionKey(
-                            property, String.join("-", parts.subList(0, split)), rest.subList(1, rest.size()), variable)
+            String key = section.equals(ENDPOINTS) && MAPS.containsKey(KnownKeys.uniform(rest.get(0)))
+                    ? mapKey(
+                            property,
+                            String.join("-", parts.subList(0, split)),
+                            KnownKeys.uniform(rest.get(0)),
+                            rest.subList(1, rest.size()),
+                            variable)
                     : keys.find(rest);
             if (key != null) {
                 return "rdma.%s[%s].%s".formatted(section, declare(names, parts.subList(0, split)), key);
@@ -113,30 +121,43 @@ final class KeyNames {
         return "RDMA_" + key.replace('-', '_').toUpperCase(Locale.ROOT);
     }
 
-    private @Nullable String regionKey(
-            ConfigurationProperty property, String endpoint, List<String> parts, boolean variable) {
-        for (int split = 1; split < parts.size() && (variable || split == 1); split++) {
-            String key = KnownKeys.REGION.find(parts.subList(split, parts.size()));
+    private @Nullable String mapKey(
+            ConfigurationProperty property, String endpoint, String map, List<String> parts, boolean variable) {
+        KnownKeys keys = Objects.requireNonNull(MAPS.get(map));
+        String prefix = "rdma.endpoints." + endpoint + "." + map;
+        boolean dotted = map.equals(TOPICS) && !variable;
+        if (dotted) {
+            checkWildcards(property, prefix);
+        }
+        Map<String, String> names =
+                entryNames.computeIfAbsent(List.of(KnownKeys.uniform(endpoint), map), unused -> new LinkedHashMap<>());
+        for (int split = 1; split < parts.size() && (variable || dotted || split == 1); split++) {
+            String key = keys.find(parts.subList(split, parts.size()));
             if (key != null) {
-                return "%s[%s].%s"
-                        .formatted(
-                                REGIONS,
-                                declare(
-                                        regionNames.computeIfAbsent(
-                                                KnownKeys.uniform(endpoint), unused -> new LinkedHashMap<>()),
-                                        parts.subList(0, split)),
-                                key);
+                // The id of a topic may be its pattern, in which every character counts.
+                String exact = String.join(".", parts.subList(0, split));
+                boolean isPattern = dotted && (exact.contains(".") || exact.contains("*"));
+                return "%s[%s].%s".formatted(map, isPattern ? exact : declare(names, parts.subList(0, split)), key);
             }
         }
-        if (variable && (parts.size() < 2 || KnownKeys.REGION.nearest(parts.get(parts.size() - 1)) == null)) {
+        if (variable && (parts.size() < 2 || keys.nearest(parts.get(parts.size() - 1)) == null)) {
             return null;
         }
-        String prefix = "rdma.endpoints." + endpoint + "." + REGIONS;
         throw unknown(
-                property,
-                parts.isEmpty() ? prefix : prefix + "." + String.join(".", parts),
-                prefix + ".<name>",
-                KnownKeys.REGION);
+                property, parts.isEmpty() ? prefix : prefix + "." + String.join(".", parts), prefix + ".<name>", keys);
+    }
+
+    /** Spring drops a wildcard from a key unless it is in brackets, which would leave another pattern than the one written. */
+    private static void checkWildcards(ConfigurationProperty property, String prefix) {
+        if (property.getOrigin() instanceof PropertySourceOrigin origin
+                && origin.getPropertyName().replaceAll("\\[.*?]", "").contains("*")) {
+            throw new RdmaStartupException(
+                    origin.getPropertyName(),
+                    "Spring drops a * from a key.",
+                    "Give the entry a plain id, and set %s.<id>.pattern. Or write the id in brackets, like \"[quotes.*]\"."
+                            .formatted(prefix),
+                    null);
+        }
     }
 
     private static String declare(Map<String, String> names, List<String> parts) {

@@ -17,6 +17,7 @@ final class KnownKeys {
     static final KnownKeys ENDPOINT = new KnownKeys(RdmaProperties.Endpoint.class);
 
     static final KnownKeys REGION = new KnownKeys(RdmaProperties.Region.class);
+    static final KnownKeys TOPIC = new KnownKeys(RdmaProperties.Topic.class);
 
     private final Map<String, String> names = new LinkedHashMap<>();
     private final Set<String> lists = new HashSet<>();

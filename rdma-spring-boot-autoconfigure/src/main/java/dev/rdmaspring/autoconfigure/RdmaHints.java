@@ -66,7 +66,7 @@ final class RdmaHints implements BeanFactoryInitializationAotProcessor {
     /** Wrappers such as Message and Mono are never converted; what they hold is. */
     private void registerPayload(ReflectionHints hints, ResolvableType type) {
         String name = type.toClass().getName();
-        if (Stream.of("org.springframework.messaging.", "reactor.", "dev.rdmaspring.transport.")
+        if (Stream.of("org.springframework.messaging.", "reactor.", "dev.rdmaspring.transport.", "org.reactivestreams.")
                 .anyMatch(name::startsWith)) {
             Arrays.stream(type.getGenerics()).forEach(held -> registerPayload(hints, held));
         } else {

@@ -8,6 +8,7 @@ import dev.rdmaspring.transport.PortSpace;
 import dev.rdmaspring.transport.Provider;
 import dev.rdmaspring.transport.QpType;
 import dev.rdmaspring.transport.RoceMode;
+import dev.rdmaspring.transport.WhenSlow;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -92,6 +93,7 @@ public record RdmaProperties(
      * @param minRnrTimer Code of the pause before such a retry.
      * @param privateData What a raw endpoint sends while connecting or accepting: text, or hex digits after "hex:".
      * @param regions Memory offered to peers, by name.
+     * @param topics How topics are published, by id.
      */
     public record Endpoint(
             @Nullable String listen,
@@ -126,7 +128,8 @@ public record RdmaProperties(
             @Nullable Integer rnrRetryCount,
             @Nullable Integer minRnrTimer,
             @Nullable String privateData,
-            @DefaultValue Map<String, Region> regions) {
+            @DefaultValue Map<String, Region> regions,
+            @DefaultValue Map<String, Topic> topics) {
         /** Only the addresses, because the generated form would show the secret. */
         @Override
         public String toString() {
@@ -142,4 +145,16 @@ public record RdmaProperties(
      */
     public record Region(
             @Nullable DataSize size, @DefaultValue("read") List<Access> access) {}
+
+    /**
+     * How some topics are published.
+     *
+     * @param pattern Topics that this entry governs, where * is one segment and ** is any number. Defaults to the id.
+     * @param whenSlow What becomes of the messages for a subscriber that cannot keep up.
+     * @param retain Whether a new subscriber first gets each topic's last message.
+     */
+    public record Topic(
+            @Nullable String pattern,
+            @DefaultValue("wait") WhenSlow whenSlow,
+            @DefaultValue("false") boolean retain) {}
 }

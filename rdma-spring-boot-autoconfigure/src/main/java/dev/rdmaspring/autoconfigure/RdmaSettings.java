@@ -10,6 +10,8 @@ import dev.rdmaspring.transport.DeviceSettings;
 import dev.rdmaspring.transport.EndpointSettings;
 import dev.rdmaspring.transport.RdmaException;
 import dev.rdmaspring.transport.RegionSettings;
+import dev.rdmaspring.transport.TopicPattern;
+import dev.rdmaspring.transport.TopicSettings;
 import dev.rdmaspring.transport.TransportSettings;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -128,6 +130,9 @@ final class RdmaSettings implements RdmaEndpoints.Policy {
         to.regions(from.regions().entrySet().stream()
                 .map(entry -> region(prefix, entry.getKey(), entry.getValue()))
                 .toList());
+        to.topics(from.topics().entrySet().stream()
+                .map(entry -> topic(prefix, entry.getKey(), entry.getValue()))
+                .toList());
         set(from.maxConnections(), to::maxConnections);
         set(from.qpType(), to::qpType);
         set(from.connectTimeout(), to::connectTimeout);
@@ -153,6 +158,19 @@ final class RdmaSettings implements RdmaEndpoints.Policy {
             throw new RdmaStartupException(key, "The region has no size.", "Set one, such as 1MB.", null);
         }
         return new RegionSettings(name, bytes(key, size), Set.copyOf(region.access()));
+    }
+
+    private static TopicSettings topic(String prefix, String id, RdmaProperties.Topic topic) {
+        String pattern = topic.pattern() == null ? id : topic.pattern().strip();
+        try {
+            return new TopicSettings(TopicPattern.of(pattern), topic.whenSlow(), topic.retain());
+        } catch (IllegalArgumentException e) {
+            throw new RdmaStartupException(
+                    prefix + "topics." + id + ".pattern",
+                    String.valueOf(e.getMessage()),
+                    "Write it in quotes, like \"quotes.*\".",
+                    e);
+        }
     }
 
     private static byte[] privateData(String key, String text) {

@@ -2,8 +2,10 @@ package dev.rdmaspring.messaging;
 
 import dev.rdmaspring.messaging.internal.ConversionFailures;
 import dev.rdmaspring.messaging.internal.Payloads;
+import dev.rdmaspring.messaging.internal.StreamShape;
 import dev.rdmaspring.transport.Dispatch;
 import dev.rdmaspring.transport.RdmaBuffer;
+import dev.rdmaspring.transport.RdmaCaller;
 import dev.rdmaspring.transport.RdmaDelivery;
 import dev.rdmaspring.transport.RdmaPayload;
 import dev.rdmaspring.transport.RdmaPeer;
@@ -81,6 +83,10 @@ final class ListenerArguments {
         ResolvableType element = Payloads.resolve(
                         parameters[0].getGenericParameterType(), beanType(listener, validation.beans()))
                 .getGeneric();
+        if (StreamShape.of(element) != StreamShape.NONE) {
+            throw new IllegalArgumentException(
+                    "A batch holds messages, and no streams. Remove batch, and take one stream.");
+        }
         if (element.resolve() == null) {
             throw new IllegalArgumentException("Its List has no element type. Name one, such as List<byte[]>.");
         }
@@ -104,6 +110,8 @@ final class ListenerArguments {
                 extractors.add(ListenerHeaders.all(type));
             } else if (type == RdmaPeer.class) {
                 extractors.add(RdmaDelivery::peer);
+            } else if (type == RdmaCaller.class) {
+                extractors.add(RdmaDelivery::caller);
             } else if (RdmaPayload.class.isAssignableFrom(type)) {
                 extractors.add(borrowed(type, listener.dispatch()));
             } else {
@@ -111,7 +119,10 @@ final class ListenerArguments {
                     throw new IllegalArgumentException(
                             "It has two payload parameters. Keep one, and mark the others @Header or @Headers.");
                 }
-                extractors.add(validation.around(payload(listener, parameter, declared, codec), parameter));
+                extractors.add(
+                        StreamShape.of(declared) == StreamShape.NONE
+                                ? validation.around(payload(listener, parameter, declared, codec), parameter)
+                                : new ListenerInput(declared, codec, validation.check(parameter)));
             }
         }
         return extractors;

@@ -1,11 +1,17 @@
 package dev.rdmaspring.messaging;
 
+import dev.rdmaspring.messaging.internal.Payloads;
+import dev.rdmaspring.messaging.internal.StreamShape;
 import dev.rdmaspring.transport.Dispatch;
+import dev.rdmaspring.transport.TopicPattern;
 import java.lang.reflect.Method;
+import java.util.Arrays;
 import java.util.List;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.framework.AopProxyUtils;
+import org.springframework.core.annotation.AnnotatedMethod;
+import org.springframework.messaging.handler.annotation.Header;
 import org.springframework.util.ClassUtils;
 
 /**
@@ -13,6 +19,7 @@ import org.springframework.util.ClassUtils;
  *
  * @param bean what to call, which may be a proxy
  * @param method as the class behind any proxy declares it
+ * @param route or the pattern of its topics, if it subscribes
  * @param bounded whether the concurrency was set, and so also bounds unfinished results
  * @param batch the most messages for one call, or 0 if the method takes no batches
  */
@@ -22,6 +29,7 @@ record ListenerDefinition(
         String id,
         String endpoint,
         String route,
+        boolean subscribes,
         String group,
         int concurrency,
         boolean bounded,
@@ -29,6 +37,8 @@ record ListenerDefinition(
         boolean autoStartup,
         String errorHandler,
         int batch) {
+
+    private static final String STREAM_CONCURRENCY = "256";
 
     static ListenerDefinition of(
             Object bean,
@@ -40,6 +50,21 @@ record ListenerDefinition(
         String route = resolver.apply(listener.route());
         String id = resolver.apply(listener.id());
         String concurrency = resolver.apply(listener.concurrency());
+        String topic = resolver.apply(listener.topic()).strip();
+        String group = resolver.apply(listener.group());
+        if (!listener.topic().isEmpty()) {
+            TopicPattern unused = TopicPattern.of(topic);
+            if (!route.isEmpty() || !group.isEmpty()) {
+                throw new IllegalArgumentException("It has a topic, and so can have no route or group. Remove that.");
+            }
+            route = topic;
+            id = id.isEmpty() ? endpoint + "." + topic + "." + method.getName() : id;
+        }
+        if (concurrency.isBlank()
+                && group.isEmpty()
+                && inputOf(method, AopProxyUtils.ultimateTargetClass(bean)).blocks()) {
+            concurrency = STREAM_CONCURRENCY;
+        }
         String batch = resolver.apply(listener.batch());
         String autoStartup = resolver.apply(listener.autoStartup()).strip();
         if (!autoStartup.matches("(?i)true|false")) {
@@ -51,13 +76,28 @@ record ListenerDefinition(
                 id.isEmpty() ? endpoint + "." + (route.isEmpty() ? "*" : route) : id,
                 endpoint,
                 route,
-                resolver.apply(listener.group()),
+                !topic.isEmpty(),
+                group,
                 concurrency.isBlank() ? 1 : count("concurrency", concurrency),
                 !concurrency.isBlank(),
                 listener.dispatch(),
                 Boolean.parseBoolean(autoStartup),
                 resolver.apply(listener.errorHandler()).strip(),
                 batch.isBlank() ? 0 : count("batch", batch));
+    }
+
+    /** The shape of the stream that it takes, if any. */
+    StreamShape input() {
+        return inputOf(method, beanType());
+    }
+
+    private static StreamShape inputOf(Method method, Class<?> beanType) {
+        return Arrays.stream(new AnnotatedMethod(method).getMethodParameters())
+                .filter(parameter -> !parameter.hasParameterAnnotation(Header.class))
+                .map(parameter -> StreamShape.of(Payloads.resolve(parameter.getGenericParameterType(), beanType)))
+                .filter(shape -> shape != StreamShape.NONE)
+                .findFirst()
+                .orElse(StreamShape.NONE);
     }
 
     private static int count(String attribute, String text) {
@@ -81,6 +121,6 @@ record ListenerDefinition(
 
     /** Equal for the listeners that share a lane. */
     List<String> laneKey() {
-        return List.of(endpoint, group, group.isEmpty() ? route : "");
+        return subscribes ? List.of(id) : List.of(endpoint, group, group.isEmpty() ? route : "");
     }
 }

@@ -9,6 +9,7 @@ import org.jspecify.annotations.Nullable;
 /** Runs a listener for each message. */
 final class ListenerHandler implements RdmaHandler {
     private final ListenerMethod method;
+    private final boolean returnsStream;
     private final ListenerOutcomes outcomes;
     private final @Nullable ListenerRecovery recovery;
     private final ListenerTracing tracing;
@@ -16,11 +17,13 @@ final class ListenerHandler implements RdmaHandler {
 
     ListenerHandler(
             ListenerMethod method,
+            boolean returnsStream,
             ListenerOutcomes outcomes,
             @Nullable ListenerRecovery recovery,
             ListenerTracing tracing,
             ThreadState threadState) {
         this.method = method;
+        this.returnsStream = returnsStream;
         this.outcomes = outcomes;
         this.recovery = recovery;
         this.tracing = tracing;
@@ -42,6 +45,10 @@ final class ListenerHandler implements RdmaHandler {
     }
 
     private void handle(RdmaDelivery delivery) {
+        if (returnsStream && !delivery.kind().receivesStream()) {
+            outcomes.fail(delivery, new ListenerArguments.Mismatch(null, ListenerOutcomes.UNWANTED_STREAM));
+            return;
+        }
         Object result;
         try {
             result = method.invoke(delivery);
@@ -60,7 +67,7 @@ final class ListenerHandler implements RdmaHandler {
             later.follow(result);
             follow(delivery, later);
         } else {
-            outcomes.finish(delivery, result, delivery.wantsReply());
+            outcomes.finish(delivery, result, delivery.kind(), outcomes.streamContextOf(delivery));
         }
     }
 

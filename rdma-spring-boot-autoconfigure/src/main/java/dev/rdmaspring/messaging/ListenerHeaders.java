@@ -49,10 +49,12 @@ final class ListenerHeaders {
             throw new IllegalArgumentException(
                     "Header '%s' is optional but primitive. Box it, or give it a defaultValue.".formatted(name));
         }
-        boolean route = name.equals(RdmaHeaders.ROUTE);
+        boolean added = WireHeaders.isAdded(name);
         return delivery -> {
-            String text = route ? delivery.route() : delivery.headers().getOrDefault(name, fallback);
-            Object value = converter.apply(text);
+            String text = added
+                    ? WireHeaders.added(name, delivery)
+                    : delivery.headers().get(name);
+            Object value = converter.apply(text != null ? text : fallback);
             if (value == null && required) {
                 throw new Mismatch(null, "The listener needs the header '%s'.".formatted(name));
             }

@@ -1,10 +1,13 @@
 package dev.rdmaspring.messaging;
 
+import dev.rdmaspring.messaging.internal.StreamShape;
 import dev.rdmaspring.transport.Dispatch;
 import dev.rdmaspring.transport.LaneSettings;
 import dev.rdmaspring.transport.RdmaEndpoint;
 import dev.rdmaspring.transport.RdmaHandler;
 import dev.rdmaspring.transport.RdmaLane;
+import dev.rdmaspring.transport.RdmaStreamHandler;
+import dev.rdmaspring.transport.RdmaSubscription;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
@@ -48,8 +51,15 @@ final class ListenerLanes {
                 .toList();
         List<RdmaListenerContainer> containers = new ArrayList<>();
         for (Plan plan : plans) {
-            RdmaLane lane = blaming(plan.members().get(0), () -> plan.endpoint().lane(plan.settings()));
-            plan.members().forEach(member -> containers.add(new RdmaListenerContainer(member, lane)));
+            ListenerDefinition first = plan.members().get(0);
+            if (first.subscribes()) {
+                RdmaSubscription subscription =
+                        blaming(first, () -> plan.endpoint().subscribe(plan.settings()));
+                containers.add(new RdmaListenerContainer(first, subscription.lane(), subscription));
+            } else {
+                RdmaLane lane = blaming(first, () -> plan.endpoint().lane(plan.settings()));
+                plan.members().forEach(member -> containers.add(new RdmaListenerContainer(member, lane, null)));
+            }
         }
         return containers;
     }
@@ -99,11 +109,13 @@ final class ListenerLanes {
         ListenerTracing tracing = new ListenerTracing(endpoints, listener);
         if (listener.batch() == 0) {
             ListenerMethod method = ListenerMethod.single(listener, ListenerArguments.of(listener, codec, validation));
-            return new ListenerHandler(method, outcomes, recovery, tracing, threadState);
+            RdmaHandler handler = new ListenerHandler(
+                    method, ListenerSignature.returnsStream(listener), outcomes, recovery, tracing, threadState);
+            return listener.input() == StreamShape.NONE ? handler : (RdmaStreamHandler) handler::onMessage;
         }
         ListenerArguments.Extractor element = ListenerArguments.element(listener, codec, validation);
         ListenerMethod method = ListenerMethod.batch(listener);
-        ListenerBatchHandler.Call call = (payloads, deliveries) -> method.invokeBatch(payloads);
+        ListenerBatchHandler.Call call = (payloads, deliveries) -> method.invokeBatch(payloads, deliveries);
         if (TRANSACTIONS) {
             call = TransactionalBatch.around(call, listener, outcomes, context);
         }

@@ -1,13 +1,16 @@
 package dev.rdmaspring.messaging;
 
 import dev.rdmaspring.messaging.ListenerArguments.Extractor;
+import dev.rdmaspring.transport.RdmaCaller;
 import dev.rdmaspring.transport.RdmaDelivery;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
+import java.time.Duration;
 import java.util.Arrays;
+import java.util.Comparator;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.support.AopUtils;
@@ -45,12 +48,26 @@ final class ListenerMethod {
     /** Returns the listener's result, and throws what it throws or a {@link ListenerArguments.Mismatch}. */
     @Nullable
     Object invoke(RdmaDelivery delivery) throws Throwable {
-        return (Object) handle.invokeExact(delivery);
+        InheritedDeadline deadline = InheritedDeadline.ofThisThread();
+        Object earlier = deadline.swap(delivery);
+        try {
+            return (Object) handle.invokeExact(delivery);
+        } finally {
+            deadline.swap(earlier);
+        }
     }
 
+    /** Its calls have as long as the most patient of its senders. */
     @Nullable
-    Object invokeBatch(List<?> batch) throws Throwable {
-        return (Object) handle.invokeExact((Object) batch);
+    Object invokeBatch(List<?> batch, List<RdmaDelivery> deliveries) throws Throwable {
+        InheritedDeadline deadline = InheritedDeadline.ofThisThread();
+        RdmaCaller latest = new BatchCaller(deliveries);
+        Object earlier = deadline.swap(latest);
+        try {
+            return (Object) handle.invokeExact((Object) batch);
+        } finally {
+            deadline.swap(earlier);
+        }
     }
 
     private static MethodHandle bind(ListenerDefinition listener) {
@@ -89,5 +106,21 @@ final class ListenerMethod {
                 .findFirst()
                 .orElseThrow(() -> new IllegalArgumentException("Its bean is behind a proxy whose interfaces do not"
                         + " declare it. Add it to one of them, or proxy the class with proxyTargetClass."));
+    }
+
+    /** Valid only during the call. */
+    private record BatchCaller(List<RdmaDelivery> deliveries) implements RdmaCaller {
+        @Override
+        public Duration timeLeft() {
+            return deliveries.stream()
+                    .map(RdmaDelivery::timeLeft)
+                    .max(Comparator.naturalOrder())
+                    .orElseThrow();
+        }
+
+        @Override
+        public boolean isGone() {
+            return deliveries.stream().allMatch(RdmaDelivery::isAbandoned);
+        }
     }
 }

@@ -5,12 +5,18 @@ import dev.rdmaspring.messaging.internal.EncodedPayload;
 import dev.rdmaspring.messaging.internal.PayloadEncoder;
 import dev.rdmaspring.messaging.internal.Payloads;
 import dev.rdmaspring.messaging.internal.RefusedTypeException;
+import dev.rdmaspring.messaging.internal.StreamSource;
 import dev.rdmaspring.transport.RdmaBuffer;
+import dev.rdmaspring.transport.RdmaCall;
 import dev.rdmaspring.transport.RdmaDelivery;
 import dev.rdmaspring.transport.RdmaEndpoint;
 import dev.rdmaspring.transport.RdmaResponder;
+import dev.rdmaspring.transport.RdmaSendException;
+import dev.rdmaspring.transport.RdmaStream;
 import dev.rdmaspring.transport.Reason;
+import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -19,6 +25,9 @@ import org.springframework.core.ResolvableType;
 
 /** Turns a listener's result or exception into the sender's outcome. */
 final class ListenerOutcomes {
+    static final String UNWANTED_STREAM =
+            "The listener answers with a stream, and the call takes one reply or none. Use requestStream, or take the reply as an InputStream.";
+
     private final String id;
     private final RdmaEndpoint endpoint;
     private final PayloadEncoder encoder;
@@ -65,13 +74,25 @@ final class ListenerOutcomes {
         return whole;
     }
 
-    static Map<String, Object> reactorContextOf(RdmaDelivery delivery) {
+    private static Map<String, Object> reactorContextOf(RdmaDelivery delivery) {
+        Map<String, Object> context = new HashMap<>(traceContextOf(delivery));
+        context.put(InheritedDeadline.KEY, delivery.caller());
+        return context;
+    }
+
+    /** Reactor's context for a {@code Flux} that is the result, if there can be one. */
+    Map<String, Object> streamContextOf(RdmaDelivery delivery) {
+        return delivery.kind().receivesStream() ? reactorContextOf(delivery) : Map.of();
+    }
+
+    static Map<String, Object> traceContextOf(RdmaDelivery delivery) {
         return delivery instanceof TracedDelivery traced ? traced.reactorContext() : Map.of();
     }
 
     /** Finishes when the result has completed, and cancels it if the sender stops waiting first. */
     void answer(RdmaDelivery delivery, AsyncResult result) {
-        boolean wantsReply = delivery.wantsReply();
+        RdmaCall.Kind kind = delivery.kind();
+        Map<String, Object> context = streamContextOf(delivery);
         boolean pending = !result.isDone();
         RdmaResponder responder = pending ? delivery.defer() : delivery;
         if (pending) {
@@ -81,15 +102,25 @@ final class ListenerOutcomes {
             if (failure != null) {
                 fail(responder, failure);
             } else {
-                finish(responder, value, wantsReply);
+                finish(responder, value, kind, context);
             }
         });
     }
 
     /** Replies with the result if that is wanted. An {@code RdmaBuffer} in it is closed in any case. */
-    void finish(RdmaResponder responder, @Nullable Object result, boolean wantsReply) {
+    void finish(RdmaResponder responder, @Nullable Object result, RdmaCall.Kind kind, Map<String, Object> context) {
         Object value = AsyncResult.withoutOptional(result);
-        if (value == null || !wantsReply) {
+        try {
+            StreamSource source = value == null ? null : encoder.sourceOf(value);
+            if (source != null) {
+                stream(responder, source, kind, context);
+                return;
+            }
+        } catch (IOException | RuntimeException e) {
+            fail(responder, e);
+            return;
+        }
+        if (value == null || kind == RdmaCall.Kind.SEND || kind == RdmaCall.Kind.PUBLISH) {
             responder.complete();
             Buffers.discard(value);
             return;
@@ -113,6 +144,26 @@ final class ListenerOutcomes {
                 buffer.close();
             }
         }
+    }
+
+    private void stream(RdmaResponder responder, StreamSource source, RdmaCall.Kind kind, Map<String, Object> context)
+            throws IOException {
+        if (!kind.receivesStream() || !source.headers().isEmpty()) {
+            source.discard();
+            throw new Unsendable(
+                    Reason.CONVERSION,
+                    kind.receivesStream()
+                            ? "The listener's stream is in a Message with headers, which only its items can have."
+                            : UNWANTED_STREAM,
+                    null);
+        }
+        source.open();
+        RdmaStream stream = responder.acceptStream();
+        source.writeTo(
+                stream,
+                endpoint,
+                context,
+                failure -> fail(responder instanceof TracedResponder ? responder : stream, failure));
     }
 
     /** Returns what stands for this value in {@link #finish}, which then cannot fail; or the exception for {@link #fail}. */
@@ -179,7 +230,12 @@ final class ListenerOutcomes {
     }
 
     /** Only text that we or an {@link RdmaListenerException} wrote goes to the sender as it is. */
-    private void report(RdmaResponder responder, Throwable failure) {
+    private void report(RdmaResponder responder, Throwable thrown) {
+        // An item of the input that does not convert is the caller's fault, whoever passes that on.
+        Throwable failure =
+                thrown instanceof RdmaSendException && thrown.getCause() instanceof ListenerArguments.Mismatch mismatch
+                        ? mismatch
+                        : thrown;
         try {
             if (failure instanceof RdmaListenerException refusal) {
                 responder.fail(Reason.LISTENER, refusal.errorCode(), String.valueOf(refusal.getMessage()));

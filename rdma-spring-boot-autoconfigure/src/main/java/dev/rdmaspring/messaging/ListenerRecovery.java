@@ -1,6 +1,7 @@
 package dev.rdmaspring.messaging;
 
 import dev.rdmaspring.messaging.internal.WireHeaders;
+import dev.rdmaspring.transport.RdmaCall;
 import dev.rdmaspring.transport.RdmaDelivery;
 import dev.rdmaspring.transport.RdmaResponder;
 import java.time.Duration;
@@ -53,7 +54,7 @@ final class ListenerRecovery {
     private final class Attempts {
         private final RdmaDelivery delivery;
         private final RdmaResponder responder;
-        private final boolean wantsReply;
+        private final RdmaCall.Kind kind;
         private final Call call;
         private final CompletableFuture<?> turn;
         private final CompletableFuture<@Nullable Void> ended = new CompletableFuture<>();
@@ -71,7 +72,7 @@ final class ListenerRecovery {
             this.hadCompany = hadCompany;
             latest = first;
             responder = delivery.deferInOrder();
-            wantsReply = delivery.wantsReply();
+            kind = delivery.kind();
             timeAtStart = delivery.timeLeft();
         }
 
@@ -91,7 +92,7 @@ final class ListenerRecovery {
 
         private void onResult(@Nullable Object value, @Nullable Throwable failure) {
             if (failure == null) {
-                outcomes.finish(responder, value, wantsReply);
+                outcomes.finish(responder, value, kind, outcomes.streamContextOf(delivery));
                 ended.complete(null);
             } else if (isFinal(failure)) {
                 fail(failure);
@@ -174,7 +175,7 @@ final class ListenerRecovery {
                             failed.peer(),
                             failure,
                             count)),
-                    new AsyncResult(ListenerOutcomes.reactorContextOf(delivery), null, false, false));
+                    new AsyncResult(ListenerOutcomes.traceContextOf(delivery), null, false, false));
         }
 
         private void run(Call step, AsyncResult result) {

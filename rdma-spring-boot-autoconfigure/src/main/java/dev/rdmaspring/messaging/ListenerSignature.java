@@ -1,6 +1,8 @@
 package dev.rdmaspring.messaging;
 
 import dev.rdmaspring.messaging.internal.Payloads;
+import dev.rdmaspring.messaging.internal.StreamShape;
+import dev.rdmaspring.transport.Dispatch;
 import java.lang.annotation.Annotation;
 import java.lang.reflect.Method;
 import java.util.Arrays;
@@ -48,13 +50,36 @@ final class ListenerSignature {
             }
         }
         Class<?> result = unwrap(returnType(listener)).toClass();
-        checkValue(result);
+        checkStreams(listener);
+        if (!returnsStream(listener)) {
+            checkValue(result);
+        }
         if (listener.batch() > 0) {
             if (result != void.class && result != Void.class && !List.class.isAssignableFrom(result)) {
                 throw new IllegalArgumentException(
                         "A batch listener returns nothing, or a List with a result for each message.");
             }
             checkValue(valueType(listener).toClass());
+        }
+    }
+
+    static boolean returnsStream(ListenerDefinition listener) {
+        return StreamShape.of(valueType(listener)) != StreamShape.NONE;
+    }
+
+    private static void checkStreams(ListenerDefinition listener) {
+        StreamShape input = listener.input();
+        if ((listener.subscribes() || listener.batch() > 0) && (input != StreamShape.NONE || returnsStream(listener))) {
+            throw new IllegalArgumentException(
+                    "A listener of a topic or of batches has messages, and no streams. Take and return values.");
+        }
+        if (input.blocks() && listener.dispatch() == Dispatch.INLINE) {
+            throw new IllegalArgumentException(
+                    "Reading its input may block, which an INLINE listener must not. Take a Flux or a Flow.Publisher, or use WORKER dispatch.");
+        }
+        if (input != StreamShape.NONE && !listener.errorHandler().isEmpty()) {
+            throw new IllegalArgumentException(
+                    "Its input can be read only once, so no error handler could retry or recover it. Remove errorHandler.");
         }
     }
 
@@ -66,7 +91,8 @@ final class ListenerSignature {
     private static void checkValue(Class<?> type) {
         if (isForeignAsync(type) || Future.class.isAssignableFrom(type)) {
             throw new IllegalArgumentException(
-                    "It returns a %s. Return a value, a CompletableFuture or a Mono.".formatted(type.getSimpleName()));
+                    "It returns a %s. Return a value, a CompletableFuture, a Mono, a Flux or a Stream."
+                            .formatted(type.getSimpleName()));
         }
     }
 

@@ -9,6 +9,7 @@ import java.util.Arrays;
 import java.util.Collection;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -39,20 +40,33 @@ final class ListenerValidation {
 
     /** The same extractor if the parameter asks for no validation. */
     Extractor around(Extractor payload, MethodParameter parameter) {
+        Consumer<@Nullable Object> check = find(parameter);
+        return check == null
+                ? payload
+                : delivery -> {
+                    Object value = payload.extract(delivery);
+                    check.accept(value);
+                    return value;
+                };
+    }
+
+    /** Throws for a value that breaks the parameter's rules, if it has any. */
+    Consumer<Object> check(MethodParameter parameter) {
+        Consumer<@Nullable Object> check = find(parameter);
+        return check == null ? value -> {} : check::accept;
+    }
+
+    private @Nullable Consumer<@Nullable Object> find(MethodParameter parameter) {
         for (Annotation annotation : parameter.getParameterAnnotations()) {
             Object[] hints = ValidationAnnotationUtils.determineValidationHints(annotation);
             if (hints != null) {
                 Class<?>[] groups =
                         Arrays.stream(hints).filter(Class.class::isInstance).toArray(Class<?>[]::new);
                 Checker rules = checker();
-                return delivery -> {
-                    Object value = payload.extract(delivery);
-                    rules.check(value, groups);
-                    return value;
-                };
+                return value -> rules.check(value, groups);
             }
         }
-        return payload;
+        return null;
     }
 
     private synchronized Checker checker() {

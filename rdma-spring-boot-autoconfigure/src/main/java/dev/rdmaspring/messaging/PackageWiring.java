@@ -60,4 +60,9 @@ final class PackageWiring extends Wiring {
     public UnaryOperator<Object> preparePayloadType(RdmaTemplate template, Type type) {
         return template.preparePayloadType(type);
     }
+
+    @Override
+    public RdmaSender topicSender(RdmaTemplate template, String endpoint, String topic) {
+        return template.topicSender(endpoint, topic);
+    }
 }

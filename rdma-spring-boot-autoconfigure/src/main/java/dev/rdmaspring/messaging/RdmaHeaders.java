@@ -10,6 +10,12 @@ public final class RdmaHeaders {
     /** The route that the sender named. The receiver adds it; it never travels as a header. */
     public static final String ROUTE = "rdma_route";
 
+    /** The topic that a message was published to. The receiver adds it. */
+    public static final String TOPIC = "rdma_topic";
+
+    /** How many messages the subscription has missed just before this one, or -1 if nobody knows. The receiver adds it after a gap. */
+    public static final String MISSED = "rdma_missed";
+
     /** A raw message's immediate data, as an unsigned 32-bit number. */
     public static final String IMMEDIATE = RdmaCall.IMMEDIATE_HEADER;
 

@@ -12,7 +12,8 @@ import java.lang.annotation.Target;
  * Hands the messages of one route to a method of a bean. The method's result is the reply.
  *
  * <p>The method may take the payload or a {@code Message} of it, {@code @Header} and {@code @Headers} parameters, and
- * the {@code RdmaPeer} that sent it. Text attributes may hold {@code ${...}} placeholders.
+ * the {@code RdmaPeer} that sent it, and the {@code RdmaCaller} that waits for it. The payload and the result may be streams: a {@code Flux},
+ * {@code Stream}, {@code Flow.Publisher}, {@code InputStream}, {@code Resource} or {@code Path}. Text attributes may hold {@code ${...}} placeholders.
  */
 @Documented
 @Repeatable(RdmaListener.List.class)
@@ -26,7 +27,16 @@ public @interface RdmaListener {
     /** The route that senders name. With none, the listener takes what no other on its endpoint takes. */
     String route() default "";
 
-    /** The id of the listener's container. By default {@code <endpoint>.<route>}, with {@code *} for no route. */
+    /**
+     * In place of a route, the topics to subscribe to, such as {@code quotes.*}. A {@code *} is one segment, and {@code **} any number. The
+     * header {@link RdmaHeaders#TOPIC} names each message's own.
+     */
+    String topic() default "";
+
+    /**
+     * The id of the listener's container. By default {@code <endpoint>.<route>}, with {@code *} for no route, or
+     * {@code <endpoint>.<topic>.<method>}.
+     */
     String id() default "";
 
     /** Listeners that name one group share one order and one window, and must agree on concurrency and dispatch. */
@@ -35,7 +45,7 @@ public @interface RdmaListener {
     /**
      * How many calls may be unfinished at once, asynchronous results included. Above 1, only messages that share the
      * {@code rdma_key} header keep order. Left unset, the method runs once at a time, and its asynchronous results overlap
-     * unless they share a key.
+     * unless they share a key. A method that waits on its input stream runs up to 256 times at once, so that a slow caller holds up no other.
      */
     String concurrency() default "";
 

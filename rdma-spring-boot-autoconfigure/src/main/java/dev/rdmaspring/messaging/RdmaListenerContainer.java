@@ -1,9 +1,11 @@
 package dev.rdmaspring.messaging;
 
 import dev.rdmaspring.transport.RdmaLane;
+import dev.rdmaspring.transport.RdmaSubscription;
 import dev.rdmaspring.transport.Timing;
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 
 /** One {@link RdmaListener} method at run time. While it is stopped or paused its messages wait, within their deadlines, and so do those of its group that come after one of them in the order. Thread-safe. */
 public final class RdmaListenerContainer {
@@ -21,10 +23,12 @@ public final class RdmaListenerContainer {
 
     private final ListenerDefinition listener;
     private final RdmaLane lane;
+    private final @Nullable RdmaSubscription subscription;
     private boolean started;
     private boolean paused;
 
-    RdmaListenerContainer(ListenerDefinition listener, RdmaLane lane) {
+    RdmaListenerContainer(ListenerDefinition listener, RdmaLane lane, @Nullable RdmaSubscription subscription) {
+        this.subscription = subscription;
         this.listener = listener;
         this.lane = lane;
         set(listener.autoStartup(), false);
@@ -38,6 +42,11 @@ public final class RdmaListenerContainer {
     public String endpoint() {
         return listener.endpoint();
     }
+    /** Whether its {@link #route()} is the pattern of the topics that it subscribes to. */
+    public boolean subscribes() {
+        return listener.subscribes();
+    }
+
     /** Its route; empty for a listener that takes what no other takes. */
     public String route() {
         return listener.route();
@@ -118,6 +127,13 @@ public final class RdmaListenerContainer {
 
     ListenerDefinition definition() {
         return listener;
+    }
+
+    /** A subscription that outlived its context would hold up publishers for good. */
+    void unsubscribe() {
+        if (subscription != null) {
+            subscription.close();
+        }
     }
 
     void open() {

@@ -136,7 +136,10 @@ public class RdmaListenerRegistry
                 .toList();
         List<ListenerDefinition> all =
                 Stream.concat(existing.stream(), listeners.stream()).toList();
-        refuseTwins(all, each -> List.of(each.endpoint(), each.route()), "endpoint and route");
+        refuseTwins(
+                all.stream().filter(each -> !each.subscribes()).toList(),
+                each -> List.of(each.endpoint(), each.route()),
+                "endpoint and route");
         refuseTwins(all, ListenerDefinition::id, "id");
         for (ListenerDefinition listener : listeners) {
             if (existing.stream().anyMatch(each -> each.laneKey().equals(listener.laneKey()))) {
@@ -192,6 +195,7 @@ public class RdmaListenerRegistry
     @Override
     public void destroy() {
         endpoints.forget(removals);
+        containers().forEach(RdmaListenerContainer::unsubscribe);
     }
 
     @Override

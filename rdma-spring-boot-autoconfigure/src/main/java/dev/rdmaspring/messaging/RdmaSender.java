@@ -1,16 +1,20 @@
 package dev.rdmaspring.messaging;
 
 import dev.rdmaspring.messaging.internal.WireHeaders;
+import dev.rdmaspring.transport.Quorum;
 import dev.rdmaspring.transport.RdmaCall;
 import dev.rdmaspring.transport.RdmaEndpoint;
 import dev.rdmaspring.transport.RdmaPeer;
 import java.lang.reflect.Type;
 import java.net.InetSocketAddress;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Flow;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.ParameterizedTypeReference;
 import org.springframework.messaging.converter.MessageConversionException;
@@ -23,11 +27,15 @@ public final class RdmaSender {
     private final Calls send;
     private final Calls request;
 
-    RdmaSender(RdmaTemplate template, RdmaEndpoint endpoint, RdmaCall send, RdmaCall request) {
+    /** How many owners of the key its calls to all reach, or 0 for every peer. */
+    private final int owners;
+
+    RdmaSender(RdmaTemplate template, RdmaEndpoint endpoint, Calls send, Calls request, int owners) {
+        this.owners = owners;
         this.template = template;
         this.endpoint = endpoint;
-        this.send = Calls.of(send);
-        this.request = Calls.of(request);
+        this.send = send;
+        this.request = request;
     }
 
     /**
@@ -66,7 +74,29 @@ public final class RdmaSender {
 
     /** Failing at once with {@code BACK_PRESSURE} when there is no room, on any thread. */
     public RdmaSender withoutBlocking() {
-        return new RdmaSender(template, endpoint, send.immediate(), request.immediate());
+        return new RdmaSender(template, endpoint, Calls.of(send.immediate()), Calls.of(request.immediate()), owners);
+    }
+
+    /** With its whole timeout even inside a listener, whose calls otherwise end by that listener's own deadline. */
+    public RdmaSender withoutInheritedDeadline() {
+        return with(call -> call.within(InheritedDeadline.NONE));
+    }
+
+    /**
+     * With "all" standing for the first so many owners of the {@link #key}, in order and whether they are up or not. The endpoint's
+     * {@code balance} must be {@code key-hash}.
+     */
+    public RdmaSender owners(int count) {
+        if (count < 1) {
+            throw new IllegalArgumentException("A key cannot have %d owners. Ask for at least 1.".formatted(count));
+        }
+        return new RdmaSender(template, endpoint, send, request, count);
+    }
+
+    /** Whom a call to all would reach now, in order, under the names that its results would have. */
+    public List<String> recipients() {
+        RdmaCall call = send.usual();
+        return List.copyOf((owners == 0 ? endpoint.toAll(call) : endpoint.toOwners(call, owners)).keySet());
     }
 
     /** The same options, with results as {@code Mono} and {@code Flux}. Needs Reactor. */
@@ -102,17 +132,82 @@ public final class RdmaSender {
 
     /** As {@link RdmaTemplate#send}. */
     public CompletableFuture<Void> send(Object payload) {
-        return template.send(endpoint, send.forThisThread(), payload);
+        return template.send(endpoint, forOne(send), payload);
     }
 
     /** As {@link RdmaTemplate#request}. */
     public <T> CompletableFuture<T> request(Object payload, Class<T> replyType) {
-        return template.request(endpoint, request.forThisThread(), payload, replyType);
+        return template.request(endpoint, forOne(request), payload, replyType);
     }
 
     /** As {@link RdmaTemplate#request}, for a generic type. */
     public <T> CompletableFuture<T> request(Object payload, ParameterizedTypeReference<T> replyType) {
-        return template.request(endpoint, request.forThisThread(), payload, replyType.getType());
+        return template.request(endpoint, forOne(request), payload, replyType.getType());
+    }
+
+    /**
+     * Opens a stream, and returns the listener's items for a thread that waits for them. Close the result. If the payload is a stream too, both
+     * flow at once. A failure is thrown as an {@link RdmaSendException}, after the items before it.
+     */
+    public <T> Stream<T> requestStream(Object payload, Class<T> itemType) {
+        return template.streams.items(endpoint, forOne(request), payload, itemType);
+    }
+
+    /** As {@link #requestStream(Object, Class)}, for a generic type. */
+    public <T> Stream<T> requestStream(Object payload, ParameterizedTypeReference<T> itemType) {
+        return template.streams.items(endpoint, forOne(request), payload, itemType.getType());
+    }
+
+    /** As {@link #requestStream(Object, Class)}, with a stream for each subscriber. Subscribing never waits for room. */
+    public <T> Flow.Publisher<T> requestPublisher(Object payload, Class<T> itemType) {
+        return requestPublisher(payload, ParameterizedTypeReference.forType(itemType));
+    }
+
+    /** As {@link #requestPublisher(Object, Class)}, for a generic type. */
+    public <T> Flow.Publisher<T> requestPublisher(Object payload, ParameterizedTypeReference<T> itemType) {
+        return template.streams.publisher(endpoint, forOne(Calls.of(request.immediate())), payload, itemType.getType());
+    }
+
+    <T> Flow.Publisher<T> openPublisher(Object payload, Type itemType) {
+        return template.streams.openPublisher(endpoint, forOne(request), payload, itemType);
+    }
+
+    private RdmaCall forOne(Calls calls) {
+        if (owners > 0) {
+            throw new IllegalStateException(
+                    "This sender is for the owners of a key. Use a call to all, or to a quorum.");
+        }
+        return calls.forThisThread();
+    }
+
+    /**
+     * Sends to all, and completes when so many listeners have finished. The other messages run on.
+     *
+     * @return fails with a {@link QuorumException} as soon as too few are left
+     */
+    public CompletableFuture<Quorum<Void>> sendToQuorum(int needed, Object payload) {
+        return Quorum.of(checkQuorum(needed), sendToAll(payload));
+    }
+
+    /** As {@link #sendToQuorum}, with the first so many replies. */
+    public <T> CompletableFuture<Quorum<T>> requestFromQuorum(int needed, Object payload, Class<T> replyType) {
+        return Quorum.of(checkQuorum(needed), requestFromAll(payload, replyType));
+    }
+
+    /** As {@link #requestFromQuorum(int, Object, Class)}, for a generic type. */
+    public <T> CompletableFuture<Quorum<T>> requestFromQuorum(
+            int needed, Object payload, ParameterizedTypeReference<T> replyType) {
+        return Quorum.of(checkQuorum(needed), requestFromAll(payload, replyType));
+    }
+
+    /** Before anything is sent. */
+    private int checkQuorum(int needed) {
+        if (needed < 1 || (owners > 0 && needed > owners)) {
+            throw new IllegalArgumentException(
+                    "A quorum of %d can never be reached. Ask for at least 1, and for no more than the owners."
+                            .formatted(needed));
+        }
+        return needed;
     }
 
     /**
@@ -141,10 +236,15 @@ public final class RdmaSender {
         if (call.peer() != null || call.address() != null) {
             throw new IllegalStateException("This sender is for one peer or address. To reach all peers, choose none.");
         }
-        return template.exchangeWithAll(endpoint, call, payload, replyType);
+        return template.exchangeWithAll(endpoint, call, owners, payload, replyType);
     }
 
     private RdmaSender with(UnaryOperator<RdmaCall> option) {
-        return new RdmaSender(template, endpoint, option.apply(send.usual()), option.apply(request.usual()));
+        return new RdmaSender(
+                template,
+                endpoint,
+                Calls.of(option.apply(send.usual())),
+                Calls.of(option.apply(request.usual())),
+                owners);
     }
 }

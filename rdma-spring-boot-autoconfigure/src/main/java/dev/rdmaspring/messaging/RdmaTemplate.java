@@ -4,15 +4,19 @@ import dev.rdmaspring.messaging.internal.ConversionFailures;
 import dev.rdmaspring.messaging.internal.EncodedPayload;
 import dev.rdmaspring.messaging.internal.PayloadEncoder;
 import dev.rdmaspring.messaging.internal.Payloads;
+import dev.rdmaspring.messaging.internal.StreamShape;
 import dev.rdmaspring.messaging.internal.Text;
 import dev.rdmaspring.transport.Framing;
+import dev.rdmaspring.transport.LaneSettings;
 import dev.rdmaspring.transport.Outcome;
 import dev.rdmaspring.transport.RdmaBuffer;
 import dev.rdmaspring.transport.RdmaCall;
 import dev.rdmaspring.transport.RdmaEndpoint;
+import dev.rdmaspring.transport.RdmaHandler;
 import dev.rdmaspring.transport.RdmaPayload;
 import dev.rdmaspring.transport.RdmaReply;
 import dev.rdmaspring.transport.RdmaSendException;
+import dev.rdmaspring.transport.RdmaSubscription;
 import dev.rdmaspring.transport.Reason;
 import java.lang.reflect.Type;
 import java.nio.ByteBuffer;
@@ -22,6 +26,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
@@ -34,19 +39,26 @@ import org.springframework.core.ResolvableType;
  * <p>A payload may be a {@code Message}, which carries headers. It has been copied when a call returns, unless it is an
  * {@link RdmaBuffer}. A reply that is taken as an {@code RdmaBuffer} is the caller's to close.
  *
+ * <p>A {@code Path}, {@code Resource}, {@code InputStream}, {@code Stream}, {@code Flux} or {@code Flow.Publisher} travels as a stream, and may
+ * have any length. The first three can be the type of a reply too. The caller closes an {@code InputStream} that it gets, and deletes or moves
+ * a {@code Path}. For a stream, {@code request-timeout} bounds only the opening.
+ *
  * <p>A future fails with an {@link RdmaSendException}, at the latest after the endpoint's {@code request-timeout}.
  * Cancelling it withdraws the message unless a listener has started on it. No call waits for room on one of Reactor's
  * non-blocking threads.
  */
 public class RdmaTemplate {
     private static final int CACHED_ROUTES = 1024;
-    private static final String NULL_PAYLOAD = "The payload is null. To send nothing, pass an empty byte[].";
+    static final String NULL_PAYLOAD = "The payload is null. To send nothing, pass an empty byte[].";
+
+    final StreamCalls streams;
 
     private final RdmaEndpoints endpoints;
     private final PayloadCodec codec;
     private final PayloadEncoder encoder;
     private final Map<String, Calls> sends = new ConcurrentHashMap<>();
     private final Map<String, Calls> requests = new ConcurrentHashMap<>();
+    private final Map<String, Calls> topics = new ConcurrentHashMap<>();
     private final Map<Type, Function<RdmaReply, @Nullable Object>> decoders = new ConcurrentHashMap<>();
     private final FailureLog log = new FailureLog(RdmaTemplate.class);
 
@@ -55,6 +67,7 @@ public class RdmaTemplate {
         this.endpoints = endpoints;
         this.codec = codec;
         encoder = new PayloadEncoder(codec);
+        streams = new StreamCalls(endpoints, codec, encoder, this::refusal);
     }
 
     /**
@@ -84,11 +97,47 @@ public class RdmaTemplate {
      * @throws IllegalArgumentException if there is no such endpoint
      */
     public RdmaSender to(String endpoint, String route) {
-        return new RdmaSender(this, endpoints.get(endpoint), RdmaCall.send(route), RdmaCall.request(route));
+        return new RdmaSender(
+                this, endpoints.get(endpoint), Calls.of(RdmaCall.send(route)), Calls.of(RdmaCall.request(route)), 0);
+    }
+
+    /**
+     * A topic to publish to, such as {@code quotes.ACME}.
+     *
+     * @throws IllegalArgumentException if there is no such endpoint, or the name is malformed or has a wildcard
+     */
+    public RdmaTopic topic(String endpoint, String topic) {
+        RdmaEndpoint target = endpoints.get(endpoint);
+        return new RdmaTopic(topicSender(endpoint, topic), () -> target.subscribers(topic));
+    }
+
+    RdmaSender topicSender(String endpoint, String topic) {
+        Calls publish = calls(topics, topic, RdmaCall::publish);
+        return new RdmaSender(this, endpoints.get(endpoint), publish, publish, 0);
+    }
+
+    /**
+     * Subscribes to the peers' topics that match a pattern, until the result is closed. The consumer gets one message at a time, and may block.
+     *
+     * @throws IllegalArgumentException if there is no such endpoint, it cannot have topics, or the pattern is malformed
+     */
+    public <T> RdmaSubscription subscribe(
+            String endpoint, String pattern, Class<T> type, Consumer<? super T> consumer) {
+        return subscribe(endpoint, pattern, ParameterizedTypeReference.<T>forType(type), consumer);
+    }
+
+    /** The same for a generic type. A {@code Message<T>} has the topic in its {@link RdmaHeaders#TOPIC}. */
+    public <T> RdmaSubscription subscribe(
+            String endpoint, String pattern, ParameterizedTypeReference<T> type, Consumer<? super T> consumer) {
+        RdmaHandler handler = new ConsumerHandler<T>(
+                Payloads.decoder(codec, Payloads.resolve(type.getType(), Object.class)), consumer);
+        return endpoints
+                .get(endpoint)
+                .subscribe(LaneSettings.builder(pattern).route(pattern, handler).build());
     }
 
     CompletableFuture<Void> send(RdmaEndpoint endpoint, RdmaCall call, Object payload) {
-        return exchange(endpoint, call, payload, reply -> null);
+        return exchange(endpoint, call, payload, Void.class, reply -> null);
     }
 
     /**
@@ -124,22 +173,32 @@ public class RdmaTemplate {
         return endpoints.tracing != null;
     }
 
-    /** Converts the payload once, and sends it to each peer that the endpoint has now. */
+    /** Converts the payload once, and sends it to so many owners of its key, or with 0 to each peer that the endpoint has now. */
     <T> Map<String, CompletableFuture<T>> exchangeWithAll(
-            RdmaEndpoint endpoint, RdmaCall call, Object payload, Type replyType) {
+            RdmaEndpoint endpoint, RdmaCall given, int owners, Object payload, Type replyType) {
+        RdmaCall call = InheritedDeadline.apply(given);
         Objects.requireNonNull(payload, NULL_PAYLOAD);
         Function<RdmaReply, T> decoder;
         EncodedPayload encoded;
         try {
+            if (encoder.sourceOf(payload) != null || isBytes(replyType)) {
+                throw new IllegalArgumentException(
+                        "A stream is for one peer. Choose each in turn, or publish to a topic.");
+            }
             decoder = decoder(replyType);
             encoded = encoder.encode(payload, call.headers(), endpoint);
         } catch (RuntimeException e) {
-            return toAll(endpoint, call, addressed -> refuse(endpoint, call, "payload or reply type", e));
+            return toAll(
+                    endpoint,
+                    call,
+                    call.headers().containsKey(RdmaHeaders.KEY) ? owners : 0,
+                    addressed -> refuse(endpoint, call, "payload or reply type", e));
         }
         try {
             return toAll(
                     endpoint,
                     withHeadersOf(encoded, endpoint, call),
+                    owners,
                     addressed -> submit(endpoint, addressed, encoded, decoder));
         } finally {
             encoded.release();
@@ -147,25 +206,36 @@ public class RdmaTemplate {
     }
 
     private static <T> Map<String, CompletableFuture<T>> toAll(
-            RdmaEndpoint endpoint, RdmaCall call, Function<RdmaCall, CompletableFuture<T>> exchange) {
+            RdmaEndpoint endpoint, RdmaCall call, int owners, Function<RdmaCall, CompletableFuture<T>> exchange) {
         Map<String, CompletableFuture<T>> results = new LinkedHashMap<>();
-        endpoint.toAll(call).forEach((peer, addressed) -> results.put(peer, exchange.apply(addressed)));
+        (owners == 0 ? endpoint.toAll(call) : endpoint.toOwners(call, owners))
+                .forEach((peer, addressed) -> results.put(peer, exchange.apply(addressed)));
         return Collections.unmodifiableMap(results);
     }
 
+    private static boolean isBytes(Type replyType) {
+        return replyType instanceof Class<?> type && StreamShape.of(type).isBytes();
+    }
+
+    @SuppressWarnings("unchecked") // A download builds the type that was asked for.
     <T> CompletableFuture<T> request(RdmaEndpoint target, RdmaCall call, Object payload, Type replyType) {
         Function<RdmaReply, T> decoder;
         try {
+            if (isBytes(replyType)) {
+                return (CompletableFuture<T>)
+                        streams.download(target, call, payload, StreamShape.toBuild((Class<?>) replyType));
+            }
             decoder = decoder(replyType);
         } catch (RuntimeException e) {
             return refuse(target, call, "reply type", e);
         }
-        return exchange(target, call, payload, decoder);
+        return exchange(target, call, payload, replyType, decoder);
     }
 
     // Returns the engine's own future: a thread that joins it is woken by the loop, and a derived one costs a hand-off.
     private <T> CompletableFuture<T> exchange(
-            RdmaEndpoint endpoint, RdmaCall call, Object payload, Function<RdmaReply, T> decoder) {
+            RdmaEndpoint endpoint, RdmaCall given, Object payload, Type replyType, Function<RdmaReply, T> decoder) {
+        RdmaCall call = InheritedDeadline.apply(given);
         if (endpoints.tracing == null && !(decoder instanceof BufferDecoder)) {
             if (payload instanceof byte[] bytes) {
                 return endpoint.send(call, bytes, decoder);
@@ -174,14 +244,20 @@ public class RdmaTemplate {
                 return endpoint.send(call, bytes, decoder);
             }
         }
-        return convertAndSubmit(endpoint, call, payload, decoder);
+        return convertAndSubmit(endpoint, call, payload, replyType, decoder);
     }
 
     private <T> CompletableFuture<T> convertAndSubmit(
-            RdmaEndpoint endpoint, RdmaCall call, Object payload, Function<RdmaReply, T> decoder) {
+            RdmaEndpoint endpoint, RdmaCall call, Object payload, Type replyType, Function<RdmaReply, T> decoder) {
         Objects.requireNonNull(payload, NULL_PAYLOAD);
         EncodedPayload encoded;
         try {
+            if (encoder.sourceOf(payload) != null) {
+                if (call.kind() == RdmaCall.Kind.PUBLISH) {
+                    throw new IllegalArgumentException("A topic has messages, and no streams. Publish each item.");
+                }
+                return streams.upload(endpoint, call, payload, replyType);
+            }
             encoded = encoder.encode(payload, call.headers(), endpoint);
         } catch (RuntimeException e) {
             return refuse(endpoint, call, "payload", e);
@@ -213,15 +289,22 @@ public class RdmaTemplate {
     }
 
     private <T> CompletableFuture<T> refuse(RdmaEndpoint endpoint, RdmaCall call, String part, Exception cause) {
+        return CompletableFuture.failedFuture(refusal(endpoint, call, part, cause));
+    }
+
+    private RdmaSendException refusal(RdmaEndpoint endpoint, RdmaCall call, String part, Exception cause) {
         String message = "Cannot convert the %s for route '%s' of endpoint '%s': %s"
                 .formatted(part, call.route(), endpoint.name(), ConversionFailures.explain(cause));
         endpoints.countUnconverted(endpoint.name());
         log.warn(message, null);
-        return CompletableFuture.failedFuture(
-                new RdmaSendException(Outcome.NOT_SENT, Reason.CONVERSION, message, cause));
+        return new RdmaSendException(Outcome.NOT_SENT, Reason.CONVERSION, message, cause);
     }
 
     private static RdmaCall call(Map<String, Calls> cache, String route, Function<String, RdmaCall> factory) {
+        return calls(cache, route, factory).forThisThread();
+    }
+
+    private static Calls calls(Map<String, Calls> cache, String route, Function<String, RdmaCall> factory) {
         Calls call = cache.get(route);
         if (call == null) {
             call = Calls.of(factory.apply(route));
@@ -231,7 +314,7 @@ public class RdmaTemplate {
             }
             cache.put(route, call);
         }
-        return call.forThisThread();
+        return call;
     }
 
     @SuppressWarnings("unchecked") // Each decoder is filed under the type that it builds.
@@ -249,6 +332,11 @@ public class RdmaTemplate {
             return reply -> null;
         }
         ResolvableType resolved = Payloads.resolve(type, Object.class);
+        if (StreamShape.of(resolved) != StreamShape.NONE) {
+            throw new IllegalArgumentException(
+                    "%s is no single reply. Use requestStream for items, or ask for a plain InputStream, Resource or Path."
+                            .formatted(resolved));
+        }
         Function<RdmaPayload, @Nullable Object> value = Payloads.replyDecoder(codec, resolved);
         Function<RdmaReply, @Nullable Object> decoder = reply -> reply.hasValue() ? value.apply(reply) : null;
         return Payloads.holdsBuffer(resolved) ? new BufferDecoder<>(decoder) : decoder;

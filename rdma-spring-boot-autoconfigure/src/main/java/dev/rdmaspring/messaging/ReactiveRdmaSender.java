@@ -2,6 +2,7 @@ package dev.rdmaspring.messaging;
 
 import dev.rdmaspring.messaging.internal.Buffers;
 import dev.rdmaspring.messaging.internal.ReactorTraces;
+import dev.rdmaspring.transport.Quorum;
 import dev.rdmaspring.transport.RdmaSendException;
 import java.lang.reflect.Type;
 import java.util.Map;
@@ -10,6 +11,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
+import org.reactivestreams.FlowAdapters;
 import org.springframework.core.ParameterizedTypeReference;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
@@ -41,6 +43,32 @@ public final class ReactiveRdmaSender {
     /** As {@link #request(Object, Class)}, for a generic type. */
     public <T> Mono<T> request(Object payload, ParameterizedTypeReference<T> replyType) {
         return result(() -> sender.request(payload, replyType), replyType.getType());
+    }
+
+    /** The listener's items, as the subscriber asks for them. If the payload is a stream too, both flow at once. */
+    public <T> Flux<T> requestStream(Object payload, Class<T> itemType) {
+        return requestStream(payload, ParameterizedTypeReference.forType(itemType));
+    }
+
+    /** As {@link #requestStream(Object, Class)}, for a generic type. */
+    public <T> Flux<T> requestStream(Object payload, ParameterizedTypeReference<T> itemType) {
+        return Flux.deferContextual(context ->
+                FlowAdapters.toPublisher(start(context, () -> sender.<T>openPublisher(payload, itemType.getType()))));
+    }
+
+    /** As {@link RdmaSender#sendToQuorum}. */
+    public Mono<Quorum<Void>> sendToQuorum(int needed, Object payload) {
+        return result(() -> sender.sendToQuorum(needed, payload), Quorum.class);
+    }
+
+    /** As {@link RdmaSender#requestFromQuorum(int, Object, Class)}. */
+    public <T> Mono<Quorum<T>> requestFromQuorum(int needed, Object payload, Class<T> replyType) {
+        return requestFromQuorum(needed, payload, ParameterizedTypeReference.forType(replyType));
+    }
+
+    /** As {@link #requestFromQuorum(int, Object, Class)}, for a generic type. */
+    public <T> Mono<Quorum<T>> requestFromQuorum(int needed, Object payload, ParameterizedTypeReference<T> replyType) {
+        return result(() -> sender.requestFromQuorum(needed, payload, replyType), Quorum.class);
     }
 
     /** One result for each peer, in the order that they end. A peer's failure is a result, not an error. */
@@ -80,7 +108,18 @@ public final class ReactiveRdmaSender {
     }
 
     private <T> T start(ContextView context, Supplier<T> exchange) {
-        return template.isTraced() ? ReactorTraces.within(context, exchange) : exchange.get();
+        // The context goes first, since an operator may subscribe on the thread of some other listener.
+        InheritedDeadline deadline = InheritedDeadline.ofThisThread();
+        Object caller = context.getOrDefault(InheritedDeadline.KEY, null);
+        Object earlier = deadline.swap(caller);
+        try {
+            if (caller == null) {
+                deadline.swap(earlier);
+            }
+            return template.isTraced() ? ReactorTraces.within(context, exchange) : exchange.get();
+        } finally {
+            deadline.swap(earlier);
+        }
     }
 
     private static <T> Flux<PeerResult<T>> eachResult(Map<String, CompletableFuture<T>> futures) {

@@ -1,6 +1,8 @@
 package dev.rdmaspring.messaging;
 
 import dev.rdmaspring.transport.RdmaBuffer;
+import dev.rdmaspring.transport.RdmaCall;
+import dev.rdmaspring.transport.RdmaCaller;
 import dev.rdmaspring.transport.RdmaDelivery;
 import dev.rdmaspring.transport.RdmaPeer;
 import dev.rdmaspring.transport.RdmaResponder;
@@ -72,6 +74,21 @@ final class TracedDelivery extends TracedResponder implements RdmaDelivery {
     @Override
     public String route() {
         return delivery.route();
+    }
+
+    @Override
+    public RdmaCall.Kind kind() {
+        return delivery.kind();
+    }
+
+    @Override
+    public long missed() {
+        return delivery.missed();
+    }
+
+    @Override
+    public RdmaCaller caller() {
+        return delivery.caller();
     }
 
     @Override

@@ -2,6 +2,7 @@ package dev.rdmaspring.messaging;
 
 import dev.rdmaspring.transport.RdmaBuffer;
 import dev.rdmaspring.transport.RdmaResponder;
+import dev.rdmaspring.transport.RdmaStream;
 import dev.rdmaspring.transport.Reason;
 import java.nio.ByteBuffer;
 import java.util.Map;
@@ -60,6 +61,17 @@ class TracedResponder implements RdmaResponder {
     /** Names the exception behind the {@link #fail} that follows, which carries only text. */
     final void blame(Throwable failure) {
         cause = failure;
+    }
+
+    /** The span lasts as long as the stream. */
+    @Override
+    public RdmaStream acceptStream() {
+        RdmaStream stream = target.acceptStream();
+        if (!stream.equals(target)) {
+            target = stream;
+            stream.onEnd(this::end);
+        }
+        return stream;
     }
 
     @Override

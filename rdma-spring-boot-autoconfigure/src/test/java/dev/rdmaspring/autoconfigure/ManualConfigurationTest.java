@@ -149,10 +149,14 @@ class ManualConfigurationTest {
         values.put(
                 "rdma.endpoints.a.regions.a." + (name.equals("size") ? "access" : "size"),
                 name.equals("size") ? "read" : "8");
+        values.put("rdma.endpoints.a.topics.a." + (name.equals("pattern") ? "retain" : "pattern"), "true");
         RdmaProperties properties = bind(new MapPropertySource("keys", values));
         RdmaProperties.Endpoint endpoint = properties.endpoints().get("a");
         if (key.startsWith("rdma.devices.")) {
             return read(properties.devices().get("a"), name);
+        }
+        if (key.contains(".topics.")) {
+            return read(endpoint.topics().get("a"), name);
         }
         if (key.contains(".regions.")) {
             return read(endpoint.regions().get("a"), name);

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.source.util.JavacTask;
 import dev.rdmaspring.autoconfigure.ManualPage.Example;
+import io.micrometer.observation.transport.Kind;
 import java.io.IOException;
 import java.net.URI;
 import java.nio.charset.StandardCharsets;
@@ -33,11 +34,14 @@ class ManualJavaTest {
             import dev.rdmaspring.messaging.client.*;
             import dev.rdmaspring.test.*;
             import dev.rdmaspring.transport.*;
+            import java.io.*;
             import java.net.*;
             import java.nio.*;
+            import java.nio.file.*;
             import java.time.*;
             import java.util.*;
             import java.util.concurrent.*;
+            import java.util.stream.*;
             import org.junit.jupiter.api.*;
             import org.springframework.beans.factory.annotation.*;
             import org.springframework.boot.autoconfigure.*;
@@ -47,6 +51,7 @@ class ManualJavaTest {
             import org.springframework.core.retry.*;
             import org.springframework.messaging.*;
             import org.springframework.messaging.handler.annotation.*;
+            import org.springframework.stereotype.Component;
             import reactor.core.publisher.*;
             """.replace('\n', ' ');
 

@@ -38,4 +38,13 @@ public interface EndpointCounters {
 
     /** The sends and requests that have ended, well or badly, and the time from each call to its outcome. Those refused at once are left out. */
     Timing sendTiming();
+
+    /** The streams that are open now, in either direction. */
+    int openStreams();
+
+    /** The gaps of its subscriptions. */
+    long topicGaps();
+
+    /** The messages that its subscriptions have missed, where their number is known. */
+    long topicMessagesMissed();
 }

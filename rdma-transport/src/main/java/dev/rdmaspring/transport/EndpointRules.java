@@ -1,6 +1,8 @@
 package dev.rdmaspring.transport;
 
 import java.net.InetSocketAddress;
+import java.util.HashSet;
+import java.util.Set;
 
 /** The ranges and combinations that an endpoint's settings must respect. */
 final class EndpointRules {
@@ -17,6 +19,7 @@ final class EndpointRules {
     static void check(EndpointSettings settings) {
         checkAddresses(settings);
         TypeRules.check(settings);
+        checkTopics(settings);
         Checks.duration("connect-timeout", settings.connectTimeout(), 10);
         Checks.duration("request-timeout", settings.requestTimeout(), 1);
         Checks.duration("peer-timeout", settings.peerTimeout(), 100);
@@ -62,6 +65,24 @@ final class EndpointRules {
                     "local-address",
                     "local-address is where connections are dialled from, and this endpoint dials none.",
                     "Remove it, or put the address in listen.");
+        }
+    }
+
+    private static void checkTopics(EndpointSettings settings) {
+        Set<TopicPattern> seen = new HashSet<>();
+        for (TopicSettings topic : settings.topics()) {
+            if (settings.qpType() != QpType.RC || settings.framing() != Framing.MESSAGE) {
+                throw Checks.bad(
+                        "topics",
+                        "when-slow and retain need sessions, which only rc with message framing has.",
+                        "Remove topics, or use qp-type rc.");
+            }
+            if (!seen.add(topic.pattern())) {
+                throw Checks.bad(
+                        "topics",
+                        "Two entries have the pattern '%s'.".formatted(topic.pattern()),
+                        "Remove one of them.");
+            }
         }
     }
 }

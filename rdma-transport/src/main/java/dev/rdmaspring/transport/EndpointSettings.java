@@ -43,6 +43,7 @@ public final class EndpointSettings {
     private final byte[] privateData;
     private final List<InetSocketAddress> multicast;
     private final List<RegionSettings> regions;
+    private final List<TopicSettings> topics;
 
     private EndpointSettings(Builder builder) {
         secrets = builder.secrets == null ? List.of() : List.copyOf(builder.secrets);
@@ -82,6 +83,7 @@ public final class EndpointSettings {
         privateData = builder.privateData.clone();
         multicast = List.copyOf(builder.multicast);
         regions = List.copyOf(builder.regions);
+        topics = List.copyOf(builder.topics);
     }
 
     /** Starts from the defaults. */
@@ -125,7 +127,8 @@ public final class EndpointSettings {
                 .framing(framing)
                 .privateData(privateData)
                 .multicast(multicast)
-                .regions(regions);
+                .regions(regions)
+                .topics(topics);
     }
 
     /** The name, unique in its transport. */
@@ -291,6 +294,11 @@ public final class EndpointSettings {
         return regions;
     }
 
+    /** How it publishes topics. One that none of these governs waits for slow subscribers, and is not retained. */
+    public List<TopicSettings> topics() {
+        return topics;
+    }
+
     /** The groups that it joins when it starts. Port 0 stands for the port in {@link #listen()}. */
     public List<InetSocketAddress> multicast() {
         return multicast;
@@ -362,6 +370,7 @@ public final class EndpointSettings {
         private byte[] privateData = {};
         private List<InetSocketAddress> multicast = List.of();
         private List<RegionSettings> regions = List.of();
+        private List<TopicSettings> topics = List.of();
 
         private Builder(String name) {
             this.name = name;
@@ -554,6 +563,12 @@ public final class EndpointSettings {
         /** Sets {@link EndpointSettings#regions()}. */
         public Builder regions(List<RegionSettings> value) {
             regions = value;
+            return this;
+        }
+
+        /** Sets {@link EndpointSettings#topics()}. */
+        public Builder topics(List<TopicSettings> value) {
+            topics = value;
             return this;
         }
 

@@ -6,8 +6,17 @@ import java.util.Map;
 /** A message in the hands of its handler. Reused once the handler returns, so keep only copies of its parts. */
 public interface RdmaDelivery extends RdmaPayload, RdmaResponder {
 
-    /** The route that the sender named. */
+    /** The route that the sender named, or the topic that it published to. */
     String route();
+
+    /** The shape of the call. */
+    RdmaCall.Kind kind();
+
+    /** For a topic's message, how many the subscription has missed just before it. It may be {@link TopicGap#UNKNOWN}. */
+    long missed();
+
+    /** Whether the sender still waits, for code that outlasts the handler. */
+    RdmaCaller caller();
 
     /** Who sent it. May be kept. */
     RdmaPeer peer();

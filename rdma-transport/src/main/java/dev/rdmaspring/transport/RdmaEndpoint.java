@@ -50,6 +50,15 @@ public interface RdmaEndpoint extends AutoCloseable {
     Map<String, RdmaCall> toAll(RdmaCall call);
 
     /**
+     * As {@link #toAll}, for the first so many owners of the call's {@link RdmaCall#KEY_HEADER}, in order and whether they are up or not. The
+     * first is the one that a plain send of that key reaches.
+     *
+     * @throws IllegalStateException unless the endpoint has sessions, and its balance is {@code KEY_HASH}
+     * @throws IllegalArgumentException if the call has no key, or the count is below 1
+     */
+    Map<String, RdmaCall> toOwners(RdmaCall call, int count);
+
+    /**
      * Sends the buffer's remaining bytes without allocating. They are copied before this returns, and the buffer's
      * position does not move. Waits up to {@code max-block} for room, except on an event loop.
      *
@@ -92,6 +101,28 @@ public interface RdmaEndpoint extends AutoCloseable {
      */
     <T extends @Nullable Object> CompletableFuture<T> send(
             RdmaCall call, RdmaBuffer payload, Function<? super RdmaReply, ? extends T> decoder);
+
+    /**
+     * Begins to open a stream, with a copy of the buffer's remaining bytes as the first message. It waits for room as {@code send} does, and not
+     * for the peer: reading and writing report any failure. The reply of a listener that accepts no stream is read as the only item.
+     *
+     * @throws IllegalArgumentException if the call's {@link RdmaCall#kind()} is no stream
+     */
+    RdmaStream openStream(RdmaCall call, ByteBuffer payload);
+
+    /**
+     * Subscribes to the topics of every peer, now and after any restart. On {@code ud} it takes those that arrive through its groups.
+     *
+     * @param lane has one route, whose name is the {@link TopicPattern}
+     * @throws IllegalArgumentException if it has not, or the endpoint has 1,024 subscriptions, or is {@code uc} or raw
+     */
+    RdmaSubscription subscribe(LaneSettings lane);
+
+    /** How many subscriptions of peers match the topic now. On {@code ud} nobody knows, and it is 0. */
+    int subscribers(String topic);
+
+    /** Adds an observer of its subscriptions' gaps, which is called in order and may block. */
+    void observeGaps(Consumer<TopicGap> observer);
 
     /** A new writer, for a thread that makes its payloads in place. */
     RdmaWriter writer();

@@ -36,4 +36,13 @@ public interface RdmaResponder {
      * @param summary what went wrong, with no full stop, such as "The listener threw"
      */
     void fail(Reason reason, String summary, Throwable cause);
+
+    /**
+     * Opens the stream that the sender has asked for, or returns it if it is open. That finishes the message, so its deadline and its place in
+     * the lane no longer apply. Answers through the {@link RdmaDelivery}, and an exception of its handler, then go to the stream. The
+     * handler's return does not end it.
+     *
+     * @throws IllegalStateException if the call's {@link RdmaDelivery#kind()} is no stream
+     */
+    RdmaStream acceptStream();
 }

@@ -27,5 +27,7 @@ public enum Reason {
     /** The endpoint's type, framing or device cannot do what was asked. */
     UNSUPPORTED,
     /** The caller cancelled the message. */
-    CANCELLED
+    CANCELLED,
+    /** The listener's endpoint is stopping, and has ended the stream. Open it again, and it goes to another peer or the next run. */
+    DRAINING
 }

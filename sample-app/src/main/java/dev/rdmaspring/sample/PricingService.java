@@ -28,11 +28,11 @@ class PricingService {
         this.rdma = rdma;
     }
 
-    /** A tick that is lost is soon replaced, so nobody waits for these. */
+    /** A slow subscriber gets only the newest tick of each share, so nothing here waits for one. */
     @Scheduled(fixedDelay = 500)
     @SuppressWarnings("FutureReturnValueIgnored")
     void publishTicks() {
-        SYMBOLS.forEach(symbol -> rdma.send("ticks-out", "tick", quote(new QuoteRequest(symbol))));
+        SYMBOLS.forEach(symbol -> rdma.topic("pricing", "ticks." + symbol).publish(quote(new QuoteRequest(symbol))));
     }
 
     @RdmaListener(endpoint = "pricing", route = "quote")

@@ -79,6 +79,8 @@ class ActuatorTest {
                 SimulatedSample.Plain.class,
                 "--rdma.endpoints.pricing.secret=a-secret-of-some-length",
                 "--rdma.endpoints.quotes.secret=a-secret-of-some-length",
+                "--rdma.endpoints.group.qp-type=ud",
+                "--rdma.endpoints.group.multicast=239.74.71.1:7471",
                 "--rdma.endpoints.pricing.regions.book.size=4KB")) {
             assertThat(app.get("/quotes/ACME").statusCode()).isEqualTo(200);
             await().untilAsserted(() -> {
@@ -90,8 +92,9 @@ class ActuatorTest {
                         .isEqualTo("RTS");
                 assertThat(report.at("/endpoints/pricing/regions/0/size").asInt())
                         .isEqualTo(4096);
-                assertThat(report.at("/endpoints/ticks/groups/0/address").asString(""))
+                assertThat(report.at("/endpoints/group/groups/0/address").asString(""))
                         .isEqualTo("239.74.71.1:7471");
+                assertThat(report.at("/listeners").findValuesAsString("topic")).containsExactly("ticks.*");
                 assertThat(report.at("/listeners").findValuesAsString("id")).contains("pricing.quote");
                 assertThat(report.toString()).contains("\"authenticated\":true").doesNotContain("a-secret");
             });

@@ -3,12 +3,9 @@ package dev.rdmaspring.sample;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import dev.rdmaspring.messaging.RdmaTemplate;
 import dev.rdmaspring.transport.EndpointSettings;
 import dev.rdmaspring.transport.Provider;
-import dev.rdmaspring.transport.QpType;
-import dev.rdmaspring.transport.RdmaCall;
-import dev.rdmaspring.transport.RdmaEndpoint;
-import dev.rdmaspring.transport.RdmaReply;
 import dev.rdmaspring.transport.RdmaTransport;
 import dev.rdmaspring.transport.TransportSettings;
 import java.io.IOException;
@@ -25,7 +22,6 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.springframework.boot.SpringApplication;
 import org.springframework.context.ConfigurableApplicationContext;
-import tools.jackson.databind.json.JsonMapper;
 
 @Tag("browser")
 class LivePageTest {
@@ -57,7 +53,7 @@ class LivePageTest {
 
     @Test
     void showsQuotesTicksLatencyDevicesAndQueuePairs() throws Exception {
-        try (var app = start("--rdma.provider=simulated", "--pricing.interface=192.0.2.100")) {
+        try (var app = start("--rdma.provider=simulated")) {
             String http = httpPort(app);
             await().until(() -> Http.get(http, "/ticks").body().has("GLOBEX"));
             assertThat(Chromium.render(http, folder))
@@ -93,15 +89,11 @@ class LivePageTest {
                             .connect(List.of(new InetSocketAddress(InetAddress.getLoopbackAddress(), port)))
                             .build())
                     .start();
-            RdmaEndpoint ticks = peer.endpoint(EndpointSettings.builder("ticks")
-                    .qpType(QpType.UD)
-                    .localAddress(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0))
-                    .connect(List.of(new InetSocketAddress("239.74.71.1", port)))
-                    .build());
-            ticks.start();
-            byte[] tick = JsonMapper.shared().writeValueAsBytes(Map.of("symbol", HOSTILE));
             await().until(() -> {
-                ticks.send(RdmaCall.send("tick"), tick, RdmaReply::hasValue).join();
+                app.getBean(RdmaTemplate.class)
+                        .topic("pricing", "ticks.other")
+                        .publish(Map.of("symbol", HOSTILE))
+                        .join();
                 return Http.get(http, "/ticks").body().has(HOSTILE)
                         && Http.get(http, "/actuator/health/rdma/endpoints/pricing")
                                 .text("/details/peers")
@@ -117,7 +109,6 @@ class LivePageTest {
     void saysWhyWhenThePricingServiceIsAway() throws Exception {
         try (var app = start(
                 "--rdma.provider=simulated",
-                "--pricing.interface=192.0.2.100",
                 "--spring.profiles.active=front",
                 "--rdma.endpoints.quotes.request-timeout=20ms")) {
             String http = httpPort(app);

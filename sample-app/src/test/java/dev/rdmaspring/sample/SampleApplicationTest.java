@@ -68,7 +68,7 @@ class SampleApplicationTest {
                     .isEqualTo(1);
             assertThat(front.getBeansOfType(RdmaEndpoint.class).values())
                     .extracting(RdmaEndpoint::name)
-                    .containsExactlyInAnyOrder("quotes", "ticks");
+                    .containsExactlyInAnyOrder("quotes");
         }
     }
 }

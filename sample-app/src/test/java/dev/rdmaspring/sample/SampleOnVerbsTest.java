@@ -33,13 +33,12 @@ class SampleOnVerbsTest {
     @Test
     @Timeout(value = 8, unit = TimeUnit.MINUTES)
     void twoProcessesAnswerOverTheWire() throws Exception {
-        start("pricing", PRICING, "--rdma.endpoints.pricing.listen=192.0.2.2:7471", "--pricing.interface=192.0.2.2");
+        start("pricing", PRICING, "--rdma.endpoints.pricing.listen=192.0.2.2:7471");
         // Without a source address, the kernel would dial from rxe1 itself and nothing would cross the wire.
         start(
                 "front",
                 FRONT,
                 "--pricing.host=192.0.2.2",
-                "--pricing.interface=192.0.2.1",
                 "--rdma.endpoints.quotes.local-address=192.0.2.1",
                 "--rdma.endpoints.quotes.request-timeout=40s");
         awaitReady(PRICING);

@@ -90,6 +90,7 @@ public class RdmaMetrics implements MeterBinder {
         bindConnections(registry, endpoint, tags);
         bindFailures(registry, endpoint, tags);
         bindQueue(registry, endpoint, tags);
+        bindStreamsAndTopics(registry, endpoint, tags);
         bindState(registry, endpoint, tags);
         if (timer) {
             timer(REQUEST, endpoint, each -> each.counters().sendTiming())
@@ -119,6 +120,26 @@ public class RdmaMetrics implements MeterBinder {
                     .tags(tags)
                     .register(registry);
         }
+    }
+
+    private static void bindStreamsAndTopics(MeterRegistry registry, RdmaEndpoint endpoint, Tags tags) {
+        Gauge.builder("rdma.streams", endpoint, each -> each.counters().openStreams())
+                .description("Streams that are open, in either direction")
+                .baseUnit("streams")
+                .tags(tags)
+                .register(registry);
+        FunctionCounter.builder("rdma.topic.gaps", endpoint, each ->
+                        (double) each.counters().topicGaps())
+                .description("Gaps in the messages of its subscriptions")
+                .baseUnit("gaps")
+                .tags(tags)
+                .register(registry);
+        FunctionCounter.builder("rdma.topic.missed", endpoint, each ->
+                        (double) each.counters().topicMessagesMissed())
+                .description("Messages that its subscriptions have missed, where their number is known")
+                .baseUnit(BaseUnits.MESSAGES)
+                .tags(tags)
+                .register(registry);
     }
 
     private static void bindQueue(MeterRegistry registry, RdmaEndpoint endpoint, Tags tags) {

@@ -166,7 +166,7 @@ record Report(RdmaTransport transport, RdmaEndpoints endpoints, RdmaListenerRegi
                 listener.id(),
                 "endpoint",
                 listener.endpoint(),
-                "route",
+                listener.subscribes() ? "topic" : "route",
                 listener.route(),
                 "group",
                 listener.group(),

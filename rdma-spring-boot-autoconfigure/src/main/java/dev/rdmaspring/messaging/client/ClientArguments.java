@@ -5,6 +5,7 @@ import dev.rdmaspring.messaging.RdmaSender;
 import dev.rdmaspring.messaging.RdmaTemplate;
 import dev.rdmaspring.messaging.internal.HeaderValues;
 import dev.rdmaspring.messaging.internal.Payloads;
+import dev.rdmaspring.messaging.internal.StreamShape;
 import dev.rdmaspring.messaging.internal.Wiring;
 import dev.rdmaspring.transport.RdmaPeer;
 import java.lang.reflect.Method;
@@ -87,7 +88,7 @@ final class ClientArguments {
 
     private void setPayload(int index, ResolvableType type) {
         claim("the payload");
-        if (ClientResult.isAsynchronous(type.toClass())) {
+        if (ClientResult.isAsynchronous(type.toClass()) && StreamShape.of(type) == StreamShape.NONE) {
             throw new IllegalArgumentException("Its payload is a %s. Take the value itself."
                     .formatted(type.toClass().getSimpleName()));
         }

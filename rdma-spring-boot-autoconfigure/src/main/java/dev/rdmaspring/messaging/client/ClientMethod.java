@@ -2,6 +2,7 @@ package dev.rdmaspring.messaging.client;
 
 import dev.rdmaspring.messaging.RdmaSender;
 import dev.rdmaspring.messaging.RdmaTemplate;
+import dev.rdmaspring.messaging.internal.Wiring;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Method;
 import java.time.Duration;
@@ -29,11 +30,34 @@ final class ClientMethod implements InvocationHandler {
         if (own == null) {
             throw new IllegalArgumentException("Annotate it with @RdmaExchange, or give it a default body.");
         }
-        sender = sender(
-                template, placeholders, AnnotatedElementUtils.findMergedAnnotation(type, RdmaExchange.class), own);
+        RdmaExchange shared = AnnotatedElementUtils.findMergedAnnotation(type, RdmaExchange.class);
+        int quorum = count("quorum", values(placeholders, shared, own, RdmaExchange::quorum));
+        int owners = count("owners", values(placeholders, shared, own, RdmaExchange::owners));
+        boolean publishes =
+                !values(placeholders, shared, own, RdmaExchange::topic).isEmpty();
+        if (owners > 0 && (quorum == 0 || quorum > owners)) {
+            throw new IllegalArgumentException(
+                    "It has %d owners. Give it a quorum of 1 to that many.".formatted(owners));
+        }
+        RdmaSender base = sender(template, placeholders, shared, own);
+        sender = owners > 0 ? base.owners(owners) : base;
         String name = describe(type, method);
         parameters = new ClientArguments(name, type, method, template, sender, placeholders);
-        result = ClientResult.of(name, type, method, template);
+        result = ClientResult.of(name, type, method, template, quorum);
+        if (publishes && result.wantsReply()) {
+            throw new IllegalArgumentException(
+                    "A topic gives no reply. Return void, or a CompletableFuture or Mono of Void.");
+        }
+    }
+
+    /** The last of the values, or 0 if there is none. */
+    private static int count(String attribute, List<String> values) {
+        String text = values.isEmpty() ? null : values.get(values.size() - 1);
+        if (text != null && !text.matches("[1-9][0-9]{0,3}")) {
+            throw new IllegalArgumentException(
+                    "Its %s is '%s'. Use a whole number above 0.".formatted(attribute, text));
+        }
+        return text == null ? 0 : Integer.parseInt(text);
     }
 
     static String describe(Class<?> type, Method method) {
@@ -55,11 +79,18 @@ final class ClientMethod implements InvocationHandler {
                     "It has no endpoint. Set one in @RdmaExchange, on the method or the interface.");
         }
         List<String> routes = values(placeholders, shared, own, RdmaExchange::route);
-        if (routes.isEmpty()) {
+        List<String> topics = values(placeholders, shared, own, RdmaExchange::topic);
+        if (!topics.isEmpty() && !resolve(placeholders, own.route()).isBlank()) {
+            throw new IllegalArgumentException("It has a route and a topic. Remove one of them.");
+        }
+        if (routes.isEmpty() && topics.isEmpty()) {
             throw new IllegalArgumentException(
                     "It has no route. Set one in @RdmaExchange, on the method or the interface.");
         }
-        RdmaSender sender = template.to(endpoints.get(endpoints.size() - 1), String.join(".", routes));
+        String endpoint = endpoints.get(endpoints.size() - 1);
+        RdmaSender sender = topics.isEmpty()
+                ? template.to(endpoint, String.join(".", routes))
+                : Wiring.get().topicSender(template, endpoint, String.join(".", topics));
         List<String> timeouts = values(placeholders, shared, own, RdmaExchange::timeout);
         return timeouts.isEmpty() ? sender : sender.timeout(timeout(timeouts.get(timeouts.size() - 1)));
     }

@@ -13,7 +13,8 @@ import org.springframework.core.annotation.AliasFor;
  *
  * <p>Parameters are the payload, {@code @Header}, {@code @Headers}, {@link RdmaKey}, and {@link RdmaPeerId} or an
  * {@code RdmaPeer}. A method waits and returns {@code void}, a value or an {@code Optional}, or else returns a
- * {@code CompletableFuture} or a {@code Mono}.
+ * {@code CompletableFuture} or a {@code Mono}. The payload and the reply may be streams, and a method that returns a {@code Stream}, a
+ * {@code Flux} or a {@code Flow.Publisher} gets the listener's items.
  *
  * @see ImportRdmaClients
  * @see RdmaClientFactory
@@ -35,4 +36,13 @@ public @interface RdmaExchange {
 
     /** A deadline such as {@code 250ms}, in place of {@code request-timeout}. The method's overrides the interface's. */
     String timeout() default "";
+
+    /** In place of a route, the topic that the method publishes to. The interface's and the method's are joined with a dot. */
+    String topic() default "";
+
+    /** Makes the call go to all, and end when so many have succeeded. The method's reply is then a {@code Quorum<T>}. */
+    String quorum() default "";
+
+    /** With a quorum, how many owners of the {@link RdmaKey} stand for all. */
+    String owners() default "";
 }

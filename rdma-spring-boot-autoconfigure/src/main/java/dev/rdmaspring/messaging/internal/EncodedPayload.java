@@ -5,6 +5,7 @@ import dev.rdmaspring.transport.RdmaCall;
 import dev.rdmaspring.transport.RdmaEndpoint;
 import dev.rdmaspring.transport.RdmaReply;
 import dev.rdmaspring.transport.RdmaResponder;
+import dev.rdmaspring.transport.RdmaStream;
 import java.nio.ByteBuffer;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -25,6 +26,13 @@ public record EncodedPayload(Object content, Map<String, String> headers, boolea
         return content instanceof ByteBuffer bytes ? bytes.remaining() : ((RdmaBuffer) content).size();
     }
 
+    public ByteBuffer bytes() {
+        if (content instanceof byte[] bytes) {
+            return ByteBuffer.wrap(bytes);
+        }
+        return content instanceof ByteBuffer bytes ? bytes : ((RdmaBuffer) content).memory();
+    }
+
     /** Sends the content, with the headers of the call. */
     public <T> CompletableFuture<T> send(RdmaEndpoint endpoint, RdmaCall call, Function<RdmaReply, T> decoder) {
         if (content instanceof byte[] bytes) {
@@ -42,6 +50,19 @@ public record EncodedPayload(Object content, Map<String, String> headers, boolea
             responder.reply(bytes, headers);
         } else {
             responder.reply((RdmaBuffer) content, headers);
+        }
+    }
+
+    /** Writes it as an item. A buffer is closed, since no other code sees an item again. */
+    void writeTo(RdmaStream stream) {
+        if (content instanceof byte[] bytes) {
+            stream.write(bytes, headers);
+        } else if (content instanceof ByteBuffer bytes) {
+            stream.write(bytes, headers);
+        } else {
+            try (RdmaBuffer buffer = (RdmaBuffer) content) {
+                stream.write(buffer, headers);
+            }
         }
     }
 

@@ -81,6 +81,11 @@ public final class Handles {
         return null;
     }
 
+    /** By name, for a type whose library may be absent. */
+    static boolean isA(Class<?> type, String supertype) {
+        return supertypes(type).stream().anyMatch(each -> each.getName().equals(supertype));
+    }
+
     private static List<Class<?>> supertypes(Class<?> type) {
         List<Class<?>> all = new ArrayList<>(List.of(type));
         for (int i = 0; i < all.size(); i++) {

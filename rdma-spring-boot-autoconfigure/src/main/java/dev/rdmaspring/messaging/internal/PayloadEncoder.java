@@ -32,14 +32,14 @@ public final class PayloadEncoder {
 
     /** For the values of a declared type, which may be unresolvable. */
     public PayloadEncoder(PayloadCodec codec, ResolvableType declared) {
-        ResolvableType content = Payloads.content(declared);
+        ResolvableType content = Payloads.content(StreamShape.itemType(declared));
         encoder = codec.encoder(content);
         writer = codec.writer(content);
     }
 
     /** Prepares to pass payloads through the template together with the type that a client's method declares. */
     public static UnaryOperator<Object> declaring(PayloadCodec codec, ResolvableType declared) {
-        ResolvableType content = Payloads.content(declared);
+        ResolvableType content = Payloads.content(StreamShape.itemType(declared));
         if (!content.hasGenerics() && !(content.getType() instanceof GenericArrayType)) {
             return UnaryOperator.identity();
         }
@@ -48,6 +48,24 @@ public final class PayloadEncoder {
     }
 
     private record Declared(Object value, PayloadEncoder encoder) {}
+
+    /** Null unless the value travels as a stream, whose items this then converts. */
+    public @Nullable StreamSource sourceOf(Object value) {
+        if (value instanceof Declared declared) {
+            return declared.encoder.sourceOf(declared.value);
+        }
+        Object outer = unwrap(value);
+        Object payload = outer instanceof Message<?> message ? unwrap(message.getPayload()) : outer;
+        StreamShape shape = StreamShape.of(payload.getClass());
+        if (shape == StreamShape.NONE) {
+            return null;
+        }
+        return new StreamSource(
+                payload,
+                shape,
+                this,
+                outer instanceof Message<?> message ? WireHeaders.toWire(message.getHeaders()) : Map.of());
+    }
 
     /**
      * Unwraps a {@code Message}, and converts its payload. The caller releases the result.

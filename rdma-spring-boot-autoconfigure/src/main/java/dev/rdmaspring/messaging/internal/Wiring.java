@@ -3,6 +3,7 @@ package dev.rdmaspring.messaging.internal;
 import dev.rdmaspring.messaging.RdmaEndpoints;
 import dev.rdmaspring.messaging.RdmaListenerContainer;
 import dev.rdmaspring.messaging.RdmaListenerRegistry;
+import dev.rdmaspring.messaging.RdmaSender;
 import dev.rdmaspring.messaging.RdmaTemplate;
 import dev.rdmaspring.messaging.RdmaTracing;
 import dev.rdmaspring.transport.RdmaEndpoint;
@@ -53,6 +54,9 @@ public abstract class Wiring {
 
     /** Undoes {@link #stopIntake}. */
     public abstract void startIntake(RdmaListenerRegistry listeners);
+
+    /** A sender whose {@code send} publishes to the topic. */
+    public abstract RdmaSender topicSender(RdmaTemplate template, String endpoint, String topic);
 
     /** Throws what the codec throws for this type, so that one that nothing converts is found before the first request. */
     public abstract void prepareReplyType(RdmaTemplate template, Type type);

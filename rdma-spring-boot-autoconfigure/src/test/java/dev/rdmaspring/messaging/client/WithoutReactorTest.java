@@ -13,13 +13,18 @@ import java.net.URLClassLoader;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.concurrent.Callable;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class WithoutReactorTest {
     interface Echo {
         @RdmaExchange(endpoint = "shop", route = "echo")
         String echo(String text);
+
+        @RdmaExchange(endpoint = "shop", route = "upper")
+        Stream<String> upper(Stream<String> words);
     }
 
     @ImportRdmaClients(Echo.class)
@@ -27,6 +32,11 @@ class WithoutReactorTest {
         @RdmaListener(endpoint = "shop", route = "echo")
         String echo(String text) {
             return text;
+        }
+
+        @RdmaListener(endpoint = "shop", route = "upper")
+        Stream<String> upper(Stream<String> words) {
+            return words.map(word -> word.toUpperCase(Locale.ROOT));
         }
 
         @Override
@@ -37,6 +47,12 @@ class WithoutReactorTest {
                         .hasMessageContaining("Reactor is absent");
                 // Spring does this to any sender that is a bean.
                 assertThat(RdmaSender.class.getDeclaredMethods()).isNotEmpty();
+                assertThat(client.getBean(Echo.class).upper(Stream.of("a", "b")))
+                        .containsExactly("A", "B");
+                client.getBean(RdmaTemplate.class)
+                        .topic("shop", "news")
+                        .publish("none hears it")
+                        .join();
                 return client.getBean(Echo.class).echo("hello");
             }
         }

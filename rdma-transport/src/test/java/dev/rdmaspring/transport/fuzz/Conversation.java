@@ -40,6 +40,7 @@ final class Conversation {
 
     private final long[] replyNumbers = new long[LANES];
 
+    private final ChannelScript channels = new ChannelScript();
     private final ArrayDeque<Frame> offers = new ArrayDeque<>();
 
     Conversation(boolean lossy, boolean features) {
@@ -88,6 +89,7 @@ final class Conversation {
     }
 
     void hear(Frame frame) {
+        channels.hear(frame, received);
         switch (frame.type()) {
             case Wire.MESSAGE -> unanswered.get(frame.index() % LANES).add(received);
             case Wire.GRANT ->
@@ -114,6 +116,9 @@ final class Conversation {
     }
 
     Frame next(Input in) {
+        if (features && in.oneIn(2)) {
+            return channels.next(in, sent++);
+        }
         int lane = in.below(LANES);
         Frame frame = switch (in.below(16)) {
             case 0, 1, 2, 3, 4 ->
@@ -154,7 +159,7 @@ final class Conversation {
             case 5 -> new Frame(Wire.DRAIN, 0, 0, received - in.below(4));
             case 6 -> goodbye(in);
             default ->
-                new Frame(in.below(32), in.below(4), in.size(1 << 20), in.below(64)).with(new byte[in.size(1000)]);
+                new Frame(in.below(36), in.below(4), in.size(1 << 20), in.below(64)).with(new byte[in.size(1000)]);
         };
     }
 
@@ -195,7 +200,7 @@ final class Conversation {
         messageNumbers[lane] = sent;
         return new Frame(
                 Wire.MESSAGE,
-                in.below(4),
+                in.below(features && lane == LANES - 1 ? 32 : 4),
                 lane,
                 content.length,
                 headers.length,

@@ -13,6 +13,7 @@ final class DatagramScript {
     private static final List<String> ROUTES = List.of("inline", "worker", "", "other\n");
     private static final int ENVELOPE = 32;
     private static final int REQUEST = 2;
+    private static final int PUBLICATION = 6;
     private final Input in;
     private final Subject subject;
     private final StubPort port;
@@ -62,8 +63,9 @@ final class DatagramScript {
     }
 
     private byte[] datagram() {
-        int type = 1 + in.below(5);
-        byte[] route = type <= REQUEST ? Wire.text(in.pick(ROUTES)) : new byte[0];
+        int type = 1 + in.below(7);
+        byte[] route = Wire.text(
+                type <= REQUEST ? in.pick(ROUTES) : type == PUBLICATION ? in.pick(List.of("a.b", "a.\n", "b")) : "");
         byte[] headers = Conversation.headers(in);
         count += in.below(3);
         return Wire.concat(

@@ -27,6 +27,10 @@ class FuzzTargetsTest {
                                     "delivery",
                                     "reply",
                                     "done",
+                                    "item",
+                                    "publication",
+                                    "stream completed",
+                                    "stream failed",
                                     "FAILED_REMOTELY",
                                     "UNKNOWN",
                                     "PROTOCOL_VIOLATION",
@@ -77,6 +81,7 @@ class FuzzTargetsTest {
                         "listening: loss",
                         "dialling: resume",
                         "datagram: INCOMPATIBLE",
+                        "datagram: publication",
                         "link: delivery",
                         "link: open",
                         "link: PROTOCOL_VIOLATION");

@@ -108,7 +108,7 @@ final class ScriptedPeer {
         return Wire.concat(
                 field(1, Wire.number(1), in),
                 field(2, Wire.number(1), in),
-                field(3, Wire.number(features ? 3 : 0), in),
+                field(3, Wire.number(features ? 7 : 0), in),
                 field(4, Arrays.copyOf(Wire.number(run), 16), in),
                 field(5, Wire.text("peer" + (run >> 8)), in),
                 field(6, Wire.number(in.oneIn(8) ? 1000 : 1 << 20), in),

@@ -32,6 +32,7 @@ public final class SessionTarget {
                 in.oneIn(2) ? Link.MIN_PACKET : 16_380,
                 settings -> (guarded ? settings.secrets(List.of("an older secret of the target", SECRET)) : settings)
                         .qpType(type)
+                        .topics(type == QpType.RC ? SubjectChannels.settings() : List.of())
                         .balance(in.pick(List.of(Balance.values()))));
         String secret = mismatched ? (guarded && in.oneIn(2) ? null : "another secret") : guarded ? SECRET : null;
         peers = List.of(new ScriptedPeer(subject, 0, listens, secret), new ScriptedPeer(subject, 1, listens, secret));
@@ -61,11 +62,12 @@ public final class SessionTarget {
     }
 
     private void step() {
-        ScriptedPeer peer = peers.get(in.oneIn(4) ? 1 : 0);
+        ScriptedPeer peer = peers.get(in.below(2));
         switch (in.below(16)) {
             case 15 -> disturb(peer);
             case 14 -> subject.finishDeferred(1 + in.below(4));
-            case 13, 12, 11, 10 -> send();
+            case 13 -> subject.channels.act(in);
+            case 12, 11, 10 -> send();
             case 9, 8, 7 -> peer.join(in);
             default -> peer.act(in);
         }

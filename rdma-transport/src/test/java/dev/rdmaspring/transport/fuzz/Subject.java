@@ -4,6 +4,7 @@ import dev.rdmaspring.transport.Dispatch;
 import dev.rdmaspring.transport.EndpointSettings;
 import dev.rdmaspring.transport.LaneSettings;
 import dev.rdmaspring.transport.Provider;
+import dev.rdmaspring.transport.QpType;
 import dev.rdmaspring.transport.RdmaCall;
 import dev.rdmaspring.transport.RdmaCallback;
 import dev.rdmaspring.transport.RdmaDelivery;
@@ -15,6 +16,7 @@ import dev.rdmaspring.transport.RdmaPayload;
 import dev.rdmaspring.transport.RdmaReply;
 import dev.rdmaspring.transport.RdmaResponder;
 import dev.rdmaspring.transport.RdmaSendException;
+import dev.rdmaspring.transport.RdmaStreamHandler;
 import dev.rdmaspring.transport.Reason;
 import dev.rdmaspring.transport.TransportSettings;
 import dev.rdmaspring.transport.internal.engine.Engine;
@@ -48,6 +50,7 @@ final class Subject implements RdmaCallback {
 
     private static final int MAX_PASSES = 10_000;
 
+    final SubjectChannels channels = new SubjectChannels(this);
     final StubFabric fabric;
     final RdmaEndpoint endpoint;
     final List<RdmaLane> lanes = new ArrayList<>();
@@ -96,6 +99,9 @@ final class Subject implements RdmaCallback {
         addLane("inline", Dispatch.INLINE, 1, this::answerAtOnce);
         addLane("worker", Dispatch.WORKER, 2, message -> message.reply(message.payload(), message.headers()));
         addLane("", Dispatch.WORKER, 1, this::answerLater);
+        if (endpoint.settings().qpType() != QpType.UC) {
+            channels.subscribe();
+        }
         endpoint.start();
         pass(MILLIS);
     }
@@ -104,19 +110,16 @@ final class Subject implements RdmaCallback {
         lanes.add(endpoint.lane(LaneSettings.builder("lane" + lanes.size())
                 .dispatch(dispatch)
                 .concurrency(concurrency)
-                .route(
-                        route,
-                        message -> guard(() -> {
-                            reached.add("delivery");
-                            routes.add(message.route());
-                            requireWithinLimits(message);
-                            Findings.require(message.route().length() <= 255, "a route's name is within its limit");
-                            Findings.require(
-                                    route.isEmpty() || route.equals(message.route()),
-                                    "a listener sees only its own route");
-                            handler.onMessage(message);
-                            return null;
-                        }))
+                .route(route, (RdmaStreamHandler) message -> guard(() -> {
+                    reached.add("delivery");
+                    routes.add(message.route());
+                    requireWithinLimits(message);
+                    Findings.require(message.route().length() <= 255, "a route's name is within its limit");
+                    Findings.require(
+                            route.isEmpty() || route.equals(message.route()), "a listener sees only its own route");
+                    handler.onMessage(message);
+                    return null;
+                }))
                 .build()));
     }
 
@@ -133,12 +136,16 @@ final class Subject implements RdmaCallback {
     }
 
     private void answerLater(RdmaDelivery message) {
+        if (message.kind().isStream()) {
+            channels.use(message.acceptStream(), message.kind().receivesStream());
+            return;
+        }
         RdmaResponder responder = message.defer();
         byte[] payload = message.payloadBytes();
         deferred.add(() -> responder.reply(payload, Map.of()));
     }
 
-    private static void requireWithinLimits(RdmaPayload content) {
+    static void requireWithinLimits(RdmaPayload content) {
         Findings.require(content.payload().remaining() <= MAX_SIZE, "a payload is within max-message-size");
         Findings.require(
                 content.headers().size() <= (content.headers().containsKey(RdmaCall.GROUP_HEADER) ? 65 : 64),
@@ -190,7 +197,7 @@ final class Subject implements RdmaCallback {
         return reached.add(how);
     }
 
-    private void guard(Callable<?> code) {
+    void guard(Callable<?> code) {
         try {
             code.call();
         } catch (Exception | AssertionError e) {
@@ -243,10 +250,16 @@ final class Subject implements RdmaCallback {
             finishDeferred(deferred.size());
             settle();
         }
+        channels.close();
+        settle();
+        if (fabric.port == null) {
+            CreditAudit.assertNoChannelCredit(endpoint);
+        }
         engine.close();
         settle();
         Findings.require(unended.isEmpty() && futures.stream().allMatch(CompletableFuture::isDone), "every send ends");
         Findings.require(endpoint.counters().queuedBytes() == 0, "the budget comes back");
+        Findings.require(endpoint.counters().openStreams() == 0, "every stream ends");
         Findings.require(fabric.links.stream().allMatch(link -> link.closed), "every link is closed");
         if (fabric.port == null) {
             CreditAudit.assertBalanced(List.of(endpoint));

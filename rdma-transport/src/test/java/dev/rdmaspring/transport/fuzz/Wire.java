@@ -32,6 +32,10 @@ public final class Wire {
     static final int UNRUN = 28;
     static final int DRAIN = 29;
     static final int TALLY = 30;
+    static final int CHANNEL_CONTROL = 31;
+    static final int CHANNEL_DATA = 32;
+    static final int CHANNEL_MORE = 33;
+    static final int STREAM_FLAGS = 12;
     static final int REPLIES = 0x8000;
     static final int LARGE = 65_536;
 

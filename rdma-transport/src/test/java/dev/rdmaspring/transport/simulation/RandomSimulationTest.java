@@ -41,6 +41,12 @@ class RandomSimulationTest {
         runSeeds("0-199", seed -> new LossyRun(seed).run());
     }
 
+    @Test
+    @Timeout(value = 60, unit = TimeUnit.MINUTES)
+    void streamsAndTopicsKeepTheirPromises() {
+        runSeeds("0-199", seed -> new ChannelRun(seed).run());
+    }
+
     private static void runSeeds(String usual, LongConsumer run) {
         String range = System.getProperty("simulation.seeds", usual);
         int dash = range.indexOf('-');

@@ -5,10 +5,13 @@ import static dev.rdmaspring.transport.wire.End.failureOf;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.rdmaspring.transport.LaneSettings;
 import dev.rdmaspring.transport.QpType;
 import dev.rdmaspring.transport.RdmaCall;
 import dev.rdmaspring.transport.Reason;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AfterEach;
@@ -82,5 +85,31 @@ class RecordedDatagramTest {
         var stopped = tap.listener.endpoint.stopIntake(Duration.ofSeconds(1));
         assertThat(failureOf(send(REQUEST)).reason()).isEqualTo(Reason.BACK_PRESSURE);
         assertThat(stopped).isCompleted();
+    }
+
+    @Test
+    void publications() {
+        List<String> heard = new ArrayList<>();
+        List<Long> gaps = new ArrayList<>();
+        tap.listener.endpoint.subscribe(LaneSettings.builder("t")
+                .route("t", message -> heard.add(message.size() + " after " + message.missed()))
+                .build());
+        tap.listener.endpoint.observeGaps(gap -> gaps.add(gap.missed()));
+        RdmaCall publish = RdmaCall.publish("t").to(Tap.LISTENER);
+        tap.pass(20);
+
+        // The first, one in the middle and the last are lost.
+        for (boolean lost : List.of(true, false, true, false, true)) {
+            tap.dialler.send(publish, "hi");
+            tap.dialler.settle();
+            if (lost) {
+                tap.dialler.fabric.port.sent.clear();
+            }
+            tap.carry();
+        }
+        assertThat(heard).containsExactly("2 after 1", "2 after 1");
+        tap.pass(1300);
+
+        assertThat(gaps).containsExactly(1L, 1L, 1L);
     }
 }

@@ -6,13 +6,17 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.rdmaspring.transport.Balance;
+import dev.rdmaspring.transport.LaneSettings;
 import dev.rdmaspring.transport.Outcome;
 import dev.rdmaspring.transport.QpType;
 import dev.rdmaspring.transport.RdmaCall;
 import dev.rdmaspring.transport.RdmaFailure.Cause;
 import dev.rdmaspring.transport.RdmaLane;
+import dev.rdmaspring.transport.RdmaPayload;
 import dev.rdmaspring.transport.RdmaPeer;
 import dev.rdmaspring.transport.RdmaSendException;
+import dev.rdmaspring.transport.RdmaStream;
+import dev.rdmaspring.transport.RdmaSubscription;
 import dev.rdmaspring.transport.Reason;
 import dev.rdmaspring.transport.RecentFailure;
 import dev.rdmaspring.transport.fuzz.StubLink;
@@ -21,7 +25,9 @@ import dev.rdmaspring.transport.internal.session.CreditAudit;
 import dev.rdmaspring.transport.internal.wire.Hashes;
 import dev.rdmaspring.transport.internal.wire.Hello;
 import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -213,12 +219,72 @@ class RecordedSessionTest {
 
     @Test
     void features() {
-        tap.features = Hello.ALL_FEATURES;
+        tap.features = Hello.RENDEZVOUS | Hello.REPLY_CREDIT;
         start();
         var outcome = send(REQUEST, "x".repeat(70_000));
         reply("y".repeat(70_000), Map.of());
         assertThat(listener.heard).containsExactly("request to a, 30000 ms left: " + "x".repeat(70_000));
         assertThat(answerOf(outcome)).isEqualTo("y".repeat(70_000));
+    }
+
+    @Test
+    void streams() {
+        tap.features = Hello.ALL_FEATURES;
+        start();
+        List<String> items = new ArrayList<>();
+        RdmaStream caller =
+                dialler.endpoint.openStream(REQUEST.as(RdmaCall.Kind.DOWNLOAD), ByteBuffer.wrap("hi".getBytes(UTF_8)));
+        CompletableFuture<Boolean> result = caller.result(item -> items.add(item.headers() + " " + item.size()));
+        tap.carry();
+        RdmaStream accepted = listener.unanswered.remove().acceptStream();
+        tap.carry();
+        accepted.reply("ok".getBytes(UTF_8), Map.of("n", "v"));
+        tap.carry();
+        assertThat(answerOf(result)).isTrue();
+        assertThat(items).containsExactly("{n=v} 2");
+
+        CompletableFuture<Integer> failed = dialler.endpoint
+                .openStream(REQUEST.as(RdmaCall.Kind.DOWNLOAD), ByteBuffer.allocate(0))
+                .result(RdmaPayload::size);
+        tap.carry();
+        accepted = listener.unanswered.remove().acceptStream();
+        tap.carry();
+        accepted.write(new byte[70_000], Map.of());
+        accepted.fail(Reason.LISTENER, "CODE", "No.");
+        tap.carry();
+        assertThat(failureOf(failed).errorCode()).isEqualTo("CODE");
+    }
+
+    @Test
+    void topics() {
+        tap.features = Hello.ALL_FEATURES;
+        start();
+        List<String> heard = new ArrayList<>();
+        RdmaSubscription subscription = dialler.endpoint.subscribe(LaneSettings.builder("t")
+                .route("t.*", message -> heard.add(message.route() + " " + message.size()))
+                .build());
+        tap.carry();
+        listener.send(RdmaCall.publish("t.a"), "hi");
+        listener.send(RdmaCall.publish("t.b"), "x".repeat(5000));
+        tap.carry();
+        subscription.close();
+        tap.carry();
+        assertThat(heard).containsExactly("t.a 2", "t.b 5000");
+        assertThat(listener.endpoint.subscribers("t.a")).isZero();
+    }
+
+    @Test
+    void aPeerOfTheFirstReleaseIsSentNoStreamAndNoSubscription() {
+        start();
+        dialler.endpoint.subscribe(
+                LaneSettings.builder("t").route("t", message -> {}).build());
+        CompletableFuture<Integer> upload = dialler.endpoint
+                .openStream(REQUEST.as(RdmaCall.Kind.UPLOAD), ByteBuffer.allocate(0))
+                .result(RdmaPayload::size);
+        tap.carry();
+        assertThat(failureOf(upload).reason()).isEqualTo(Reason.UNSUPPORTED);
+        assertThat(listener.heard).isEmpty();
+        assertThat(listener.endpoint.recentFailures()).isEmpty();
     }
 
     @Test

@@ -1,8 +1,8 @@
 package dev.rdmaspring.transport.internal.buffer;
 
 import dev.rdmaspring.transport.RdmaBuffer;
-import dev.rdmaspring.transport.internal.loop.Threads;
 import dev.rdmaspring.transport.internal.loop.Throttle;
+import dev.rdmaspring.transport.internal.loop.Unreachable;
 import java.lang.ref.Cleaner;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -23,7 +23,7 @@ public final class PooledBuffer implements RdmaBuffer {
         this.reference = new Reference(block, size);
         this.offset = offset;
         this.size = size;
-        watch = watched ? Leaks.CLEANER.register(this, reference) : null;
+        watch = watched ? Unreachable.watch(this, reference) : null;
     }
 
     /** A handle for the application to close. It takes over the caller's reference. */
@@ -149,9 +149,7 @@ public final class PooledBuffer implements RdmaBuffer {
         }
     }
 
-    /** Loaded with the first handle that needs watching. */
     private static final class Leaks {
-        static final Cleaner CLEANER = Cleaner.create(Threads.daemons("rdma-buffer-cleaner-"));
 
         private static final Logger log = LoggerFactory.getLogger(RdmaBuffer.class);
         private static final Throttle THROTTLE = new Throttle();

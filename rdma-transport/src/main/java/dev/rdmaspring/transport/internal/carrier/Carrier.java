@@ -22,6 +22,22 @@ public interface Carrier extends MessageSink {
     /** Offers a lane to peers. */
     void add(Lane lane);
 
+    /** Takes the peers' publications to a subscription. A carrier that has no topics is never given one. */
+    default void subscribe(Subscription subscription) {}
+
+    default void unsubscribe(Subscription subscription) {}
+
+    /** See {@link RdmaEndpoint#subscribers}. Any thread. */
+    default int subscribers(String topic) {
+        return 0;
+    }
+
+    /** See {@link RdmaEndpoint#toOwners}, whose arguments have been checked. Any thread. */
+    default Map<String, RdmaCall> toOwners(RdmaCall call, int keyHash, int count) {
+        throw new IllegalStateException(
+                "Only an endpoint with sessions knows its peers. Use qp-type rc, with message framing.");
+    }
+
     /** Sends what has gathered in this pass, and returns the amount of work. */
     default int flush() {
         return 0;
@@ -34,6 +50,9 @@ public interface Carrier extends MessageSink {
 
     /** Stops intake. */
     void beginDrain();
+
+    /** The endpoint takes no more messages from the application. */
+    default void beginStop() {}
 
     /** Whether the senders of all that arrived know the outcomes. */
     boolean hasAnswered();

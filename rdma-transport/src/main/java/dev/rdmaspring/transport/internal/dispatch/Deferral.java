@@ -2,6 +2,7 @@ package dev.rdmaspring.transport.internal.dispatch;
 
 import dev.rdmaspring.transport.RdmaBuffer;
 import dev.rdmaspring.transport.RdmaResponder;
+import dev.rdmaspring.transport.RdmaStream;
 import dev.rdmaspring.transport.Reason;
 import dev.rdmaspring.transport.internal.buffer.PooledBuffer;
 import dev.rdmaspring.transport.internal.loop.Timer;
@@ -25,6 +26,7 @@ final class Deferral extends Timer implements RdmaResponder {
     private final Dispatcher dispatcher;
     private final Route route;
     private final String routeName;
+    private final @Nullable Opening opening;
     private volatile boolean inOrder;
     private volatile boolean finished;
 
@@ -45,6 +47,7 @@ final class Deferral extends Timer implements RdmaResponder {
         dispatcher = message.dispatcher;
         route = message.target();
         routeName = message.routeName;
+        opening = message.opening;
         finished = message.result != null;
         claimed = new AtomicBoolean(finished);
     }
@@ -117,6 +120,13 @@ final class Deferral extends Timer implements RdmaResponder {
     @Override
     public void fail(Reason reason, String summary, Throwable cause) {
         fail(reason, null, route.exceptions.report(routeName, summary, cause));
+    }
+
+    @Override
+    public RdmaStream acceptStream() {
+        RdmaStream stream = Opening.accept(opening);
+        finish(pending -> pending.result = Inbound.Result.STREAM);
+        return stream;
     }
 
     /** Finishes with no answer. */

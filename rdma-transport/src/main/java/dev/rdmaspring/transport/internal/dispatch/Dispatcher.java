@@ -20,7 +20,7 @@ public final class Dispatcher {
     private static final long LATE_RESULT_NANOS = 50_000_000;
 
     final EndpointSettings settings;
-    final SharedLoop loop;
+    public final SharedLoop loop;
     final Outbox outbox;
     final Faults faults;
     final Source endpoint;

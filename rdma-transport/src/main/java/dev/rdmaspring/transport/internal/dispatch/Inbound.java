@@ -1,10 +1,13 @@
 package dev.rdmaspring.transport.internal.dispatch;
 
 import dev.rdmaspring.transport.RdmaBuffer;
+import dev.rdmaspring.transport.RdmaCall;
+import dev.rdmaspring.transport.RdmaCaller;
 import dev.rdmaspring.transport.RdmaDelivery;
 import dev.rdmaspring.transport.RdmaPeer;
 import dev.rdmaspring.transport.RdmaReply;
 import dev.rdmaspring.transport.RdmaResponder;
+import dev.rdmaspring.transport.RdmaStream;
 import dev.rdmaspring.transport.Reason;
 import dev.rdmaspring.transport.internal.buffer.Block;
 import dev.rdmaspring.transport.internal.buffer.PooledBuffer;
@@ -36,7 +39,9 @@ public final class Inbound extends Descriptor implements Content.Owner, RdmaDeli
         /** The answer holds the value. */
         VALUE,
         /** The answer holds the error code, as its headers, and then the text. */
-        FAILED
+        FAILED,
+        /** Its stream was accepted, and carries the rest. */
+        STREAM
     }
 
     /** The bytes of content that have arrived so far. */
@@ -70,6 +75,14 @@ public final class Inbound extends Descriptor implements Content.Owner, RdmaDeli
     public @Nullable Outbound answer;
     public Reason reason = Reason.LISTENER;
     public volatile boolean cancelled;
+
+    /** Null unless it asks for a stream. */
+    public @Nullable Opening opening;
+
+    /** See {@link RdmaDelivery#missed()}. */
+    public long missed;
+
+    private volatile @Nullable Caller caller;
 
     @Nullable
     Deferral deferral;
@@ -122,10 +135,19 @@ public final class Inbound extends Descriptor implements Content.Owner, RdmaDeli
     /** Forgets a message that had no headers and ended with no answer, and takes another such from a packet. Loop only. */
     public void reuse(ByteBuffer packet, int offset, int size) {
         content.clear();
+        forgetCaller();
         content.borrow(packet, offset, size);
         length = size;
         filled = size;
         result = null;
+    }
+
+    /** Takes the whole content of another, which keeps its own reference to it. Loop only. */
+    public void adopt(Inbound other) {
+        resize(other.length, other.headersLength);
+        System.arraycopy(other.headerBytes, 0, headerBytes, 0, headersLength);
+        content.share(other.content);
+        filled = length;
     }
 
     /** Copies a borrowed payload, because the message must outlive its packet. Loop only. */
@@ -237,7 +259,62 @@ public final class Inbound extends Descriptor implements Content.Owner, RdmaDeli
 
     @Override
     public boolean isAbandoned() {
-        return isAbandoned(dispatcher.loop.readClock());
+        return stream() != null ? caller().isGone() : isAbandoned(dispatcher.loop.readClock());
+    }
+
+    @Override
+    public RdmaCall.Kind kind() {
+        if (opening != null) {
+            return opening.kind;
+        }
+        return peerQueue().isSubscription()
+                ? RdmaCall.Kind.PUBLISH
+                : wantsReply ? RdmaCall.Kind.REQUEST : RdmaCall.Kind.SEND;
+    }
+
+    @Override
+    public long missed() {
+        return missed;
+    }
+
+    @Override
+    public RdmaCaller caller() {
+        Caller known = caller;
+        if (known == null) {
+            known = new Caller(dispatcher.loop, deadline, opening);
+            caller = known;
+            // After it is published, so that this sees a cancel or the cancel sees this.
+            if (cancelled) {
+                known.cancelled = true;
+            }
+        }
+        return known;
+    }
+
+    private void forgetCaller() {
+        if (caller != null) {
+            caller = null;
+        }
+    }
+
+    @Override
+    public RdmaStream acceptStream() {
+        if (deferral != null) {
+            return deferral.acceptStream();
+        }
+        RdmaStream accepted = Opening.accept(opening);
+        result = result == null ? Result.STREAM : result;
+        return accepted;
+    }
+
+    private @Nullable AcceptedStream stream() {
+        return opening == null ? null : opening.stream;
+    }
+
+    /** Who takes its answers in its place, if anybody. */
+    private @Nullable RdmaResponder responder() {
+        AcceptedStream stream = stream();
+        return stream != null ? stream : deferral;
     }
 
     boolean isAbandoned(long now) {
@@ -247,6 +324,10 @@ public final class Inbound extends Descriptor implements Content.Owner, RdmaDeli
     /** Its sender has stopped waiting for it, after it started. Loop only. */
     public void abandon() {
         cancelled = true;
+        Caller known = caller;
+        if (known != null) {
+            known.cancelled = true;
+        }
         Deferral deferred = deferral;
         if (deferred != null) {
             deferred.reviewIfParked();
@@ -265,17 +346,24 @@ public final class Inbound extends Descriptor implements Content.Owner, RdmaDeli
 
     @Override
     public RdmaResponder defer() {
-        return deferral();
+        AcceptedStream stream = stream();
+        return stream != null ? stream : deferral();
     }
 
     @Override
     public RdmaResponder deferInOrder() {
-        return deferral().keepOrder();
+        return stream() != null ? defer() : deferral().keepOrder();
     }
 
     @Override
     public void onAbandoned(Runnable cancellation) {
-        deferral().onAbandoned(Objects.requireNonNull(cancellation, "cancellation"));
+        Objects.requireNonNull(cancellation, "cancellation");
+        AcceptedStream stream = stream();
+        if (stream != null) {
+            stream.onAbandoned(cancellation);
+        } else {
+            deferral().onAbandoned(cancellation);
+        }
     }
 
     @Override
@@ -284,6 +372,9 @@ public final class Inbound extends Descriptor implements Content.Owner, RdmaDeli
     }
 
     private Deferral deferral() {
+        if (stream() != null) {
+            throw new IllegalStateException("The message has finished, since its stream was accepted.");
+        }
         if (deferral == null) {
             content.keep();
             deferral = new Deferral(this);
@@ -293,13 +384,14 @@ public final class Inbound extends Descriptor implements Content.Owner, RdmaDeli
 
     @Override
     public Duration timeLeft() {
-        return Duration.ofNanos(deadline - dispatcher.loop.readClock());
+        return stream() != null ? caller().timeLeft() : Duration.ofNanos(deadline - dispatcher.loop.readClock());
     }
 
     @Override
     public void complete() {
-        if (deferral != null) {
-            deferral.complete();
+        RdmaResponder other = responder();
+        if (other != null) {
+            other.complete();
         } else {
             setDone();
         }
@@ -307,8 +399,9 @@ public final class Inbound extends Descriptor implements Content.Owner, RdmaDeli
 
     @Override
     public void reply(ByteBuffer value, Map<String, String> headers) {
-        if (deferral != null) {
-            deferral.reply(value, headers);
+        RdmaResponder other = responder();
+        if (other != null) {
+            other.reply(value, headers);
         } else {
             setValue(null, value, value.remaining(), headers);
         }
@@ -316,8 +409,9 @@ public final class Inbound extends Descriptor implements Content.Owner, RdmaDeli
 
     @Override
     public void reply(byte[] value, Map<String, String> headers) {
-        if (deferral != null) {
-            deferral.reply(value, headers);
+        RdmaResponder other = responder();
+        if (other != null) {
+            other.reply(value, headers);
         } else {
             setValue(value, null, value.length, headers);
         }
@@ -325,8 +419,9 @@ public final class Inbound extends Descriptor implements Content.Owner, RdmaDeli
 
     @Override
     public void reply(RdmaBuffer value, Map<String, String> headers) {
-        if (deferral != null) {
-            deferral.reply(value, headers);
+        RdmaResponder other = responder();
+        if (other != null) {
+            other.reply(value, headers);
         } else {
             setValue(PooledBuffer.of(value), headers);
         }
@@ -334,8 +429,9 @@ public final class Inbound extends Descriptor implements Content.Owner, RdmaDeli
 
     @Override
     public void fail(Reason reason, @Nullable String errorCode, String message) {
-        if (deferral != null) {
-            deferral.fail(reason, errorCode, message);
+        RdmaResponder other = responder();
+        if (other != null) {
+            other.fail(reason, errorCode, message);
         } else {
             setFailure(reason, errorCode, message);
         }
@@ -343,7 +439,12 @@ public final class Inbound extends Descriptor implements Content.Owner, RdmaDeli
 
     @Override
     public void fail(Reason reason, String summary, Throwable cause) {
-        fail(reason, null, target().exceptions.report(routeName, summary, cause));
+        AcceptedStream stream = stream();
+        if (stream != null) {
+            stream.fail(reason, summary, cause);
+        } else {
+            fail(reason, null, target().exceptions.report(routeName, summary, cause));
+        }
     }
 
     void setDone() {
@@ -433,6 +534,9 @@ public final class Inbound extends Descriptor implements Content.Owner, RdmaDeli
         result = null;
         answer = null;
         deferral = null;
+        opening = null;
+        missed = 0;
+        forgetCaller();
         countedBytes = 0;
         if (cancelled) {
             cancelled = false;

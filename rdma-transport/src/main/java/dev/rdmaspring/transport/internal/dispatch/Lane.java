@@ -95,6 +95,10 @@ public final class Lane implements RdmaLane, ShortTask, Runnable {
         return routes;
     }
 
+    public boolean isConcurrent() {
+        return settings.concurrency() > 1;
+    }
+
     public boolean isInline() {
         return inline;
     }

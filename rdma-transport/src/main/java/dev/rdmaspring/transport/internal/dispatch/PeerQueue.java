@@ -38,6 +38,11 @@ public abstract class PeerQueue {
     /** Who the messages are from. Any thread. */
     protected abstract RdmaPeer peer();
 
+    /** Whether they are a topic's. Any thread. */
+    protected boolean isSubscription() {
+        return false;
+    }
+
     /** The largest reply that the peer takes. Any thread. */
     protected abstract int replyLimit();
 

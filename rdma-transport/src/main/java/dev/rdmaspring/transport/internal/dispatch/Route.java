@@ -2,6 +2,7 @@ package dev.rdmaspring.transport.internal.dispatch;
 
 import dev.rdmaspring.transport.RdmaBatchHandler;
 import dev.rdmaspring.transport.RdmaHandler;
+import dev.rdmaspring.transport.RdmaStreamHandler;
 import dev.rdmaspring.transport.Timing;
 import dev.rdmaspring.transport.internal.message.TimeTotals;
 import java.util.Arrays;
@@ -42,6 +43,14 @@ public final class Route {
 
     public RdmaHandler handler() {
         return handler;
+    }
+
+    public boolean takesStreams() {
+        return handler instanceof RdmaStreamHandler;
+    }
+
+    public boolean isPaused() {
+        return paused;
     }
 
     public Lane lane() {

@@ -8,11 +8,13 @@ import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.RdmaFailure.Cause;
 import dev.rdmaspring.transport.RdmaFailure.Stage;
 import dev.rdmaspring.transport.internal.carrier.Carrier;
+import dev.rdmaspring.transport.internal.carrier.Subscription;
 import dev.rdmaspring.transport.internal.dispatch.Lane;
 import dev.rdmaspring.transport.internal.peer.Sessions;
 import dev.rdmaspring.transport.internal.plain.Datagrams;
 import dev.rdmaspring.transport.internal.plain.RawConnections;
 import dev.rdmaspring.transport.internal.session.Environment;
+import dev.rdmaspring.transport.internal.stream.Streams;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -29,7 +31,9 @@ final class Carriers {
     private final EndpointSettings settings;
     private final List<LoopContext> contexts;
     private final Function<EndpointSettings, Environment> environments;
+    private final Streams streams;
     private final List<Lane> lanes = new ArrayList<>();
+    private final List<Subscription> subscriptions = new ArrayList<>();
     /** Joins less leaves, beyond those of the settings. */
     private final Map<InetSocketAddress, Integer> joins = new LinkedHashMap<>();
     /** Groups of the settings, which a carrier joins only as it starts. */
@@ -40,14 +44,16 @@ final class Carriers {
     Carriers(
             EndpointSettings settings,
             List<LoopContext> contexts,
-            Function<EndpointSettings, Environment> environments) {
+            Function<EndpointSettings, Environment> environments,
+            Streams streams) {
+        this.streams = streams;
         this.settings = settings;
         this.contexts = contexts;
         this.environments = environments;
-        current = create(environments.apply(settings), contexts);
+        current = create(environments.apply(settings));
     }
 
-    private static Carrier create(Environment environment, List<LoopContext> contexts) {
+    private Carrier create(Environment environment) {
         if (environment.settings().qpType() == QpType.UD) {
             return new Datagrams(environment);
         }
@@ -56,6 +62,7 @@ final class Carriers {
         }
         return new Sessions(
                 environment,
+                streams,
                 contexts.stream()
                         .skip(1)
                         .map(each -> new Sessions.Site(each.loop, each::links, each::sharedMemory))
@@ -77,6 +84,17 @@ final class Carriers {
         current.add(lane);
     }
 
+    void subscribe(Subscription subscription) {
+        subscriptions.add(subscription);
+        current.subscribe(subscription);
+    }
+
+    void unsubscribe(Subscription subscription) {
+        if (subscriptions.remove(subscription)) {
+            current.unsubscribe(subscription);
+        }
+    }
+
     void start() {
         current.start();
         toLeave.forEach(group -> datagrams().leave(group));
@@ -95,8 +113,9 @@ final class Carriers {
                 : settings.toBuilder(settings.name())
                         .listen(new InetSocketAddress(listen.getAddress(), port))
                         .build();
-        current = create(environments.apply(run), contexts);
+        current = create(environments.apply(run));
         lanes.forEach(current::add);
+        subscriptions.forEach(current::subscribe);
         toLeave.clear();
         joins.forEach((group, count) -> {
             for (int i = 0; i < Math.abs(count); i++) {

@@ -27,6 +27,7 @@ record Drain(Loop loop, Carrier carrier, List<Lane> lanes, BooleanSupplier runGo
             if (runGoesOn.getAsBoolean()) {
                 // No listener needs to send any more, and a thread that kept on would never let the wait end.
                 publisher.refuseWith("The endpoint is stopping.");
+                carrier.beginStop();
             }
             await(carrier::isDrained, then);
         });

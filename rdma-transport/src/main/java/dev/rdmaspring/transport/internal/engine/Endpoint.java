@@ -1,5 +1,6 @@
 package dev.rdmaspring.transport.internal.engine;
 
+import dev.rdmaspring.transport.Balance;
 import dev.rdmaspring.transport.DeviceSettings;
 import dev.rdmaspring.transport.EndpointCounters;
 import dev.rdmaspring.transport.EndpointSettings;
@@ -18,13 +19,18 @@ import dev.rdmaspring.transport.RdmaLane;
 import dev.rdmaspring.transport.RdmaPeer;
 import dev.rdmaspring.transport.RdmaRegions;
 import dev.rdmaspring.transport.RdmaReply;
+import dev.rdmaspring.transport.RdmaStream;
+import dev.rdmaspring.transport.RdmaSubscription;
 import dev.rdmaspring.transport.RdmaWriter;
 import dev.rdmaspring.transport.RecentFailure;
+import dev.rdmaspring.transport.TopicGap;
 import dev.rdmaspring.transport.internal.buffer.Block;
 import dev.rdmaspring.transport.internal.buffer.BufferPool;
 import dev.rdmaspring.transport.internal.buffer.PooledBuffer;
 import dev.rdmaspring.transport.internal.carrier.Carrier;
 import dev.rdmaspring.transport.internal.carrier.PeerEvents;
+import dev.rdmaspring.transport.internal.carrier.Subscription;
+import dev.rdmaspring.transport.internal.carrier.Subscriptions;
 import dev.rdmaspring.transport.internal.dispatch.Dispatcher;
 import dev.rdmaspring.transport.internal.dispatch.Lane;
 import dev.rdmaspring.transport.internal.loop.RetryingExecutor;
@@ -38,6 +44,8 @@ import dev.rdmaspring.transport.internal.send.Outbox;
 import dev.rdmaspring.transport.internal.send.Publisher;
 import dev.rdmaspring.transport.internal.send.SendFuture;
 import dev.rdmaspring.transport.internal.session.Environment;
+import dev.rdmaspring.transport.internal.stream.Streams;
+import dev.rdmaspring.transport.internal.wire.Hashes;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.time.Duration;
@@ -71,6 +79,8 @@ final class Endpoint implements RdmaEndpoint, Source {
     private final Carriers carriers;
     private final PeerEvents events;
     private final Regions regions;
+    private final Streams streams;
+    private final Subscriptions subscriptions;
     private final List<Lane> lanes = new CopyOnWriteArrayList<>();
     private final Routes routes;
     /** Shows that the loop is turning. */
@@ -132,7 +142,18 @@ final class Endpoint implements RdmaEndpoint, Source {
                 platform.resolver(),
                 workers,
                 platform.features());
-        carriers = new Carriers(settings, contexts, environments);
+        streams = new Streams(
+                settings, loop, outbox, completions, faults, workers, () -> loop.isOnLoop() || engine.isOnAnyLoop());
+        carriers = new Carriers(settings, contexts, environments, streams);
+        subscriptions = new Subscriptions(
+                settings,
+                outbox.counters,
+                faults,
+                workers,
+                closed -> loop.execute(() -> {
+                    carriers.unsubscribe(closed);
+                    lanes.remove(closed.lane());
+                }));
         regions = new Regions(environments.apply(settings), carriers.current(), completions, this::callOnLoop);
         outbox.deliverTo(carriers.current());
         loop.execute(() -> loop.add(this));
@@ -165,6 +186,32 @@ final class Endpoint implements RdmaEndpoint, Source {
         loop.expectListeners();
         loop.execute(() -> carriers.add(lane));
         return lane;
+    }
+
+    @Override
+    public RdmaSubscription subscribe(LaneSettings laneSettings) {
+        checkOpen();
+        Subscription subscription = subscriptions.add(new Lane(laneSettings, dispatcher, workers));
+        lanes.add(subscription.lane());
+        loop.expectListeners();
+        // Waited for, so that it reaches a peer ahead of the caller's next message.
+        callOnLoop(() -> carriers.subscribe(subscription));
+        return subscription;
+    }
+
+    @Override
+    public int subscribers(String topic) {
+        return carriers.current().subscribers(topic);
+    }
+
+    @Override
+    public void observeGaps(Consumer<TopicGap> observer) {
+        subscriptions.observe(observer);
+    }
+
+    @Override
+    public RdmaStream openStream(RdmaCall call, ByteBuffer payload) {
+        return streams.open(call, payload);
     }
 
     @Override
@@ -503,6 +550,19 @@ final class Endpoint implements RdmaEndpoint, Source {
     @Override
     public Map<String, RdmaCall> toAll(RdmaCall call) {
         return carriers.current().toAll(call);
+    }
+
+    @Override
+    public Map<String, RdmaCall> toOwners(RdmaCall call, int count) {
+        String key = call.headers().get(RdmaCall.KEY_HEADER);
+        if (key == null || count < 1) {
+            throw new IllegalArgumentException("Owners are those of a key. Give the call one, and ask for at least 1.");
+        }
+        if (settings.balance() != Balance.KEY_HASH) {
+            throw new IllegalStateException(
+                    "On endpoint '%s' keys have no fixed owners. Set balance: key-hash.".formatted(name()));
+        }
+        return carriers.current().toOwners(call, Hashes.of(key), count);
     }
 
     @Override

@@ -102,12 +102,17 @@ public final class Content {
 
     /** The same payload, with a life of its own. */
     Content share() {
-        keep();
         Content other = new Content(buffers, counters);
-        other.size = size;
-        other.array = array;
-        other.block = block == null ? null : block.retain();
+        other.share(this);
         return other;
+    }
+
+    /** Takes another's payload, of which it has none so far. */
+    public void share(Content other) {
+        other.keep();
+        size = other.size;
+        array = other.array;
+        block = other.block == null ? null : other.block.retain();
     }
 
     public ByteBuffer view() {

@@ -8,6 +8,7 @@ import java.util.Arrays;
 import java.util.EnumMap;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicIntegerArray;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.LongAdder;
@@ -28,6 +29,12 @@ public final class Counters implements EndpointCounters {
     private final AtomicIntegerArray connections = new AtomicIntegerArray(Provider.values().length);
     private final Map<Outcome, AtomicLong> failures = new EnumMap<>(Outcome.class);
     private final LongSupplier queuedBytes;
+    private final AtomicLong topicGaps = new AtomicLong();
+    private final AtomicLong topicMessagesMissed = new AtomicLong();
+
+    /** Any thread changes it. */
+    public final AtomicInteger openStreams = new AtomicInteger();
+
     public final TimeTotals sendTimes = new TimeTotals();
     /** Those of the endpoint's shards, if it is spread over loops. */
     private volatile Counters[] parts = {};
@@ -39,7 +46,7 @@ public final class Counters implements EndpointCounters {
         }
     }
 
-    public void onSent(int count, int bytes) {
+    public void onSent(int count, long bytes) {
         add(messagesSent, count);
         add(bytesSent, bytes);
     }
@@ -53,7 +60,7 @@ public final class Counters implements EndpointCounters {
     }
 
     /** Any thread. */
-    void onCopiedInElsewhere(long bytes) {
+    public void onCopiedInElsewhere(long bytes) {
         copiedInElsewhere.add(bytes);
     }
 
@@ -83,6 +90,27 @@ public final class Counters implements EndpointCounters {
     @Override
     public long messagesLost() {
         return sum(each -> each.messagesLost.get());
+    }
+
+    /** Any thread. */
+    public void onGap(long missed) {
+        topicGaps.incrementAndGet();
+        topicMessagesMissed.addAndGet(Math.max(0, missed));
+    }
+
+    @Override
+    public long topicGaps() {
+        return topicGaps.get();
+    }
+
+    @Override
+    public long topicMessagesMissed() {
+        return topicMessagesMissed.get();
+    }
+
+    @Override
+    public int openStreams() {
+        return openStreams.get();
     }
 
     public void onReconnect() {

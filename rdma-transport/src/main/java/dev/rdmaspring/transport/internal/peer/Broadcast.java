@@ -40,11 +40,47 @@ final class Broadcast {
                 .forEach((id, sharing) -> broadcast.addPeers(call, id, sharing));
 
         if (membership.awaitsSource()) {
-            InetSocketAddress nowhere = InetSocketAddress.createUnresolved("peer source", 0);
-            broadcast.addMember(call, new Member("peer source", nowhere, List.of(), null, null, null));
+            broadcast.addSource(call);
         }
         membership.members().forEach(member -> broadcast.addMember(call, member));
         return broadcast.calls;
+    }
+
+    /** See {@link RdmaEndpoint#toOwners}, for an endpoint that lists servers. Any thread. */
+    static Map<String, RdmaCall> ofOwners(RdmaCall call, Membership membership, int keyHash, int count, long now) {
+        Broadcast broadcast = new Broadcast(now);
+        if (membership.awaitsSource()) {
+            broadcast.addSource(call);
+            return broadcast.calls;
+        }
+        for (Member member : KeyOwners.ranked(membership.members(), Member::label, keyHash)) {
+            Peer peer = member.peer();
+            if (broadcast.calls.size() == count) {
+                break;
+            }
+            if (peer == null || !isUp(peer)) {
+                broadcast.addMember(call, member);
+            } else if (broadcast.runs.add(peer.run)) {
+                String id = peer.instanceId();
+                String name = broadcast.calls.containsKey(id) ? id + "@" + member.label() : id;
+                broadcast.calls.put(name, call.toPeer(peer));
+            }
+        }
+        return broadcast.calls;
+    }
+
+    /** The same for an endpoint that divides the keys among its clients. */
+    static Map<String, RdmaCall> ofOwners(RdmaCall call, Peers peers, int keyHash, int count) {
+        Map<String, RdmaCall> calls = new LinkedHashMap<>();
+        List<String> ids =
+                peers.established().stream().map(Peer::instanceId).distinct().toList();
+        KeyOwners.ranked(ids, id -> id, keyHash).stream().limit(count).forEach(id -> calls.put(id, call.toPeer(id)));
+        return calls;
+    }
+
+    private void addSource(RdmaCall call) {
+        InetSocketAddress nowhere = InetSocketAddress.createUnresolved("peer source", 0);
+        addMember(call, new Member("peer source", nowhere, List.of(), null, null, null));
     }
 
     private static boolean isUp(Peer peer) {

@@ -3,6 +3,8 @@ package dev.rdmaspring.transport.internal.peer;
 import dev.rdmaspring.transport.internal.wire.Hashes;
 import java.util.Arrays;
 import java.util.Comparator;
+import java.util.List;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -42,5 +44,13 @@ final class KeyOwners {
             }
         }
         return owner;
+    }
+
+    /** All candidates in the order in which they would own the key, if those before them were not listed. */
+    static <T> List<T> ranked(List<T> candidates, Function<T, String> name, int keyHash) {
+        Comparator<T> byScore = Comparator.comparingLong(each -> Hashes.score(keyHash, Hashes.of(name.apply(each))));
+        return candidates.stream()
+                .sorted(byScore.thenComparing(name).reversed())
+                .toList();
     }
 }

@@ -1,6 +1,8 @@
 package dev.rdmaspring.transport.internal.peer;
 
 import dev.rdmaspring.transport.Provider;
+import dev.rdmaspring.transport.RdmaFailure;
+import dev.rdmaspring.transport.Reason;
 import dev.rdmaspring.transport.internal.link.Link;
 import dev.rdmaspring.transport.internal.message.Faults;
 import dev.rdmaspring.transport.internal.send.Outbound;
@@ -17,6 +19,7 @@ public final class PeerSession extends Session {
     final Shard shard;
     final Peer peer;
     final long openedAt;
+    final PeerChannels channels;
 
     /** Counts the joins, so that a late one cannot displace a newer. */
     long epoch;
@@ -32,6 +35,8 @@ public final class PeerSession extends Session {
         this.peer = peer;
         this.dialled = dialled;
         openedAt = shard.environment.loop().now();
+        channels = new PeerChannels(shard, channelFrames);
+        channelFrames.deliverTo(channels);
     }
 
     /** Whether new messages may go to it. */
@@ -113,7 +118,8 @@ public final class PeerSession extends Session {
     }
 
     @Override
-    protected void onEnded(List<Outbound> unsent) {
+    protected void onEnded(List<Outbound> unsent, RdmaFailure failure) {
+        channels.close(isEndpointClosed() ? Reason.CLOSED : Reason.PEER_LOST, failure);
         shard.onEnded(this, unsent);
     }
 

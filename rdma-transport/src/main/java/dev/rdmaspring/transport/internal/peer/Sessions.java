@@ -11,6 +11,7 @@ import dev.rdmaspring.transport.RdmaEndpoint;
 import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.RdmaPeer;
 import dev.rdmaspring.transport.internal.carrier.Carrier;
+import dev.rdmaspring.transport.internal.carrier.Subscription;
 import dev.rdmaspring.transport.internal.dispatch.Lane;
 import dev.rdmaspring.transport.internal.link.ConnectRequest;
 import dev.rdmaspring.transport.internal.link.Link;
@@ -20,6 +21,8 @@ import dev.rdmaspring.transport.internal.link.SharedMemory;
 import dev.rdmaspring.transport.internal.loop.SharedLoop;
 import dev.rdmaspring.transport.internal.send.Outbound;
 import dev.rdmaspring.transport.internal.session.Environment;
+import dev.rdmaspring.transport.internal.stream.Streams;
+import dev.rdmaspring.transport.internal.topic.Publications;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.List;
@@ -29,6 +32,7 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -52,6 +56,9 @@ public final class Sessions implements Carrier, Binding.Gate {
 
     final Shard first;
     final Router router;
+    final Streams streams;
+    private final Publications publications;
+    private final List<Subscription> subscriptions = new ArrayList<>();
 
     private final Environment environment;
     private final List<Site> sites;
@@ -67,12 +74,14 @@ public final class Sessions implements Carrier, Binding.Gate {
      *
      * @param sites the loops that it may use besides the environment's
      */
-    public Sessions(Environment environment, List<Site> sites) {
+    public Sessions(Environment environment, Streams streams, List<Site> sites) {
+        this.streams = streams;
         this.environment = environment;
         this.sites = sites;
         peers = new Peers(environment.faults());
         first = new Shard(this, environment, this::update);
         router = new Router(first, peers);
+        publications = new Publications(first.subscribers);
         run = environment.runs().get();
         if (!sites.isEmpty()) {
             environment.events().tellLostThrough(environment.loop()::execute);
@@ -95,7 +104,10 @@ public final class Sessions implements Carrier, Binding.Gate {
     @Override
     public void start() {
         // An inline lane runs on the first loop, and a hand-off for each message would defeat its purpose.
-        List<Site> used = lanes.stream().anyMatch(Lane::isInline) ? List.of() : sites;
+        List<Site> used = Stream.concat(lanes.stream(), subscriptions.stream().map(Subscription::lane))
+                        .anyMatch(Lane::isInline)
+                ? List.of()
+                : sites;
         InetSocketAddress listen = environment.settings().listen();
         if (listen != null) {
             bindings = Binding.open(environment, this, listen);
@@ -108,6 +120,8 @@ public final class Sessions implements Carrier, Binding.Gate {
         started = true;
         onOthers(other -> other.start(instanceId, memory));
         lanes.forEach(this::announceOnOthers);
+        subscriptions.forEach(this::subscribeOnOthers);
+        others.forEach(other -> publications.add(other.shard.subscribers));
         if (!sites.isEmpty()) {
             environment
                     .loop()
@@ -152,7 +166,37 @@ public final class Sessions implements Carrier, Binding.Gate {
 
     @Override
     public void carry(Outbound message) {
-        router.route(message);
+        if (message.call.kind() == RdmaCall.Kind.PUBLISH) {
+            publications.publish(message);
+        } else {
+            router.route(message);
+        }
+    }
+
+    @Override
+    public void subscribe(Subscription subscription) {
+        subscriptions.add(subscription);
+        first.feeds.subscribe(subscription);
+        subscribeOnOthers(subscription);
+    }
+
+    private void subscribeOnOthers(Subscription subscription) {
+        onOthers(other -> other.shard.feeds.subscribe(subscription));
+    }
+
+    @Override
+    public void unsubscribe(Subscription subscription) {
+        subscriptions.remove(subscription);
+        first.feeds.unsubscribe(subscription);
+        onOthers(other -> other.shard.feeds.unsubscribe(subscription));
+    }
+
+    @Override
+    public int subscribers(String topic) {
+        return first.subscribers.count(topic)
+                + others.stream()
+                        .mapToInt(other -> other.shard.subscribers.count(topic))
+                        .sum();
     }
 
     @Override
@@ -167,6 +211,9 @@ public final class Sessions implements Carrier, Binding.Gate {
 
     @Override
     public boolean takesRanges(RdmaCall call) {
+        if (call.kind() == RdmaCall.Kind.PUBLISH) {
+            return true;
+        }
         EndpointSettings settings = environment.settings();
         // A loan is of one message, and whether other loops are used is known only from the start on.
         return (sites.isEmpty() || (started && others.isEmpty()))
@@ -205,6 +252,12 @@ public final class Sessions implements Carrier, Binding.Gate {
     }
 
     @Override
+    public void beginStop() {
+        first.beginStop();
+        onOthers(other -> other.shard.beginStop());
+    }
+
+    @Override
     public boolean hasAnswered() {
         return answered.allAgree();
     }
@@ -220,6 +273,7 @@ public final class Sessions implements Carrier, Binding.Gate {
         bindings.forEach(Binding::close);
         first.stopConnecting();
         router.close();
+        publications.close();
         first.close();
         onOthers(ShardLoop::close);
     }
@@ -253,6 +307,14 @@ public final class Sessions implements Carrier, Binding.Gate {
     public Map<String, RdmaCall> toAll(RdmaCall call) {
         return Broadcast.of(
                 call, peers, first.dialers.membership, environment.loop().readClock());
+    }
+
+    @Override
+    public Map<String, RdmaCall> toOwners(RdmaCall call, int keyHash, int count) {
+        long now = environment.loop().readClock();
+        return environment.dials()
+                ? Broadcast.ofOwners(call, first.dialers.membership, keyHash, count, now)
+                : Broadcast.ofOwners(call, peers, keyHash, count);
     }
 
     @Override

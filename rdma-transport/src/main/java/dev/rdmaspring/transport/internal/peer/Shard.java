@@ -4,6 +4,7 @@ import dev.rdmaspring.transport.RdmaException;
 import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.RdmaFailure.Cause;
 import dev.rdmaspring.transport.RdmaFailure.Stage;
+import dev.rdmaspring.transport.internal.channel.LoopChannels;
 import dev.rdmaspring.transport.internal.dispatch.Lane;
 import dev.rdmaspring.transport.internal.link.ConnectRequest;
 import dev.rdmaspring.transport.internal.link.Link;
@@ -16,6 +17,8 @@ import dev.rdmaspring.transport.internal.session.CloseReason;
 import dev.rdmaspring.transport.internal.session.CreditPool;
 import dev.rdmaspring.transport.internal.session.Environment;
 import dev.rdmaspring.transport.internal.session.Heartbeat;
+import dev.rdmaspring.transport.internal.topic.Feeds;
+import dev.rdmaspring.transport.internal.topic.Subscribers;
 import dev.rdmaspring.transport.internal.wire.Hashes;
 import dev.rdmaspring.transport.internal.wire.Hello;
 import java.net.InetSocketAddress;
@@ -47,6 +50,9 @@ final class Shard implements LinkListener.Admission {
     /** Apart from that for messages, since a listener that holds those may be waiting for a reply. */
     final CreditPool replyCredit;
 
+    final LoopChannels channels;
+    final Subscribers subscribers;
+    final Feeds feeds = new Feeds();
     final Dialers dialers;
     final Acceptor acceptor;
     final List<PeerSession> sessions = new CopyOnWriteArrayList<>();
@@ -76,6 +82,8 @@ final class Shard implements LinkListener.Admission {
             replyCredit.markChanged();
             environment.loop().wake();
         });
+        channels = new LoopChannels(environment);
+        subscribers = new Subscribers(channels);
         dialers = new Dialers(this);
         acceptor = new Acceptor(this, endpoint.admitted);
     }
@@ -84,6 +92,7 @@ final class Shard implements LinkListener.Admission {
         instanceId = id;
         credit.limitTo(receivingMemory);
         replyCredit.limitTo(receivingMemory);
+        channels.limitTo(receivingMemory);
         dialers.start();
         onTick();
     }
@@ -94,6 +103,10 @@ final class Shard implements LinkListener.Admission {
         boolean refreshStatus = ++ticks % TICKS_PER_STATUS == 0;
         for (PeerSession session : sessions) {
             session.onTick(refreshStatus);
+            if (refreshStatus && session.isConnected()) {
+                session.channels.onTick();
+                feeds.renew(session.channels);
+            }
             switchSession(session.peer);
         }
         if (endpoint.peers.reviewInstanceIds()) {
@@ -165,16 +178,27 @@ final class Shard implements LinkListener.Admission {
             session.drain();
         }
         lanes.forEach(session::announce);
+        // Before READY, so that a peer which can be sent to has our subscriptions.
+        subscribeThrough(peer);
         session.sayReady();
         return session;
     }
 
+    /** A peer that has two sessions would otherwise send each message twice. */
+    private void subscribeThrough(Peer peer) {
+        if (!closed && peer.sessions().noneMatch(session -> feeds.has(session.channels))) {
+            peer.sessions().findFirst().ifPresent(session -> feeds.add(session.channels, session::wasConnected));
+        }
+    }
+
     void onEnded(PeerSession session, List<Outbound> unsent) {
         sessions.remove(session);
+        feeds.remove(session.channels);
         if (session.peer.remove(session)) {
             byRun.remove(session.peer.run);
             endpoint.peers.all.remove(session.peer);
         }
+        subscribeThrough(session.peer);
         acceptor.onEnded(session);
         dialers.onEnded(session);
         session.publishState();
@@ -221,7 +245,7 @@ final class Shard implements LinkListener.Admission {
         if (replyCredit.serve() && !resultsTaken.isScheduled()) {
             environment.loop().schedule(resultsTaken, environment.loop().now() + RESULTS_POLL_NANOS);
         }
-        int work = 0;
+        int work = channels.poll();
         for (int turns = dirty.size(); turns > 0; turns--) {
             PeerSession session = dirty.remove();
             try {
@@ -234,7 +258,7 @@ final class Shard implements LinkListener.Admission {
     }
 
     boolean hasWork() {
-        return !dirty.isEmpty();
+        return !dirty.isEmpty() || channels.hasWork();
     }
 
     void beginDrain() {
@@ -243,8 +267,12 @@ final class Shard implements LinkListener.Admission {
         sessions.forEach(PeerSession::drain);
     }
 
+    void beginStop() {
+        sessions.forEach(session -> session.channels.onStopping());
+    }
+
     boolean hasAnswered() {
-        return awaited().allMatch(PeerSession::hasAnswered);
+        return !feeds.isBusy() && awaited().allMatch(PeerSession::hasAnswered);
     }
 
     /** A peer that is away may have exited without a word, so a drain does not wait out its resume window. */
@@ -258,7 +286,7 @@ final class Shard implements LinkListener.Admission {
     }
 
     boolean isDrained() {
-        if (!awaited().allMatch(PeerSession::isSettled)) {
+        if (!awaited().allMatch(session -> session.isSettled() && !session.channels.isSending())) {
             return false;
         }
         // Our own messages that have no peer get the time of one connect, not their whole deadline.
@@ -284,6 +312,9 @@ final class Shard implements LinkListener.Admission {
                 "This endpoint was closed.",
                 "Drain it first to let its messages finish.");
         sessions.forEach(session -> session.end(failure, CloseReason.STOPPED));
+        feeds.close();
+        subscribers.close();
+        channels.close();
     }
 
     boolean isDraining() {

@@ -3,6 +3,7 @@ package dev.rdmaspring.transport.internal.plain;
 import static java.util.Objects.requireNonNull;
 
 import dev.rdmaspring.transport.Outcome;
+import dev.rdmaspring.transport.RdmaCall;
 import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.RdmaFailure.Cause;
 import dev.rdmaspring.transport.Reason;
@@ -29,6 +30,9 @@ final class DatagramQueue implements Outbound.Holder {
     private final DescriptorQueue<Outbound> queue = new DescriptorQueue<>();
     private final int stream;
     private int count;
+    private int publications;
+    private long firstPublishedAt;
+    private boolean publishes;
 
     /** Only one that leads back to a sender takes answers. */
     DatagramQueue(
@@ -120,11 +124,45 @@ final class DatagramQueue implements Outbound.Holder {
         envelope.millisLeft = answer
                 ? 0
                 : Math.max(0, (descriptor.deadline - carrier.environment.loop().now() + 999_999) / 1_000_000);
+        if (!answer && descriptor.call.kind() == RdmaCall.Kind.PUBLISH) {
+            if (!publishes) {
+                publishes = true;
+                firstPublishedAt = carrier.environment.loop().now();
+            }
+            number(envelope, Envelope.PUBLICATION);
+            publications++;
+        }
         envelope.keyHash = descriptor.keyHash;
         envelope.headersLength = descriptor.headersLength;
         envelope.routeLength = route.length;
         envelope.detail = answer ? descriptor.index : descriptor.keyed ? Envelope.KEYED : 0;
         return envelope;
+    }
+
+    private void number(Envelope envelope, byte type) {
+        envelope.type = type;
+        envelope.request = Integer.toUnsignedLong(publications);
+        envelope.millisLeft =
+                Math.min(Integer.MAX_VALUE, (carrier.environment.loop().now() - firstPublishedAt) / 1_000_000);
+    }
+
+    /** Tells subscribers how many publications there have been. If there is no room, the next tick does. */
+    void tally() {
+        lastUsed = publishes ? carrier.environment.loop().now() : lastUsed;
+        ByteBuffer out = publishes && isSound() ? way.claim() : null;
+        if (out != null) {
+            Envelope envelope = carrier.outgoing;
+            number(envelope, Envelope.TALLY);
+            envelope.destinationPort = address.getPort();
+            envelope.stream = stream;
+            envelope.count = count;
+            envelope.keyHash = 0;
+            envelope.headersLength = 0;
+            envelope.routeLength = 0;
+            envelope.detail = 0;
+            envelope.write(out);
+            RdmaFailure unused = way.commit(Immediates.NONE);
+        }
     }
 
     private void onSent(Outbound descriptor) {

@@ -17,6 +17,7 @@ import dev.rdmaspring.transport.internal.session.Environment;
 import dev.rdmaspring.transport.internal.wire.Headers;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
+import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -72,29 +73,53 @@ final class DatagramReceiver {
             }
             return;
         }
+        if (envelope.type == Envelope.TALLY) {
+            carrier.topics.count(peer, envelope);
+            return;
+        }
         peer.count(envelope.stream, envelope.count);
         int skip = Envelope.SIZE + envelope.routeLength;
-        if (envelope.type >= Envelope.REPLY) {
+        if (envelope.type >= Envelope.REPLY && envelope.type <= Envelope.FAILED) {
             onAnswer(peer, buffer, offset + skip, length - skip);
             return;
         }
         String name = Text.decode(buffer, offset + Envelope.SIZE, envelope.routeLength);
+        int payload = skip + envelope.headersLength;
+        if (envelope.type == Envelope.PUBLICATION) {
+            carrier.topics.count(peer, envelope);
+            if (!carrier.isDraining()) {
+                carrier.topics.deliver(
+                        peer,
+                        name,
+                        length,
+                        route -> take(route, name, added, buffer, offset + payload, length - payload));
+            }
+            return;
+        }
         boolean request = envelope.type == Envelope.REQUEST;
         // Members of a group need not listen to everything in it, so they stay silent.
         Route route = joined != null && receiver.find(name) == null
                 ? null
                 : admit(peer, name, length, request && joined == null);
         if (route != null) {
-            int payload = skip + envelope.headersLength;
-            Inbound message = receiver.take(route, envelope.headers, added, buffer, offset + payload, length - payload);
-            message.routeName = name;
-            message.wantsReply = request;
-            message.request = envelope.request;
-            message.keyed = (envelope.detail & Envelope.KEYED) != 0;
-            message.keyHash = envelope.keyHash;
+            Inbound message = take(route, name, added, buffer, offset + payload, length - payload);
             message.deadline = environment.loop().now() + envelope.millisLeft * 1_000_000;
             peer.deliver(message);
         }
+    }
+
+    private Inbound take(Route route, String name, byte[] added, ByteBuffer buffer, int offset, int length) {
+        Inbound message = receiver.take(route, envelope.headers, added, buffer, offset, length);
+        message.routeName = name;
+        message.wantsReply = envelope.type == Envelope.REQUEST;
+        message.request = envelope.request;
+        message.keyed = (envelope.detail & Envelope.KEYED) != 0;
+        message.keyHash = envelope.keyHash;
+        return message;
+    }
+
+    Collection<DatagramPeer> senders() {
+        return senders.values();
     }
 
     private boolean isSound(DatagramPort.Origin origin, ByteBuffer buffer, int offset, int length) {
@@ -217,5 +242,6 @@ final class DatagramReceiver {
         DatagramPeer peer = requireNonNull(senders.remove(origin));
         named.remove(peer.instanceId(), peer);
         peer.back.close(reason);
+        carrier.topics.onForgotten(peer);
     }
 }

@@ -7,11 +7,13 @@ import dev.rdmaspring.transport.EndpointSettings;
 import dev.rdmaspring.transport.EndpointStatus;
 import dev.rdmaspring.transport.Framing;
 import dev.rdmaspring.transport.Outcome;
+import dev.rdmaspring.transport.RdmaCall;
 import dev.rdmaspring.transport.RdmaException;
 import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.RdmaPeer;
 import dev.rdmaspring.transport.Reason;
 import dev.rdmaspring.transport.internal.carrier.Carrier;
+import dev.rdmaspring.transport.internal.carrier.Subscription;
 import dev.rdmaspring.transport.internal.dispatch.Lane;
 import dev.rdmaspring.transport.internal.link.DatagramPort;
 import dev.rdmaspring.transport.internal.link.Link;
@@ -33,6 +35,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The carrier of a {@code ud} endpoint: a port that always listens, and a queue for each recent destination. */
@@ -40,6 +43,7 @@ public final class Datagrams implements Carrier, Binding.Gate, DatagramPort.Hand
     final Environment environment;
     final UncreditedReceiver receiver;
     final Groups groups;
+    final DatagramTopics topics;
     final Envelope outgoing = new Envelope();
     /** The requests that have left. */
     final DescriptorMap<Outbound> awaiting = new DescriptorMap<>();
@@ -47,6 +51,10 @@ public final class Datagrams implements Carrier, Binding.Gate, DatagramPort.Hand
     private final EndpointSettings settings;
     private final DatagramReceiver datagramReceiver;
     private final Destinations destinations;
+
+    /** Where it publishes: the first group that it joins, or else that it only sends to. */
+    private final @Nullable InetSocketAddress topicGroup;
+
     private final AddressBook addresses;
     private final List<DatagramQueue> busy = new ArrayList<>();
     private final DescriptorQueue<Outbound> waiting = new DescriptorQueue<>();
@@ -67,6 +75,11 @@ public final class Datagrams implements Carrier, Binding.Gate, DatagramPort.Hand
         settings = environment.settings();
         receiver = new UncreditedReceiver(environment);
         groups = new Groups(environment);
+        topics = new DatagramTopics(receiver);
+        topicGroup = Stream.concat(settings.multicast().stream().map(settings::group), settings.connect().stream())
+                .filter(each -> !each.isUnresolved() && each.getAddress().isMulticastAddress())
+                .findFirst()
+                .orElse(null);
         datagramReceiver = new DatagramReceiver(this);
         destinations = new Destinations(this);
         addresses = new AddressBook(environment, destinations::list, destinations::reachesListed);
@@ -88,6 +101,7 @@ public final class Datagrams implements Carrier, Binding.Gate, DatagramPort.Hand
             throw e;
         }
         port = made;
+        topics.onStarted();
         addresses.start();
         onTick();
     }
@@ -117,6 +131,7 @@ public final class Datagrams implements Carrier, Binding.Gate, DatagramPort.Hand
         long now = environment.loop().now();
         environment.loop().schedule(tick, now + settings.peerTimeout().toNanos() / 4);
         long idleSince = now - settings.resumeWindow().toNanos();
+        destinations.tally();
         destinations.expire(idleSince);
         datagramReceiver.expire(idleSince);
         onChange();
@@ -131,6 +146,17 @@ public final class Datagrams implements Carrier, Binding.Gate, DatagramPort.Hand
 
     private void route(Outbound message) {
         InetSocketAddress address = message.call.address();
+        if (address == null && message.call.kind() == RdmaCall.Kind.PUBLISH) {
+            address = topicGroup;
+            if (address == null) {
+                Refusals.refuse(
+                        environment.outbox(),
+                        message,
+                        Reason.UNSUPPORTED,
+                        "On ud, a topic's messages go to a group. Set multicast.");
+                return;
+            }
+        }
         String chosen = message.call.peer();
         DatagramQueue datagramQueue;
         if (port == null) {
@@ -286,6 +312,16 @@ public final class Datagrams implements Carrier, Binding.Gate, DatagramPort.Hand
     @Override
     public void add(Lane lane) {
         receiver.add(lane);
+    }
+
+    @Override
+    public void subscribe(Subscription subscription) {
+        topics.subscribe(subscription);
+    }
+
+    @Override
+    public void unsubscribe(Subscription subscription) {
+        topics.unsubscribe(subscription, datagramReceiver.senders());
     }
 
     @Override

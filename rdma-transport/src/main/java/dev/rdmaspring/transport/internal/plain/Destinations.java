@@ -116,6 +116,10 @@ final class Destinations {
         }
     }
 
+    void tally() {
+        datagramQueues.values().forEach(DatagramQueue::tally);
+    }
+
     /** Forgets those that are not listed and have been idle since that time. */
     void expire(long time) {
         for (DatagramQueue datagramQueue : List.copyOf(datagramQueues.values())) {

@@ -26,6 +26,12 @@ final class Envelope {
     static final byte DONE = 4;
     static final byte FAILED = 5;
 
+    /** Its route is a topic, its request is its number, and its milliseconds are those since its sender's first. */
+    static final byte PUBLICATION = 6;
+
+    /** The same with no message, and with the number of the next. It shows a loss that no later publication would. */
+    static final byte TALLY = 7;
+
     /** A bit of a message's detail. */
     static final int KEYED = 1;
 
@@ -74,7 +80,7 @@ final class Envelope {
         detail = buffer.get(offset + 31) & 0xFF;
         if (buffer.get(offset + 2) != VERSION
                 || type < MESSAGE
-                || type > FAILED
+                || type > TALLY
                 || headersLength > Headers.MAX_BYTES
                 || SIZE + routeLength + headersLength > length) {
             return false;

@@ -34,10 +34,21 @@ abstract class SessionlessPeer implements RdmaPeer {
     void onHeldChanged() {}
 
     final void deliver(Inbound message) {
+        deliver(message, false);
+    }
+
+    final void dropUnstarted(Lane lane) {
+        PeerQueue peerQueue = peerQueues.remove(lane);
+        if (peerQueue instanceof Way way) {
+            lane.removeAll(way).forEach(way::onFinished);
+        }
+    }
+
+    final void deliver(Inbound message, boolean subscribed) {
         Lane lane = requireNonNull(message.route).lane();
         PeerQueue peerQueue = peerQueues.get(lane);
         if (peerQueue == null) {
-            peerQueue = new Way(lane);
+            peerQueue = new Way(lane, subscribed);
             peerQueues.put(lane, peerQueue);
         }
         message.peerQueue = peerQueue;
@@ -82,8 +93,16 @@ abstract class SessionlessPeer implements RdmaPeer {
     }
 
     private final class Way extends PeerQueue {
-        Way(Lane lane) {
+        private final boolean subscribed;
+
+        Way(Lane lane, boolean subscribed) {
             super(lane, environment.dispatcher());
+            this.subscribed = subscribed;
+        }
+
+        @Override
+        protected boolean isSubscription() {
+            return subscribed;
         }
 
         @Override

@@ -32,6 +32,15 @@ final class UncreditedReceiver {
         catchAll = routes.get("");
     }
 
+    /** Adds the lane of a subscription. */
+    void addUnrouted(Lane lane) {
+        heldByLane.put(lane, new long[1]);
+    }
+
+    void removeIfIdle(Lane lane) {
+        heldByLane.computeIfPresent(lane, (unused, held) -> held[0] == 0 ? null : held);
+    }
+
     @Nullable
     Route find(String name) {
         return routes.getOrDefault(name, catchAll);

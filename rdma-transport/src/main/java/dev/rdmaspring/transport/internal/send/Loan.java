@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 public final class Loan implements RdmaCallback {
     private final Outbox home;
     private final Outbox away;
-    private final Outbound original;
+    final Outbound original;
     private final Outbound standIn;
     private final Runnable onOver;
     private boolean cancelled;

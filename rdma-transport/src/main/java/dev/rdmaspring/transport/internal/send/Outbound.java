@@ -186,6 +186,14 @@ public final class Outbound extends Descriptor {
         return callback == null;
     }
 
+    /** What its sender has attached to its future, or null. */
+    public @Nullable Object attachment() {
+        if (callback instanceof Loan lent) {
+            return lent.original.attachment();
+        }
+        return callback instanceof SendFuture<?> future ? future.attachment : null;
+    }
+
     /** Whether it is a reply or control frame, which no sender waits for. */
     public boolean isAnswer() {
         return account == null;

@@ -444,10 +444,12 @@ public final class Outbox {
     }
 
     /** Any thread. */
-    String sentence(RdmaCall call, String why) {
+    public String sentence(RdmaCall call, String why) {
         return (call.route().equals(Outbound.REGIONS_ROUTE)
                         ? "An operation on a region"
-                        : "A message to route '" + Text.printable(call.route()) + "'")
+                        : (call.kind().isStream() ? "A stream" : "A message")
+                                + (call.kind() == RdmaCall.Kind.PUBLISH ? " to topic '" : " to route '")
+                                + Text.printable(call.route()) + "'")
                 + " on endpoint '" + settings.name() + "' failed. " + why;
     }
 
@@ -470,7 +472,7 @@ public final class Outbox {
     }
 
     /** Callers drop futures, so every failure is also counted and logged. Any thread. */
-    void record(RdmaSendException error) {
+    public void record(RdmaSendException error) {
         counters.onFailure(error.outcome());
         if (error.reason() != Reason.CANCELLED) {
             faults.warn(error.reason(), String.valueOf(error.getMessage()), null);

@@ -1,6 +1,7 @@
 package dev.rdmaspring.transport.internal.send;
 
 import dev.rdmaspring.transport.EndpointSettings;
+import dev.rdmaspring.transport.Framing;
 import dev.rdmaspring.transport.Outcome;
 import dev.rdmaspring.transport.QpType;
 import dev.rdmaspring.transport.RdmaBuffer;
@@ -306,7 +307,9 @@ public final class Publisher {
 
     long timeoutOf(RdmaCall call) {
         Duration own = call.timeout();
-        return own == null ? defaultTimeout : Math.min(LONGEST_NANOS, TimeUnit.NANOSECONDS.convert(own));
+        Duration limit = call.limit();
+        long nanos = own == null ? defaultTimeout : Math.min(LONGEST_NANOS, TimeUnit.NANOSECONDS.convert(own));
+        return limit == null ? nanos : Math.min(nanos, TimeUnit.NANOSECONDS.convert(limit));
     }
 
     long deadlineOf(RdmaCall call) {
@@ -326,7 +329,27 @@ public final class Publisher {
                     "It was sent by code that is chained on a future, while such code blocks all %d threads that complete futures. Chain with thenCompose instead of waiting, or give the code an executor."
                             .formatted(Completions.MAX_RUNNERS));
         }
+        if (call.kind() != RdmaCall.Kind.SEND && call.kind() != RdmaCall.Kind.REQUEST) {
+            checkKind(call, callback);
+        }
         return check(call, size);
+    }
+
+    private void checkKind(RdmaCall call, @Nullable RdmaCallback callback) {
+        boolean stream = call.kind().isStream();
+        String why = null;
+        if (settings.framing() == Framing.RAW
+                || settings.qpType() == QpType.UC
+                || (stream && settings.qpType() == QpType.UD)) {
+            why = "Streams need qp-type rc, and topics need rc or ud, with message framing.";
+        } else if (stream && !(callback instanceof SendFuture<?> future && future.attachment != null)) {
+            why = "Its kind is a stream. Use openStream.";
+        } else if (!stream && call.peer() != null) {
+            why = "A topic's message goes to its subscribers. Choose no peer.";
+        }
+        if (why != null) {
+            throw outbox.notSent(call, Reason.UNSUPPORTED, why);
+        }
     }
 
     private Prepared check(RdmaCall call, int size) {
@@ -351,7 +374,12 @@ public final class Publisher {
                     "Only qp-type ud sends to any address. List the address in connect, and choose the peer by its instance id.");
         }
         if (timeoutOf(call) <= 0) {
-            throw outbox.notSent(call, Reason.DEADLINE, "Its deadline had already passed. Give it a positive timeout.");
+            throw outbox.notSent(
+                    call,
+                    Reason.DEADLINE,
+                    call.limit() == null
+                            ? "Its deadline had already passed. Give it a positive timeout."
+                            : "Its deadline had already passed, or that of the call which it was made for.");
         }
         if (call.headers().isEmpty()) {
             return Prepared.PLAIN;

@@ -32,6 +32,9 @@ public final class SendFuture<T extends @Nullable Object> extends LoopFuture<T>
     private static final VarHandle WITHDRAWN = handle("withdrawn", boolean.class);
     private static final VarHandle DELIVERED = handle("delivered", boolean.class);
 
+    /** The stream that its message opens. Set before that is sent. */
+    public @Nullable Object attachment;
+
     private final Completions completions;
     private final Function<? super RdmaReply, ? extends T> decoder;
     private final RdmaCall call;

@@ -78,7 +78,7 @@ final class SendLog {
     static int writePrefix(ByteBuffer memory, int at, RdmaCall call, Prepared prepared, int size) {
         byte[] headers = prepared.headers;
         int length = headers.length + size;
-        int flags = (call.wantsReply() ? Frame.WANTS_REPLY : 0) | (prepared.keyed ? Frame.KEYED : 0);
+        int flags = Frame.flagsOf(call, prepared.keyed);
         int body = Frame.write(
                 memory, at, Frame.MESSAGE, flags, 0, length, length, headers.length, 0, (long) prepared.keyHash << 32);
         if (headers.length > 0) {

@@ -6,6 +6,7 @@ import dev.rdmaspring.transport.internal.message.Descriptor;
 import dev.rdmaspring.transport.internal.message.DescriptorQueue;
 import dev.rdmaspring.transport.internal.send.Outbound;
 import dev.rdmaspring.transport.internal.send.Outbox;
+import dev.rdmaspring.transport.internal.wire.ChannelFrame;
 import dev.rdmaspring.transport.internal.wire.Frame;
 import dev.rdmaspring.transport.internal.wire.Headers;
 import dev.rdmaspring.transport.internal.wire.Reasons;
@@ -28,6 +29,9 @@ final class Answers implements ReceiveWindow.Grants {
     private final Outbox outbox;
     private final long budget;
     final List<OutboundLane> replyOutboundLanes = new ArrayList<>();
+    /** The data of all channels. It is bounded by their own credit, and so holds back no message. */
+    final OutboundLane channelLane = new OutboundLane(0, true, false);
+
     private long bytes;
     private long published;
     private int controlFrames;
@@ -80,6 +84,20 @@ final class Answers implements ReceiveWindow.Grants {
         }
     }
 
+    void channelControl(int kind, long id, int size, byte[] body) {
+        enqueue(outbox.take(Headers.NONE, body), Frame.CHANNEL_CONTROL, kind, size, id);
+    }
+
+    void channelData(int kind, long id, Outbound data) {
+        data.type = Frame.CHANNEL_DATA;
+        data.index = kind;
+        data.reference = id;
+        outcomes += ChannelFrame.isFinal(kind) ? 1 : 0;
+        session.channels().onUnacknowledged(data.cost());
+        channelLane.queue.addLast(data);
+        rotation.review(channelLane);
+    }
+
     void failure(Outbound text, Reason reason, long sequence) {
         enqueue(text, Frame.FAILED, Reasons.codeOf(reason), 0, sequence);
     }
@@ -123,6 +141,12 @@ final class Answers implements ReceiveWindow.Grants {
     }
 
     private void retire(Outbound descriptor) {
+        if (descriptor.type == Frame.CHANNEL_DATA) {
+            outcomes -= ChannelFrame.isFinal(descriptor.index) ? 1 : 0;
+            session.channels().onUnacknowledged(-descriptor.cost());
+            outbox.release(descriptor);
+            return;
+        }
         outcomes -= isOutcome(descriptor.type) ? 1 : 0;
         grants -= descriptor.type == Frame.GRANT ? 1 : 0;
         controlFrames -= descriptor.type == Frame.REPLY ? 0 : 1;
@@ -172,6 +196,7 @@ final class Answers implements ReceiveWindow.Grants {
         List<Outbound> unsent = new ArrayList<>();
         queue.moveTo(unsent, frame -> true);
         replyOutboundLanes.forEach(outboundLane -> outboundLane.queue.moveTo(unsent, reply -> true));
+        channelLane.queue.moveTo(unsent, data -> true);
         unsent.forEach(this::retire);
         settle();
     }

@@ -235,17 +235,10 @@ final class Packer {
         int body;
         if (!first) {
             long named = sender.session.hasRendezvous ? descriptor.sequence : 0;
-            body = Frame.write(
-                    packet,
-                    at,
-                    message ? Frame.MESSAGE_MORE : Frame.REPLY_MORE,
-                    0,
-                    outboundLane.lane,
-                    count,
-                    0,
-                    0,
-                    0,
-                    named);
+            byte more = message
+                    ? Frame.MESSAGE_MORE
+                    : descriptor.type == Frame.REPLY ? Frame.REPLY_MORE : Frame.CHANNEL_MORE;
+            body = Frame.write(packet, at, more, 0, outboundLane.lane, count, 0, 0, 0, named);
         } else {
             begin(outboundLane, descriptor, sequence);
             body = message
@@ -253,9 +246,9 @@ final class Packer {
                     : Frame.write(
                             packet,
                             at,
-                            Frame.REPLY,
+                            descriptor.type,
                             0,
-                            outboundLane.lane,
+                            descriptor.index,
                             count,
                             descriptor.length,
                             descriptor.headersLength,
@@ -285,7 +278,7 @@ final class Packer {
 
     /** Writes what precedes the first so many bytes of a message's content, and returns where those go. */
     int writeHeader(ByteBuffer packet, int at, Outbound message, byte[] name, int count) {
-        int flags = (message.call.wantsReply() ? Frame.WANTS_REPLY : 0) | (message.keyed ? Frame.KEYED : 0);
+        int flags = Frame.flagsOf(message.call, message.keyed);
         int body = Frame.write(
                 packet,
                 at,

@@ -21,6 +21,7 @@ final class Reads {
 
     private final Receiver receiver;
     private final Results results;
+    private final ChannelFrames channels;
     private final long limit;
     private final ArrayDeque<Decline> declines;
 
@@ -29,7 +30,8 @@ final class Reads {
 
     private long runningBytes;
 
-    Reads(Receiver receiver, Results results, long limit) {
+    Reads(Receiver receiver, Results results, ChannelFrames channels, long limit) {
+        this.channels = channels;
         this.receiver = receiver;
         this.results = results;
         this.limit = limit;
@@ -64,13 +66,15 @@ final class Reads {
 
     private @Nullable Inbound incomplete(long sequence) {
         Inbound message = receiver.incomplete(sequence);
-        return message != null ? message : results.incomplete(sequence);
+        Inbound other = message != null ? message : results.incomplete(sequence);
+        return other != null ? other : channels.incomplete(sequence);
     }
 
     void onRead(long sequence) {
         runningBytes -= Objects.requireNonNull(running.remove(sequence));
         Inbound message = receiver.incomplete(sequence);
-        Inbound descriptor = message != null ? message : results.incomplete(sequence);
+        Inbound reply = results.incomplete(sequence);
+        Inbound descriptor = incomplete(sequence);
         if (descriptor == null) {
             return;
         }
@@ -79,8 +83,10 @@ final class Reads {
         descriptor.filled = descriptor.length;
         if (message != null) {
             receiver.onProgress(message);
+        } else if (reply != null) {
+            results.onProgress(reply);
         } else {
-            results.onProgress(descriptor);
+            channels.deliverArrived();
         }
     }
 

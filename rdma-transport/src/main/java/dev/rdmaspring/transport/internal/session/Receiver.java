@@ -5,6 +5,7 @@ import dev.rdmaspring.transport.Reason;
 import dev.rdmaspring.transport.internal.dispatch.Dispatcher;
 import dev.rdmaspring.transport.internal.dispatch.Inbound;
 import dev.rdmaspring.transport.internal.dispatch.Lane;
+import dev.rdmaspring.transport.internal.dispatch.Opening;
 import dev.rdmaspring.transport.internal.dispatch.Route;
 import dev.rdmaspring.transport.internal.message.DescriptorMap;
 import dev.rdmaspring.transport.internal.send.Outbound;
@@ -86,7 +87,11 @@ final class Receiver {
         try {
             Chunks.begin(message, frame, frame.nameLength);
         } catch (OutOfMemoryError e) {
-            refuse(inboundLane, message);
+            String why =
+                    "There is no memory for a message of %d bytes. Raise the receiver's -XX:MaxDirectMemorySize, or lower its max-message-size."
+                            .formatted(message.length);
+            environment.faults().warn(OutOfMemoryError.class, why, null);
+            refuse(inboundLane, message, Reason.TOO_LARGE, why);
             return;
         } catch (Violation e) {
             discard(inboundLane, message);
@@ -100,6 +105,17 @@ final class Receiver {
         message.keyed = (frame.flags & Frame.KEYED) != 0;
         message.keyHash = (int) (frame.reference >> 32);
         message.deadline = environment.loop().now() + frame.nanosLeft();
+        if ((frame.flags & (Frame.SENDS_STREAM | Frame.RECEIVES_STREAM)) != 0 && session.hasChannels) {
+            if ((frame.flags & Frame.SENDS_STREAM) != 0 && !route.takesStreams()) {
+                refuse(
+                        inboundLane,
+                        message,
+                        Reason.CONVERSION,
+                        "The call brings a stream, and the listener takes one message. Send a value, or make the listener take a stream.");
+                return;
+            }
+            message.opening = new Opening(message, frame.flags, session.channels()::accept);
+        }
         if (message.isWhole() && inboundLane.arriving.isEmpty()) {
             run.isAllowed = !lossy;
             try {
@@ -133,15 +149,11 @@ final class Receiver {
         }
     }
 
-    /** Fails a message for which there is no memory, and nothing else. */
-    private void refuse(InboundLane inboundLane, Inbound message) {
-        String why =
-                "There is no memory for a message of %d bytes. Raise the receiver's -XX:MaxDirectMemorySize, or lower its max-message-size."
-                        .formatted(message.length);
-        environment.faults().warn(OutOfMemoryError.class, why, null);
+    /** Fails a message that no listener will see, and nothing else. */
+    private void refuse(InboundLane inboundLane, Inbound message, Reason reason, String why) {
         answers.failure(
                 environment.outbox().take(Headers.NONE, why.getBytes(StandardCharsets.UTF_8)),
-                Reason.TOO_LARGE,
+                reason,
                 message.sequence);
         inboundLane.skipping = true;
         discard(inboundLane, message);

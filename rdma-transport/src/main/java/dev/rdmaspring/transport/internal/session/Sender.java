@@ -57,7 +57,13 @@ public final class Sender implements Outbound.Holder {
                 && (target.catchAll() || message.payloadLength() > session.maxMessageSize)) {
             send(outbox.splitOff(message, 1));
         }
-        if (target == null) {
+        if (message.call.kind().isStream() && !session.hasChannels) {
+            refuse(
+                    message,
+                    Outcome.NOT_SENT,
+                    Reason.UNSUPPORTED,
+                    "%s is of a release that has no streams. Upgrade it.".formatted(session));
+        } else if (target == null) {
             refuse(
                     message,
                     Outcome.FAILED_REMOTELY,
@@ -277,7 +283,7 @@ public final class Sender implements Outbound.Holder {
     }
 
     boolean isAcknowledged() {
-        return log.isEmpty() && answers.queue.isEmpty();
+        return log.isEmpty() && answers.queue.isEmpty() && answers.channelLane.queue.isEmpty();
     }
 
     /** Queues again, as if never sent, all that follows the frames that the peer has. */
@@ -286,6 +292,7 @@ public final class Sender implements Outbound.Holder {
         log.forget(this::wasGivenBack);
         log.rewind(this::requeue);
         answers.dropStale(count);
+        rotation.review(answers.channelLane);
         Stream.concat(outboundLanes.stream(), answers.replyOutboundLanes.stream())
                 .forEach(outboundLane -> {
                     outboundLane.wanted = 0;

@@ -35,6 +35,7 @@ public abstract class Session {
     private static final long ACK_DELAY_NANOS = 10_000_000;
 
     public final Sender sender;
+    public final ChannelFrames channelFrames;
 
     /** The link on which it is about to resume. */
     public @Nullable SessionLink joining;
@@ -78,7 +79,9 @@ public abstract class Session {
         receiver = new Receiver(state, sender.answers, frame, environment, credit);
         results = new Results(sender, environment, replyCredit);
         offers = new Offers(sender);
-        reads = new Reads(receiver, results, 2 * environment.settings().maxPending());
+        channelFrames = new ChannelFrames(sender, environment);
+        reads = new Reads(
+                receiver, results, channelFrames, 2 * environment.settings().maxPending());
         packer = new Packer(sender, offers, reads, environment);
         lossyPacker = state.lossy ? new LossyPacker(sender, packer, environment.outbox()) : null;
         lossy = state.lossy ? new LossyReader(receiver, environment.outbox().counters) : null;
@@ -104,7 +107,7 @@ public abstract class Session {
     protected abstract boolean probe(boolean heard);
 
     /** It is over, and the peer cannot have run these. */
-    protected abstract void onEnded(List<Outbound> unsent);
+    protected abstract void onEnded(List<Outbound> unsent, RdmaFailure failure);
 
     protected abstract boolean isEndpointClosed();
 
@@ -181,6 +184,8 @@ public abstract class Session {
             case Frame.DONE -> results.onDone(frame);
             case Frame.FAILED -> results.onFailed(frame);
             case Frame.UNRUN -> results.onUnrun(frame);
+            case Frame.CHANNEL_CONTROL, Frame.CHANNEL_DATA, Frame.CHANNEL_MORE ->
+                channelFrames.onFrame(frame, state.received - 1);
             case Frame.CANCEL -> receiver.onCancel(frame.reference);
             case Frame.TALLY -> {
                 if (lossy == null) {
@@ -299,6 +304,7 @@ public abstract class Session {
 
     /** Takes no more messages, and tells the peer from which message on. */
     public void drain() {
+        state.channels().onDrain();
         receiver.drain(lossy == null ? state.received : lossy.expected());
         if (lossyPacker != null) {
             lossyPacker.tally();
@@ -464,8 +470,9 @@ public abstract class Session {
         List<Outbound> unsent = sender.takeBack(Long.MAX_VALUE, true);
         receiver.close();
         results.close();
+        channelFrames.close();
         sender.close(isEndpointClosed() ? Reason.CLOSED : Reason.PEER_LOST, failure);
-        onEnded(unsent);
+        onEnded(unsent, failure);
     }
 
     /** Whether new messages could go to it. */
@@ -498,7 +505,9 @@ public abstract class Session {
     }
 
     public boolean hasAnswered() {
-        return receiver.isIdle() && !sender.answers.owesOutcomes();
+        return receiver.isIdle()
+                && !sender.answers.owesOutcomes()
+                && state.channels().hasAnswered();
     }
 
     public boolean wasConnected() {

@@ -5,6 +5,8 @@ import dev.rdmaspring.transport.QpType;
 import dev.rdmaspring.transport.RdmaPeer;
 import dev.rdmaspring.transport.internal.link.Text;
 import dev.rdmaspring.transport.internal.wire.Hello;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /** What the parts of a session share: the terms of its handshake, its status, and its turn to send. */
 final class SessionState {
@@ -18,6 +20,12 @@ final class SessionState {
     final boolean hasRendezvous;
 
     final boolean hasReplyCredit;
+
+    /** Whether it can have streams and subscriptions. */
+    final boolean hasChannels;
+
+    @Nullable
+    ChannelHandler channels;
 
     /** The count of the peer's numbered frames that have arrived. */
     long received;
@@ -40,6 +48,7 @@ final class SessionState {
         hasRendezvous = (features & Hello.RENDEZVOUS) != 0;
         hasReplyCredit = (features & Hello.REPLY_CREDIT) != 0;
         lossy = environment.settings().qpType() == QpType.UC;
+        hasChannels = (features & Hello.CHANNELS) != 0 && hasRendezvous && !lossy;
         maxMessageSize = Math.min(hello.maxMessageSize(), environment.maxMessageSize());
     }
 
@@ -49,6 +58,10 @@ final class SessionState {
             dirty = true;
             scheduleFlush.run();
         }
+    }
+
+    ChannelHandler channels() {
+        return Objects.requireNonNull(channels);
     }
 
     void onFlush() {

@@ -1,7 +1,9 @@
 package dev.rdmaspring.transport.internal.wire;
 
+import dev.rdmaspring.transport.RdmaCall;
 import dev.rdmaspring.transport.internal.link.Text;
 import java.nio.ByteBuffer;
+import java.time.Duration;
 
 /**
  * A view of one frame in a packet. A packet is a 64-bit acknowledgement and then whole frames, all little-endian.
@@ -39,9 +41,18 @@ public final class Frame {
     public static final byte UNRUN = 28;
     public static final byte DRAIN = 29;
     public static final byte TALLY = 30;
+    public static final byte CHANNEL_CONTROL = 31;
+    public static final byte CHANNEL_DATA = 32;
+    public static final byte CHANNEL_MORE = 33;
 
     public static final int WANTS_REPLY = 1;
     public static final int KEYED = 2;
+    public static final int RECEIVES_STREAM = 4;
+    public static final int SENDS_STREAM = 8;
+
+    /** The deadline of a stream's first message is that of the whole stream. */
+    public static final int DEADLINE_LASTS = 16;
+
     public static final int RESUMING = 1;
     public static final int NOT_NEEDED = 1;
 
@@ -143,6 +154,20 @@ public final class Frame {
 
     public static int keyHashAt(ByteBuffer memory, int at) {
         return memory.getInt(at + 20);
+    }
+
+    /** The flags of a call's message. */
+    public static int flagsOf(RdmaCall call, boolean keyed) {
+        int flags = (call.wantsReply() ? WANTS_REPLY : 0) | (keyed ? KEYED : 0);
+        return call.kind().isStream() ? flags | streamFlagsOf(call) : flags;
+    }
+
+    private static int streamFlagsOf(RdmaCall call) {
+        Duration timeout = call.timeout();
+        Duration limit = call.limit();
+        return (call.kind().receivesStream() ? RECEIVES_STREAM : 0)
+                | (call.kind().sendsStream() ? SENDS_STREAM : 0)
+                | (timeout != null && (limit == null || timeout.compareTo(limit) <= 0) ? DEADLINE_LASTS : 0);
     }
 
     /** Fills in what a whole message's header lacks until it has a peer. */

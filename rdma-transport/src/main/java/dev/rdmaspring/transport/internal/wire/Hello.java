@@ -31,7 +31,10 @@ public record Hello(
     /** The feature bit for replies that need credit. */
     public static final long REPLY_CREDIT = 2;
 
-    public static final long ALL_FEATURES = RENDEZVOUS | REPLY_CREDIT;
+    /** Streams and topics. */
+    public static final long CHANNELS = 4;
+
+    public static final long ALL_FEATURES = RENDEZVOUS | REPLY_CREDIT | CHANNELS;
 
     private static final int OLDEST_VERSION = 1;
     private static final int NEWEST_VERSION = 2;

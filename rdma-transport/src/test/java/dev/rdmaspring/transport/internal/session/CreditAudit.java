@@ -38,11 +38,32 @@ public final class CreditAudit {
     /** At any time, the memory for messages and that for replies must each fit {@code max-pending}. */
     public static void assertWithinLimit(RdmaEndpoint endpoint) {
         long limit = endpoint.settings().maxPending();
+        long lent = channelField(endpoint, "lent");
+        if (lent < 0 || lent > limit + (128 << 10)) {
+            throw new AssertionError("Of %d bytes, %d are lent to channels".formatted(limit, lent));
+        }
         for (CreditPool pool : poolsOf(endpoint)) {
             if (pool.unspent < 0 || pool.unspent > pool.committed || pool.committed > limit) {
                 throw new AssertionError("Of %d bytes, %d are lent, and %d of those unspent"
                         .formatted(limit, pool.committed, pool.unspent));
             }
+        }
+    }
+
+    /** With no stream and no subscription left, all that was lent to channels must be back. */
+    public static void assertNoChannelCredit(RdmaEndpoint endpoint) {
+        assertThat(List.of(channelField(endpoint, "lent"), channelField(endpoint, "receivers")))
+                .as("credit of the channels of %s", endpoint.name())
+                .containsOnly(0L);
+    }
+
+    private static long channelField(RdmaEndpoint endpoint, String name) {
+        try {
+            return ((Number) field(
+                            field(field(field(field(endpoint, "carriers"), "current"), "first"), "channels"), name))
+                    .longValue();
+        } catch (ReflectiveOperationException e) {
+            throw new LinkageError("The endpoint's carrier has moved", e);
         }
     }
 

@@ -1,0 +1,8 @@
+package dev.rdmaspring.transport;
+
+class ShmStreamTest extends StreamBehaviour {
+    @Override
+    Medium newMedium() {
+        return new ShmHost();
+    }
+}

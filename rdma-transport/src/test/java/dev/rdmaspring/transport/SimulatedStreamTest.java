@@ -1,0 +1,8 @@
+package dev.rdmaspring.transport;
+
+class SimulatedStreamTest extends StreamBehaviour {
+    @Override
+    Medium newMedium() {
+        return new SimulatedMedium();
+    }
+}

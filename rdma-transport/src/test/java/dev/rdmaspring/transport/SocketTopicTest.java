@@ -1,0 +1,3 @@
+package dev.rdmaspring.transport;
+
+class SocketTopicTest extends TopicBehaviour {}
