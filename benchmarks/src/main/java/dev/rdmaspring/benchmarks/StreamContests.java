@@ -40,7 +40,7 @@ final class StreamContests {
                         StreamContests::topic,
                         SUBSCRIBERS.stream()
                                 .map(count -> new Row(
-                                        "Spring, a topic with %d subscribers".formatted(count),
+                                        "Spring, a topic, subscribers: %d".formatted(count),
                                         "deliveries/s",
                                         "topic" + count + ".rate",
                                         Bound.AT_LEAST,

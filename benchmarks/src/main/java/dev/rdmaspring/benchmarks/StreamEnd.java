@@ -89,7 +89,7 @@ public final class StreamEnd {
         open.clear();
         Semaphore heard = new Semaphore(0);
         for (int i = 0; i < count; i++) {
-            open.add(stream.subscribe(item -> heard.release()));
+            open.add(stream.subscribe(item -> heard.release(), closed -> {}));
             heard.acquireUninterruptibly();
         }
         return Map.of();

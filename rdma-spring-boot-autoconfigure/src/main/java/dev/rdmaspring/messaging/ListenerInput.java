@@ -1,4 +1,6 @@
 package dev.rdmaspring.messaging;
+import dev.rdmaspring.transport.RdmaHandler;
+import dev.rdmaspring.transport.RdmaStreamHandler;
 
 import dev.rdmaspring.messaging.internal.Payloads;
 import dev.rdmaspring.messaging.internal.Publishers;
@@ -24,7 +26,10 @@ import org.springframework.messaging.support.GenericMessage;
 
 /** Takes a listener's argument that is a stream. A caller that sends one message instead gives a stream of just that. */
 final class ListenerInput implements ListenerArguments.Extractor {
-    private final StreamShape shape;
+    /** What must wait until the listener on this thread has returned. */
+private static final ThreadLocal<Runnable> UNTIL_RETURN = new ThreadLocal<>();
+
+private final StreamShape shape;
     private final boolean inMessage;
     private final Function<RdmaPayload, Object> decoder;
 
@@ -51,8 +56,13 @@ final class ListenerInput implements ListenerArguments.Extractor {
         };
     }
 
-    @Override
-    public Object extract(RdmaDelivery delivery) {
+    /** The same handler, for the engine to give streams to. A temporary file is deleted once both its method and its stream have ended. */
+static RdmaStreamHandler around(RdmaHandler handler) {
+return delivery -> { try { handler.onMessage(delivery); } finally { Runnable cleanUp = UNTIL_RETURN.get(); UNTIL_RETURN.remove(); if (cleanUp != null) { cleanUp.run(); } } };
+}
+
+@Override
+public Object extract(RdmaDelivery delivery) {
         Object input;
         try {
             input = delivery.kind().sendsStream() ? of(delivery.acceptStream()) : ofMessage(delivery);
@@ -68,7 +78,7 @@ final class ListenerInput implements ListenerArguments.Extractor {
         }
         Object content = shape.fromBytes(stream.inputStream());
         if (content instanceof Path file) {
-            stream.onEnd(failure -> file.toFile().delete());
+            UNTIL_RETURN.set(() -> stream.onEnd(failure -> file.toFile().delete()));
         }
         return content;
     }

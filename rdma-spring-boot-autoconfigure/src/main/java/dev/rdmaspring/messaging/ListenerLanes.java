@@ -99,7 +99,7 @@ final class ListenerLanes {
     }
 
     private RdmaHandler handler(ListenerDefinition listener) {
-        ListenerSignature.check(listener);
+        ListenerSignature.check(listener); if (TRANSACTIONS) { TransactionalStreams.check(listener); }
         ThreadState threadState = new ThreadState(context);
         ListenerOutcomes outcomes =
                 new ListenerOutcomes(listener, endpoints.get(listener.endpoint()), codec, futures, threadState);
@@ -111,7 +111,7 @@ final class ListenerLanes {
             ListenerMethod method = ListenerMethod.single(listener, ListenerArguments.of(listener, codec, validation));
             RdmaHandler handler = new ListenerHandler(
                     method, ListenerSignature.returnsStream(listener), outcomes, recovery, tracing, threadState);
-            return listener.input() == StreamShape.NONE ? handler : (RdmaStreamHandler) handler::onMessage;
+            return listener.input() == StreamShape.NONE ? handler : ListenerInput.around(handler);
         }
         ListenerArguments.Extractor element = ListenerArguments.element(listener, codec, validation);
         ListenerMethod method = ListenerMethod.batch(listener);

@@ -65,4 +65,7 @@ final class PackageWiring extends Wiring {
     public RdmaSender topicSender(RdmaTemplate template, String endpoint, String topic) {
         return template.topicSender(endpoint, topic);
     }
+
+@Override
+public RdmaSender openingWithin(RdmaSender sender, Duration most) { return sender.openingWithin(most); }
 }

@@ -35,7 +35,7 @@ public @interface RdmaListener {
 
     /**
      * The id of the listener's container. By default {@code <endpoint>.<route>}, with {@code *} for no route, or
-     * {@code <endpoint>.<topic>.<method>}.
+     * {@code <endpoint>.<topic>.<class>.<method>}.
      */
     String id() default "";
 

@@ -65,7 +65,7 @@ public final class RdmaSender {
 
     /**
      * With this deadline, counted from each send, in place of the endpoint's {@code request-timeout}. With no time left,
-     * a message fails as {@code NOT_SENT}.
+     * a message fails as {@code NOT_SENT}. Unlike {@code request-timeout}, it bounds the whole life of a stream.
      */
     public RdmaSender timeout(Duration timeout) {
         Objects.requireNonNull(timeout, "timeout");
@@ -77,7 +77,10 @@ public final class RdmaSender {
         return new RdmaSender(template, endpoint, Calls.of(send.immediate()), Calls.of(request.immediate()), owners);
     }
 
-    /** With its whole timeout even inside a listener, whose calls otherwise end by that listener's own deadline. */
+    /** With a deadline that bounds only the opening of a stream, and is no later than {@code request-timeout}. */
+RdmaSender openingWithin(Duration most) { return with(call -> call.within(most)); }
+
+/** With its whole timeout even inside a listener, whose calls otherwise end by that listener's own deadline. */
     public RdmaSender withoutInheritedDeadline() {
         return with(call -> call.within(InheritedDeadline.NONE));
     }
@@ -186,28 +189,26 @@ public final class RdmaSender {
      * @return fails with a {@link QuorumException} as soon as too few are left
      */
     public CompletableFuture<Quorum<Void>> sendToQuorum(int needed, Object payload) {
-        return Quorum.of(checkQuorum(needed), sendToAll(payload));
+        return toQuorum(send, needed, payload, Void.class);
     }
 
     /** As {@link #sendToQuorum}, with the first so many replies. */
-    public <T> CompletableFuture<Quorum<T>> requestFromQuorum(int needed, Object payload, Class<T> replyType) {
-        return Quorum.of(checkQuorum(needed), requestFromAll(payload, replyType));
+    public <T> CompletableFuture<Quorum<T>> requestFromQuorum(int needed, Object payload, Class<T> replyType) { return toQuorum(request, needed, payload, replyType);
     }
 
     /** As {@link #requestFromQuorum(int, Object, Class)}, for a generic type. */
     public <T> CompletableFuture<Quorum<T>> requestFromQuorum(
             int needed, Object payload, ParameterizedTypeReference<T> replyType) {
-        return Quorum.of(checkQuorum(needed), requestFromAll(payload, replyType));
+        return toQuorum(request, needed, payload, replyType.getType());
     }
 
-    /** Before anything is sent. */
-    private int checkQuorum(int needed) {
+    private <T> CompletableFuture<Quorum<T>> toQuorum(Calls calls, int needed, Object payload, Type replyType) {
         if (needed < 1 || (owners > 0 && needed > owners)) {
             throw new IllegalArgumentException(
                     "A quorum of %d can never be reached. Ask for at least 1, and for no more than the owners."
                             .formatted(needed));
         }
-        return needed;
+        return Quorum.of(needed, this.<T>toAll(calls, needed, payload, replyType));
     }
 
     /**
@@ -217,26 +218,26 @@ public final class RdmaSender {
      * @throws IllegalStateException if a peer or an address has been chosen
      */
     public Map<String, CompletableFuture<Void>> sendToAll(Object payload) {
-        return toAll(send, payload, Void.class);
+        return toAll(send, 0, payload, Void.class);
     }
 
     /** As {@link #sendToAll}, with each peer's reply. */
     public <T> Map<String, CompletableFuture<T>> requestFromAll(Object payload, Class<T> replyType) {
-        return toAll(request, payload, replyType);
+        return toAll(request, 0, payload, replyType);
     }
 
     /** As {@link #sendToAll}, with each peer's reply of a generic type. */
     public <T> Map<String, CompletableFuture<T>> requestFromAll(
             Object payload, ParameterizedTypeReference<T> replyType) {
-        return toAll(request, payload, replyType.getType());
+        return toAll(request, 0, payload, replyType.getType());
     }
 
-    private <T> Map<String, CompletableFuture<T>> toAll(Calls calls, Object payload, Type replyType) {
+    private <T> Map<String, CompletableFuture<T>> toAll(Calls calls, int quorum, Object payload, Type replyType) {
         RdmaCall call = calls.forThisThread();
         if (call.peer() != null || call.address() != null) {
             throw new IllegalStateException("This sender is for one peer or address. To reach all peers, choose none.");
         }
-        return template.exchangeWithAll(endpoint, call, owners, payload, replyType);
+        return template.exchangeWithAll(endpoint, call, owners, quorum, payload, replyType);
     }
 
     private RdmaSender with(UnaryOperator<RdmaCall> option) {

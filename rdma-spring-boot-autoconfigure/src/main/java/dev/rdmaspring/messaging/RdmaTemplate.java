@@ -169,13 +169,15 @@ public class RdmaTemplate {
         return decoders.get(replyType) instanceof BufferDecoder;
     }
 
-    boolean isTraced() {
+    
+
+boolean isTraced() {
         return endpoints.tracing != null;
     }
 
     /** Converts the payload once, and sends it to so many owners of its key, or with 0 to each peer that the endpoint has now. */
     <T> Map<String, CompletableFuture<T>> exchangeWithAll(
-            RdmaEndpoint endpoint, RdmaCall given, int owners, Object payload, Type replyType) {
+            RdmaEndpoint endpoint, RdmaCall given, int owners, int quorum, Object payload, Type replyType) {
         RdmaCall call = InheritedDeadline.apply(given);
         Objects.requireNonNull(payload, NULL_PAYLOAD);
         Function<RdmaReply, T> decoder;
@@ -191,29 +193,36 @@ public class RdmaTemplate {
             return toAll(
                     endpoint,
                     call,
-                    call.headers().containsKey(RdmaHeaders.KEY) ? owners : 0,
-                    addressed -> refuse(endpoint, call, "payload or reply type", e));
+                    call.headers().containsKey(RdmaHeaders.KEY) ? owners : 0, 0, addressed -> refuse(endpoint, call, "payload or reply type", e));
         }
         try {
             return toAll(
                     endpoint,
-                    withHeadersOf(encoded, endpoint, call),
-                    owners,
-                    addressed -> submit(endpoint, addressed, encoded, decoder));
+                    withHeadersOf(encoded, endpoint, call), owners, quorum, addressed -> submit(endpoint, addressed, encoded, decoder));
         } finally {
             encoded.release();
         }
     }
 
     private static <T> Map<String, CompletableFuture<T>> toAll(
-            RdmaEndpoint endpoint, RdmaCall call, int owners, Function<RdmaCall, CompletableFuture<T>> exchange) {
+            RdmaEndpoint endpoint, RdmaCall call, int owners, int quorum, Function<RdmaCall, CompletableFuture<T>> exchange) {
         Map<String, CompletableFuture<T>> results = new LinkedHashMap<>();
-        (owners == 0 ? endpoint.toAll(call) : endpoint.toOwners(call, owners))
-                .forEach((peer, addressed) -> results.put(peer, exchange.apply(addressed)));
+        Map<String, RdmaCall> calls = owners == 0 ? endpoint.toAll(call) : endpoint.toOwners(call, owners);
+// A stuck peer must not make a quorum wait, so that waits for room only while too few calls have found any.
+calls.forEach((peer, addressed) -> results.put(peer, exchange.apply(quorum > 0 ? addressed.withoutBlocking() : addressed)));
+for (Map.Entry<String, CompletableFuture<T>> result : results.entrySet()) {
+if (quorum > 0 && call.mayBlock() && hadNoRoom(result.getValue()) && results.values().stream().filter(each -> !each.isCompletedExceptionally()).count() < quorum) {
+result.setValue(exchange.apply(Objects.requireNonNull(calls.get(result.getKey()))));
+}
+}
         return Collections.unmodifiableMap(results);
     }
 
-    private static boolean isBytes(Type replyType) {
+    private static boolean hadNoRoom(CompletableFuture<?> call) {
+return call.isCompletedExceptionally() && call.handle((value, failure) -> failure instanceof RdmaSendException refused && refused.outcome() == Outcome.NOT_SENT && refused.reason() == Reason.BACK_PRESSURE).join();
+}
+
+private static boolean isBytes(Type replyType) {
         return replyType instanceof Class<?> type && StreamShape.of(type).isBytes();
     }
 

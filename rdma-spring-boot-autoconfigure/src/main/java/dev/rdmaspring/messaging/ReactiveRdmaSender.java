@@ -1,4 +1,6 @@
 package dev.rdmaspring.messaging;
+import java.util.concurrent.Flow;
+import org.jspecify.annotations.Nullable;
 
 import dev.rdmaspring.messaging.internal.Buffers;
 import dev.rdmaspring.messaging.internal.ReactorTraces;
@@ -32,17 +34,17 @@ public final class ReactiveRdmaSender {
 
     /** Completes when the listener has finished. */
     public Mono<Void> send(Object payload) {
-        return result(() -> sender.send(payload), Void.class);
+        return result(guarded(payload, () -> sender.send(payload)), Void.class);
     }
 
     /** The listener's result, or empty when it gave no value. */
     public <T> Mono<T> request(Object payload, Class<T> replyType) {
-        return result(() -> sender.request(payload, replyType), replyType);
+        return result(guarded(payload, () -> sender.request(payload, replyType)), replyType);
     }
 
     /** As {@link #request(Object, Class)}, for a generic type. */
     public <T> Mono<T> request(Object payload, ParameterizedTypeReference<T> replyType) {
-        return result(() -> sender.request(payload, replyType), replyType.getType());
+        return result(guarded(payload, () -> sender.request(payload, replyType)), replyType.getType());
     }
 
     /** The listener's items, as the subscriber asks for them. If the payload is a stream too, both flow at once. */
@@ -52,8 +54,7 @@ public final class ReactiveRdmaSender {
 
     /** As {@link #requestStream(Object, Class)}, for a generic type. */
     public <T> Flux<T> requestStream(Object payload, ParameterizedTypeReference<T> itemType) {
-        return Flux.deferContextual(context ->
-                FlowAdapters.toPublisher(start(context, () -> sender.<T>openPublisher(payload, itemType.getType()))));
+        Supplier<Flow.Publisher<T>> open = guarded(payload, () -> sender.openPublisher(payload, itemType.getType())); return Flux.deferContextual(context -> FlowAdapters.toPublisher(start(context, open)));
     }
 
     /** As {@link RdmaSender#sendToQuorum}. */
@@ -86,7 +87,12 @@ public final class ReactiveRdmaSender {
         return results(() -> sender.requestFromAll(payload, replyType));
     }
 
-    private <T> Mono<T> result(Supplier<CompletableFuture<T>> exchange, Type replyType) {
+    private <T> Supplier<T> guarded(Object payload, Supplier<T> exchange) {
+Supplier<@Nullable RuntimeException> guard = template.streams.guardAgainstRereading(payload);
+return () -> { RuntimeException spent = guard.get(); if (spent != null) { throw spent; } return exchange.get(); };
+}
+
+private <T> Mono<T> result(Supplier<CompletableFuture<T>> exchange, Type replyType) {
         return Mono.deferContextual(context -> {
             CompletableFuture<T> future = start(context, exchange);
             return template.givesBuffers(replyType) ? emitOrClose(future) : Mono.fromFuture(future);
@@ -111,14 +117,12 @@ public final class ReactiveRdmaSender {
         // The context goes first, since an operator may subscribe on the thread of some other listener.
         InheritedDeadline deadline = InheritedDeadline.ofThisThread();
         Object caller = context.getOrDefault(InheritedDeadline.KEY, null);
-        Object earlier = deadline.swap(caller);
-        try {
+        Object earlier = deadline.swap(caller); Object earlierContext = deadline.subscriberContext; deadline.subscriberContext = context; try {
             if (caller == null) {
                 deadline.swap(earlier);
             }
             return template.isTraced() ? ReactorTraces.within(context, exchange) : exchange.get();
-        } finally {
-            deadline.swap(earlier);
+        } finally { deadline.subscriberContext = earlierContext; deadline.swap(earlier);
         }
     }
 

@@ -1,4 +1,5 @@
 package dev.rdmaspring.messaging;
+import dev.rdmaspring.transport.RdmaCall;
 
 import dev.rdmaspring.transport.RdmaBuffer;
 import dev.rdmaspring.transport.RdmaResponder;
@@ -69,7 +70,7 @@ class TracedResponder implements RdmaResponder {
         RdmaStream stream = target.acceptStream();
         if (!stream.equals(target)) {
             target = stream;
-            stream.onEnd(this::end);
+            stream.onEnd(failure -> end(StreamCalls.isFault(failure, RdmaCall.Kind.DUPLEX) ? failure : null));
         }
         return stream;
     }

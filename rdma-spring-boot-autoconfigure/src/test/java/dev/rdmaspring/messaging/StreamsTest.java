@@ -1,4 +1,8 @@
 package dev.rdmaspring.messaging;
+import org.springframework.transaction.annotation.AnnotationTransactionAttributeSource;
+import org.springframework.aop.framework.ProxyFactory;
+import org.springframework.transaction.interceptor.TransactionInterceptor;
+import org.springframework.transaction.annotation.Transactional;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -112,7 +116,10 @@ class StreamsTest {
             ticks.subscribe(tick -> events.add("" + tick.number()));
         }
 
-        @RdmaListener(endpoint = "shop", route = "double")
+        @RdmaListener(endpoint = "shop", route = "later")
+void later(Flux<Tick> ticks) { ticks.delaySubscription(Duration.ofMillis(20)).subscribe(tick -> events.add("" + tick.number())); }
+
+@RdmaListener(endpoint = "shop", route = "double")
         Flux<Integer> twice(Flux<Integer> numbers) {
             return numbers.map(number -> 2 * number);
         }
@@ -238,8 +245,20 @@ class StreamsTest {
     void aSendSucceedsOnlyOnceTheListenersSubscriberHasEveryItem() {
         apps.to("note").send(Flux.range(1, 500).map(Tick::new)).join();
 
-        assertThat(listeners.events).hasSize(500);
-    }
+        apps.to("later").send(Flux.range(1, 500).map(Tick::new)).join();
+
+assertThat(listeners.events).hasSize(1000);
+ServerAndClient.assertUnconverted(apps.to("note").send(Flux.just(new Tick(1), "text", new Tick(3)))); }
+
+@Test
+void aRetryIsNotSentWhatIsLeftOfAnInputStreamAndAPayloadHasItsSubscribersContext() {
+Mono<Long> upload = apps.to("length").reactive().request(new ByteArrayInputStream(new byte[5]), Long.class);
+Flux<Tick> fromContext = Flux.deferContextual(context -> Flux.just(new Tick(context.get("number"))));
+
+assertThat(upload.block(PATIENCE)).isEqualTo(5);
+assertFails(upload::block, Reason.CONVERSION, "only once");
+assertThat(apps.to("sum").reactive().request(fromContext, Integer.class).contextWrite(context -> context.put("number", 9)).block(PATIENCE)).isEqualTo(9);
+}
 
     @Test
     void anItemThatDoesNotFitFailsTheCallAsAConversion() {
@@ -336,11 +355,31 @@ class StreamsTest {
         void take(ByteArrayInputStream content) {}
     }
 
-    @Test
-    void aListenerThatCouldNotWorkIsRefused() {
+    static class Export {
+@Transactional
+@RdmaListener(endpoint = "shop")
+public Stream<String> rows() { return Stream.empty(); }
+}
+
+static class Load {
+@Transactional
+@RdmaListener(endpoint = "shop")
+public void load(InputStream content) throws IOException {}
+}
+
+private static Object transactional(Object bean) {
+TransactionInterceptor advice = new TransactionInterceptor();
+advice.setTransactionAttributeSource(new AnnotationTransactionAttributeSource());
+ProxyFactory proxy = new ProxyFactory(bean);
+proxy.addAdvice(advice);
+return proxy.getProxy();
+}
+
+@Test
+void aListenerThatCouldNotWorkIsRefused() {
         RdmaListenerRegistry registry = apps.server().getBean(RdmaListenerRegistry.class);
 
-        Map.of(new Blocking(), "may block", new Retried(), "only once", new Concrete(), "cannot become")
+        Map.of(new Blocking(), "may block", new Retried(), "only once", new Concrete(), "cannot become", transactional(new Export()), "after its transaction", transactional(new Load()), "rollbackFor")
                 .forEach((bean, words) ->
                         assertThatThrownBy(() -> registry.register(bean)).hasMessageContaining(words));
     }

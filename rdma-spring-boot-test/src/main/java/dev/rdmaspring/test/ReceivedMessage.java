@@ -14,19 +14,17 @@ import java.util.Map;
 import java.util.function.Supplier;
 import org.springframework.core.ResolvableType;
 
-/** A message that a stub has received. Immutable. */
+/** A message, or an item of a stream, that a stub has received. Immutable. */
 public final class ReceivedMessage {
     private final String route;
     private final Copy copy;
     private final PayloadCodec codec;
 
-    ReceivedMessage(RdmaDelivery delivery, PayloadCodec codec, Supplier<RdmaEndpoint> stub) {
-        this.route = delivery.route();
-        this.copy = new Copy(delivery.payloadBytes(), delivery.headers(), stub);
+    ReceivedMessage(String route, RdmaPayload content, PayloadCodec codec, Supplier<RdmaEndpoint> stub) { this.route = route; this.copy = new Copy(content.payloadBytes(), content.headers(), stub);
         this.codec = codec;
     }
 
-    /** The route that the sender named. */
+    /** The route that the sender named, or its topic. */
     public String route() {
         return route;
     }

@@ -1,4 +1,12 @@
 package dev.rdmaspring.test;
+import java.util.concurrent.Flow;
+import java.io.IOException;
+import dev.rdmaspring.messaging.RdmaListenerException;
+import dev.rdmaspring.transport.RdmaResponder;
+import dev.rdmaspring.transport.RdmaStream;
+import dev.rdmaspring.transport.RdmaStreamHandler;
+import java.io.UncheckedIOException;
+import dev.rdmaspring.messaging.internal.StreamSource;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
@@ -19,11 +27,11 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** What a stub answers, and what it has received. It outlives the stub's restarts. */
-final class Script implements RdmaHandler {
+final class Script implements RdmaStreamHandler {
     private static final int MAX_KEPT = 100_000;
     private static final Duration PATIENCE = Duration.ofSeconds(10);
 
-    final Map<String, BiConsumer<ReceivedMessage, RdmaDelivery>> answers = new ConcurrentHashMap<>();
+    final Map<String, BiConsumer<ReceivedMessage, RdmaResponder>> answers = new ConcurrentHashMap<>();
 
     private final PayloadCodec codec;
     private final PayloadEncoder encoder;
@@ -40,12 +48,36 @@ final class Script implements RdmaHandler {
 
     @Override
     public void onMessage(RdmaDelivery delivery) {
-        ReceivedMessage message = new ReceivedMessage(delivery, codec, endpoint);
-        BiConsumer<ReceivedMessage, RdmaDelivery> answer = answers.get(message.route());
-        keep(message);
-        if (answer != null) {
-            answer.accept(message, delivery);
-        } else if (delivery.wantsReply() && !raw) {
+        if (delivery.kind().sendsStream()) { takeItems(delivery); return; }
+ReceivedMessage message = new ReceivedMessage(delivery.route(), delivery, codec, endpoint);
+keep(message);
+answer(message, delivery); }
+
+/** Records each item as a message, and answers when the last has come. No thread waits meanwhile, so other calls go on. */
+private void takeItems(RdmaDelivery delivery) {
+String route = delivery.route();
+RdmaStream stream = delivery.acceptStream();
+ReceivedMessage opening = new ReceivedMessage(route, delivery, codec, endpoint);
+stream.publisher(item -> new ReceivedMessage(route, item, codec, endpoint)).subscribe(new Flow.Subscriber<>() {
+private ReceivedMessage last = opening;
+
+@Override
+public void onSubscribe(Flow.Subscription subscription) { subscription.request(Long.MAX_VALUE); }
+
+@Override
+public void onNext(ReceivedMessage item) { last = item; keep(item); }
+
+@Override
+public void onError(Throwable failure) {}
+
+@Override
+public void onComplete() { answers.getOrDefault(route, (message, responder) -> responder.complete()).accept(last, stream); }
+});
+}
+
+private void answer(ReceivedMessage message, RdmaDelivery delivery) {
+BiConsumer<ReceivedMessage, RdmaResponder> answer = answers.get(message.route());
+if (answer != null) { answer.accept(message, delivery); } else if (delivery.wantsReply() && !raw) {
             delivery.fail(
                     Reason.LISTENER,
                     "NOT_STUBBED",
@@ -53,11 +85,16 @@ final class Script implements RdmaHandler {
         }
     }
 
-    void reply(RdmaDelivery delivery, @Nullable Object value) {
-        if (value != null) {
-            encoder.encode(value, Map.of(), null).replyTo(delivery);
-        }
-    }
+    /** Returns whether the value is a stream, which then closes itself. */
+boolean reply(RdmaResponder responder, @Nullable Object value) {
+StreamSource source = value == null ? null : encoder.sourceOf(value);
+if (source != null) {
+try { source.open(); } catch (IOException e) { throw new UncheckedIOException(e); }
+RdmaStream stream = responder.acceptStream();
+source.writeTo(stream, endpoint.get(), null, failure -> stream.fail(Reason.LISTENER, failure instanceof RdmaListenerException own ? own.errorCode() : null, String.valueOf(failure.getMessage())));
+} else if (value != null) { encoder.encode(value, Map.of(), null).replyTo(responder); } else { responder.complete(); }
+return source != null;
+}
 
     private synchronized void keep(ReceivedMessage message) {
         if (received.size() == MAX_KEPT) {

@@ -1,4 +1,8 @@
 package dev.rdmaspring.test;
+import java.util.ArrayList;
+import dev.rdmaspring.transport.RdmaPayload;
+import dev.rdmaspring.transport.RdmaResponder;
+import dev.rdmaspring.messaging.RdmaTopic;
 
 import static java.util.Objects.requireNonNull;
 
@@ -36,6 +40,7 @@ public final class StubPeer extends FabricHost implements AutoCloseable {
     private final EndpointSettings settings;
     private final PayloadCodec codec;
     private final Script script;
+private final List<String> patterns = new ArrayList<>();
     private @Nullable RdmaTransport transport;
     private @Nullable RdmaEndpoint endpoint;
 
@@ -118,14 +123,9 @@ public final class StubPeer extends FabricHost implements AutoCloseable {
     public <T> StubPeer on(String route, Class<T> payloadType, Function<? super T, ? extends @Nullable Object> answer) {
         return script(route, (message, delivery) -> {
             Object value = answer.apply(
-                    payloadType == RdmaBuffer.class
-                            ? payloadType.cast(delivery.buffer())
+                    payloadType == RdmaBuffer.class && delivery instanceof RdmaPayload content ? payloadType.cast(content.buffer())
                             : message.payload(payloadType));
-            try {
-                script.reply(delivery, value);
-            } finally {
-                Buffers.discard(value);
-            }
+            boolean streams = false; try { streams = script.reply(delivery, value); } finally { Buffers.discard(streams ? null : value); }
         });
     }
 
@@ -141,10 +141,10 @@ public final class StubPeer extends FabricHost implements AutoCloseable {
 
     /** Takes each message of a route and never finishes it. */
     public StubPeer hang(String route) {
-        return script(route, (message, delivery) -> delivery.defer());
+        return script(route, (message, responder) -> { if (responder instanceof RdmaDelivery delivery) { delivery.defer(); } });
     }
 
-    private StubPeer script(String route, BiConsumer<ReceivedMessage, RdmaDelivery> answer) {
+    private StubPeer script(String route, BiConsumer<ReceivedMessage, RdmaResponder> answer) {
         script.answers.put(route, answer);
         return this;
     }
@@ -164,10 +164,17 @@ public final class StubPeer extends FabricHost implements AutoCloseable {
     }
 
     /** Sends to a route of the application. */
-    public synchronized RdmaSender to(String route) {
-        return new RdmaTemplate(new RdmaEndpoints(requireNonNull(transport, "The stub is stopped"), List.of()), codec)
-                .to(instanceId, route);
-    }
+    public RdmaSender to(String route) { return template().to(instanceId, route); }
+
+/** Publishes to the application.  */
+public RdmaTopic topic(String topic) { return template().topic(instanceId, topic); }
+
+/** Records the application's messages of these topics, in this run and later ones. Each has its topic as its route. */
+public synchronized StubPeer subscribe(String pattern) { subscribe(endpoint(), pattern); patterns.add(pattern); return this; }
+
+private void subscribe(RdmaEndpoint run, String pattern) { run.subscribe(LaneSettings.builder(pattern).route(pattern, script).build()); }
+
+private synchronized RdmaTemplate template() { return new RdmaTemplate(new RdmaEndpoints(requireNonNull(transport, "The stub is stopped"), List.of()), codec); }
 
     /** The endpoint of its current run, for example to offer a region. */
     public synchronized RdmaEndpoint endpoint() {
@@ -195,8 +202,7 @@ public final class StubPeer extends FabricHost implements AutoCloseable {
         RdmaEndpoint made = transport.endpoint(settings);
         endpoint = made;
         made.lane(LaneSettings.builder(instanceId).route("", script).build());
-        try {
-            made.start();
+        patterns.forEach(pattern -> subscribe(made, pattern)); try { made.start();
         } catch (RdmaException e) {
             close();
             throw e;

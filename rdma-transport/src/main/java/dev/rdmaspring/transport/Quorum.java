@@ -8,7 +8,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The calls to several peers, of which enough have succeeded. The others run on.
+ * The calls to several peers, of which enough have succeeded. The others run on. A reply that holds an {@link RdmaBuffer} is the caller's to close, also one that comes later.
  *
  * @param successes the first results, by peer, in the order that they came
  * @param calls every peer's own future

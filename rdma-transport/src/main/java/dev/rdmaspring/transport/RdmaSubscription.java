@@ -8,7 +8,13 @@ public interface RdmaSubscription extends AutoCloseable {
     /** Its lane. While that is paused, the subscriber is a slow one. */
     RdmaLane lane();
 
-    /** Ends it, and drops the messages that have not started. Closing twice does nothing. */
+    /** Unsubscribes until {@link #resume()}, so that no publisher waits for it. It drops the messages that have not started. */
+void suspend();
+
+/** Subscribes again, with a gap if it had a publisher before. */
+void resume();
+
+/** Ends it, and drops the messages that have not started. Closing twice does nothing. */
     @Override
     void close();
 }

@@ -1,4 +1,6 @@
 package dev.rdmaspring.messaging.client;
+import dev.rdmaspring.messaging.internal.Payloads;
+import dev.rdmaspring.messaging.internal.StreamShape;
 
 import dev.rdmaspring.messaging.RdmaSender;
 import dev.rdmaspring.messaging.RdmaTemplate;
@@ -39,7 +41,8 @@ final class ClientMethod implements InvocationHandler {
             throw new IllegalArgumentException(
                     "It has %d owners. Give it a quorum of 1 to that many.".formatted(owners));
         }
-        RdmaSender base = sender(template, placeholders, shared, own);
+        boolean streams = Stream.concat(Stream.of(method.getGenericReturnType()), Stream.of(method.getGenericParameterTypes())).map(each -> Payloads.resolve(each, type)).anyMatch(each -> StreamShape.of(each) != StreamShape.NONE || (ClientResult.isAsynchronous(each.toClass()) && StreamShape.of(each.getGeneric()) != StreamShape.NONE));
+RdmaSender base = sender(template, placeholders, shared, own, streams);
         sender = owners > 0 ? base.owners(owners) : base;
         String name = describe(type, method);
         parameters = new ClientArguments(name, type, method, template, sender, placeholders);
@@ -72,8 +75,7 @@ final class ClientMethod implements InvocationHandler {
     }
 
     private static RdmaSender sender(
-            RdmaTemplate template, StringValueResolver placeholders, @Nullable RdmaExchange shared, RdmaExchange own) {
-        List<String> endpoints = values(placeholders, shared, own, RdmaExchange::endpoint);
+            RdmaTemplate template, StringValueResolver placeholders, @Nullable RdmaExchange shared, RdmaExchange own, boolean streams) { List<String> endpoints = values(placeholders, shared, own, RdmaExchange::endpoint);
         if (endpoints.isEmpty()) {
             throw new IllegalArgumentException(
                     "It has no endpoint. Set one in @RdmaExchange, on the method or the interface.");
@@ -92,7 +94,12 @@ final class ClientMethod implements InvocationHandler {
                 ? template.to(endpoint, String.join(".", routes))
                 : Wiring.get().topicSender(template, endpoint, String.join(".", topics));
         List<String> timeouts = values(placeholders, shared, own, RdmaExchange::timeout);
-        return timeouts.isEmpty() ? sender : sender.timeout(timeout(timeouts.get(timeouts.size() - 1)));
+        if (!timeouts.isEmpty()) {
+Duration timeout = timeout(timeouts.get(timeouts.size() - 1));
+boolean onlyOpening = streams && resolve(placeholders, own.timeout()).isBlank();
+sender = onlyOpening ? Wiring.get().openingWithin(sender, timeout) : sender.timeout(timeout);
+}
+return own.inheritsDeadline() && (shared == null || shared.inheritsDeadline()) ? sender : sender.withoutInheritedDeadline();
     }
 
     /** The interface's value and then the method's, where set. */

@@ -1,4 +1,6 @@
 package dev.rdmaspring.messaging.internal;
+import java.io.InputStream;
+import java.util.stream.Stream;
 
 import dev.rdmaspring.transport.RdmaBuffer;
 import java.util.Optional;
@@ -25,12 +27,12 @@ public final class Buffers {
         return value instanceof RdmaBuffer buffer ? buffer : null;
     }
 
-    /** Closes the buffer that this value is or wraps, or that it will give as a future. */
+    /** Closes the stream that this value is, the buffer that it is or wraps, or what it will give as a future. */
     public static void discard(@Nullable Object value) {
         RdmaBuffer buffer = in(value);
         if (buffer != null) {
             buffer.close();
-        } else if (value instanceof CompletionStage<?> stage) {
+        } else if (value instanceof InputStream || value instanceof Stream) { StreamSource.close((AutoCloseable) value); } else if (value instanceof CompletionStage<?> stage) {
             CompletionStage<?> unused = stage.handle((result, failure) -> {
                 discard(result);
                 return true;

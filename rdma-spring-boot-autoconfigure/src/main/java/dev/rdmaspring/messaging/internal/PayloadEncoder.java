@@ -1,4 +1,8 @@
 package dev.rdmaspring.messaging.internal;
+import java.io.InputStream;
+import org.springframework.core.io.Resource;
+import java.util.stream.Stream;
+import java.io.Writer;
 
 import dev.rdmaspring.messaging.PayloadCodec;
 import dev.rdmaspring.messaging.PayloadCodec.Encoded;
@@ -49,7 +53,14 @@ public final class PayloadEncoder {
 
     private record Declared(Object value, PayloadEncoder encoder) {}
 
-    /** Null unless the value travels as a stream, whose items this then converts. */
+    /** Whether it is a stream that cannot be read from its start again. */
+public static boolean isReadOnce(Object value) {
+Object outer = unwrap(value instanceof Declared declared ? declared.value : value);
+Object payload = outer instanceof Message<?> message ? unwrap(message.getPayload()) : outer;
+return payload instanceof InputStream || (payload instanceof Resource resource && resource.isOpen()) || payload instanceof Stream;
+}
+
+/** Null unless the value travels as a stream, whose items this then converts. */
     public @Nullable StreamSource sourceOf(Object value) {
         if (value instanceof Declared declared) {
             return declared.encoder.sourceOf(declared.value);

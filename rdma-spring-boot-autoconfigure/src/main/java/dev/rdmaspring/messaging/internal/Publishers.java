@@ -1,4 +1,6 @@
 package dev.rdmaspring.messaging.internal;
+import reactor.util.context.ContextView;
+import org.jspecify.annotations.Nullable;
 
 import java.util.Map;
 import java.util.concurrent.Flow;
@@ -14,7 +16,7 @@ public final class Publishers {
 
     private Publishers() {}
 
-    static Flow.Publisher<?> toFlow(Object publisher, Map<String, Object> context) {
+    static Flow.Publisher<?> toFlow(Object publisher, @Nullable Object context) {
         return FlowAdapters.toFlowPublisher(
                 (org.reactivestreams.Publisher<?>) (REACTOR ? Reactor.withContext(publisher, context) : publisher));
     }
@@ -30,8 +32,6 @@ public final class Publishers {
             return Flux.from((org.reactivestreams.Publisher<?>) publisher);
         }
 
-        static Object withContext(Object publisher, Map<String, Object> context) {
-            return context.isEmpty() ? publisher : ((Flux<?>) flux(publisher)).contextWrite(Context.of(context));
-        }
+        static Object withContext(Object publisher, @Nullable Object context) { ContextView view = context instanceof Map<?, ?> entries ? Context.of(entries) : (ContextView) context; return view == null || view.isEmpty() ? publisher : ((Flux<?>) flux(publisher)).contextWrite(view); }
     }
 }

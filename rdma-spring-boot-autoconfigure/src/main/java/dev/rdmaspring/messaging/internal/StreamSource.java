@@ -49,13 +49,9 @@ public final class StreamSource {
 
     /** Closes one that will never be written. */
     public void discard() {
-        try {
-            if (content != null) {
-                content.close();
-            } else if (shape.blocks() && value instanceof AutoCloseable source) {
-                source.close();
-            }
-        } catch (Exception e) {
+        if (content != null) { close(content); } else if (shape.blocks() && value instanceof AutoCloseable source) { close(source); } }
+
+static void close(AutoCloseable source) { try { source.close(); } catch (Exception e) {
             LoggerFactory.getLogger(StreamSource.class).debug("The source of a stream could not be closed", e);
         }
     }
@@ -63,11 +59,11 @@ public final class StreamSource {
     /**
      * Follows {@link #open}, and returns at once.
      *
-     * @param context for Reactor's context of a {@code Flux}
+     * @param context Reactor's context for a {@code Flux}, or a map of its entries
      * @param onFailure fails the stream for an exception of the source
      */
     public void writeTo(
-            RdmaStream stream, RdmaEndpoint endpoint, Map<String, Object> context, Consumer<Throwable> onFailure) {
+            RdmaStream stream, RdmaEndpoint endpoint, @Nullable Object context, Consumer<Throwable> onFailure) {
         RdmaStream.Encoder<Object> items = new RdmaStream.Encoder<>() {
             @Override
             public void encode(Object item, RdmaStream target) {

@@ -58,7 +58,10 @@ public abstract class Wiring {
     /** A sender whose {@code send} publishes to the topic. */
     public abstract RdmaSender topicSender(RdmaTemplate template, String endpoint, String topic);
 
-    /** Throws what the codec throws for this type, so that one that nothing converts is found before the first request. */
+    /** A sender with a deadline that bounds only the opening of a stream. */
+public abstract RdmaSender openingWithin(RdmaSender sender, Duration most);
+
+/** Throws what the codec throws for this type, so that one that nothing converts is found before the first request. */
     public abstract void prepareReplyType(RdmaTemplate template, Type type);
 
     /** Gives what to send in place of a value that is declared as a type such as {@code List<Order>}, whose arguments it does not show. */

@@ -1,4 +1,5 @@
 package dev.rdmaspring.transport.internal.carrier;
+import java.util.concurrent.atomic.AtomicBoolean;
 
 import dev.rdmaspring.transport.RdmaPeer;
 import dev.rdmaspring.transport.RdmaSubscription;
@@ -15,7 +16,13 @@ public final class Subscription implements RdmaSubscription {
     private final TopicPattern pattern;
     private final Lane lane;
     private final Subscriptions owner;
-    private volatile boolean closed;
+    private final AtomicBoolean restarted = new AtomicBoolean();
+private volatile boolean hadPublisher;
+
+/** Whether it has ever lost a publisher. Any new peer may be that one's next run. */
+private volatile boolean interrupted;
+
+private volatile boolean closed;
 
     Subscription(TopicPattern pattern, Lane lane, Subscriptions owner) {
         this.pattern = pattern;
@@ -37,14 +44,26 @@ public final class Subscription implements RdmaSubscription {
         return lane.routes().get(0);
     }
 
-    public boolean isClosed() {
-        return closed;
-    }
+    /** It has stopped hearing publishers, and will begin again. */
+public void onInterrupted() { restarted.set(hadPublisher); }
+
+/** It begins to hear a publisher. Returns what the first message of that is told that it follows. */
+public long onPublisher(RdmaPeer publisher) {
+hadPublisher = true;
+if (restarted.getAndSet(false)) { onGap(publisher, TopicGap.UNKNOWN, TopicGap.Cause.RESTARTED); }
+return interrupted ? TopicGap.UNKNOWN : 0;
+}
+
+@Override
+public void suspend() { owner.setActive(this, false); }
+
+@Override
+public void resume() { owner.setActive(this, true); }
 
     /** Counts a gap, and tells the log and the observers. */
     public void onGap(RdmaPeer publisher, long missed, TopicGap.Cause cause) {
-        if (!closed) {
-            owner.onGap(pattern, publisher, missed, cause);
+        if (missed < 0) { interrupted = true; }
+if (!closed) { owner.onGap(pattern, publisher, missed, cause);
         }
     }
 

@@ -22,21 +22,26 @@ public final class Subscriptions {
     private final EndpointSettings settings;
     private final Counters counters;
     private final Faults faults;
-    private final Consumer<Subscription> onClosed;
+    private final Owner owner;
     private final List<Subscription> all = new CopyOnWriteArrayList<>();
     private final List<Consumer<TopicGap>> observers = new CopyOnWriteArrayList<>();
     private final SerialQueue<TopicGap> gaps;
 
-    public Subscriptions(
+    /** The endpoint, which passes changes on to its carrier, in order. */
+public interface Owner { void setActive(Subscription subscription, boolean active);
+
+void remove(Subscription subscription); }
+
+public Subscriptions(
             EndpointSettings settings,
             Counters counters,
             Faults faults,
             Executor workers,
-            Consumer<Subscription> onClosed) {
+            Owner owner) {
         this.settings = settings;
         this.counters = counters;
         this.faults = faults;
-        this.onClosed = onClosed;
+        this.owner = owner;
         gaps = new SerialQueue<>(workers, MAX_WAITING, this::deliver);
     }
 
@@ -62,11 +67,13 @@ public final class Subscriptions {
 
     void remove(Subscription subscription) {
         if (all.remove(subscription)) {
-            onClosed.accept(subscription);
+            owner.remove(subscription);
         }
     }
 
-    public void observe(Consumer<TopicGap> observer) {
+    void setActive(Subscription subscription, boolean active) { if (all.contains(subscription)) { owner.setActive(subscription, active); } }
+
+public void observe(Consumer<TopicGap> observer) {
         observers.add(observer);
     }
 
@@ -75,13 +82,14 @@ public final class Subscriptions {
         String why = switch (cause) {
             case SLOW -> "it fell behind. Speed up its listener, or have the publisher wait";
             case PEER_LOST -> "that publisher has gone";
-            case REFUSED -> "one of the two ends is short of memory. Raise max-pending";
+            case RESTARTED -> "it was suspended, or its endpoint was stopped";
+case REFUSED -> "one of the two ends is short of memory. Raise max-pending";
             case LOSS -> "datagrams were lost";
         };
         String text = "The subscription to '%s' %s of %s, because %s."
                 .formatted(
                         pattern, missed < 0 ? "may miss messages" : "missed " + missed + " messages", publisher, why);
-        if (cause == TopicGap.Cause.PEER_LOST) {
+        if (cause == TopicGap.Cause.PEER_LOST || cause == TopicGap.Cause.RESTARTED) {
             faults.inform(text);
         } else {
             faults.warn(cause, text, null);

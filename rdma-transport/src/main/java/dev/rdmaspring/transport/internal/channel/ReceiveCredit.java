@@ -14,7 +14,8 @@ public final class ReceiveCredit {
     private static final int FIRST_WINDOW = 64 << 10;
     private static final int SMALL_ITEMS_WINDOW = 1 << 20;
     private static final int LARGEST_WINDOW = 64 << 20;
-    private static final int FRAMES_IN_A_WINDOW = 16;
+    private static final int SMALL_ITEM = 4 << 10;
+private static final int FRAMES_IN_A_WINDOW = 16;
 
     /** The largest item has headers too, so it is a little more than half of the least memory. */
     private static final int SLACK = 128 << 10;
@@ -27,6 +28,7 @@ public final class ReceiveCredit {
     private long received;
     private long consumed;
     private long wanted;
+private long reservedUpTo;
     private long demandTold = -1;
 
     private long window;
@@ -75,10 +77,16 @@ public final class ReceiveCredit {
 
     /** Whether a {@link #review} is due as soon as the consumer has to wait. */
     public boolean awaitsConsumer() {
-        return ranOut || wanted > granted;
+        return ranOut || isAsked();
     }
 
-    /** After so many more bytes have been consumed, a {@link #review} is due. */
+    /** Whether the sender waits for credit. */
+public boolean isAsked() { return wanted > granted; }
+
+/** Whether it has memory beyond its window, which is not consumed yet. */
+public boolean holdsReserve() { return Math.min(granted, reservedUpTo) > consumed; }
+
+/** After so many more bytes have been consumed, a {@link #review} is due. */
     public long step() {
         return window / 4;
     }
@@ -96,9 +104,10 @@ public final class ReceiveCredit {
      * Grants what is due.
      *
      * @param waiting whether the consumer has taken all that arrived, and wants more
+     * @param mayUseReserve whether its next item may have memory beyond its window
      * @param demand how many items it has asked for in all
      */
-    public void review(boolean waiting, long demand) {
+    public void review(boolean waiting, boolean mayUseReserve, long demand) {
         if (closed) {
             return;
         }
@@ -109,7 +118,7 @@ public final class ReceiveCredit {
             window = Math.min(
                     Math.max(FIRST_WINDOW, 4 * window), Math.min(largest, Math.min(LARGEST_WINDOW, pool.limit / 8)));
         }
-        long bytes = due(starved);
+        long bytes = due(starved && mayUseReserve);
         if (bytes > 0 || demand != demandTold) {
             granted += bytes;
             pool.lent += bytes;
@@ -130,10 +139,9 @@ public final class ReceiveCredit {
         long need = wanted - granted;
         if (need > 0 && need > room && starved) {
             pool.awaitingMemory.add(channel);
-            if (!channel.equals(pool.awaitingMemory.iterator().next()) || pool.lent + need > pool.limit + SLACK) {
-                return 0;
-            }
-            stopAwaitingMemory();
+            // Large items go in turn, or small ones would starve them. Small ones have a little memory of their own.
+boolean fits = need <= SMALL_ITEM ? pool.lent + need <= pool.limit + SLACK : pool.lent + need <= pool.limit + SLACK / 2 && channel.equals(pool.awaitingMemory.iterator().next());
+if (!fits) { return 0; } stopAwaitingMemory(); reservedUpTo = wanted;
             return need;
         }
         stopAwaitingMemory();

@@ -180,7 +180,10 @@ public abstract class SessionChannels implements ChannelHandler {
         return byId.values().stream().noneMatch(Channel::isAnswering);
     }
 
-    public final boolean isSending() {
+    @Override
+public final boolean hasCalls() { return byId.keySet().stream().anyMatch(ChannelFrame::isForCaller); }
+
+public final boolean isSending() {
         return byId.values().stream().anyMatch(Channel::isSending);
     }
 

@@ -84,7 +84,7 @@ final class LaneRunner {
                 ended.handlerNanos = now - before;
             }
             if (handled && timed) {
-                runTimes.record(now - before, calls);
+                runTimes.record(now - before, calls + ended.earlier);
             }
             calls = timed ? 0 : calls;
             // At once, since the next handler may block until this answer has arrived. And before leaving, or the next
@@ -106,7 +106,7 @@ final class LaneRunner {
     }
 
     private static boolean sharesClock(Inbound message) {
-        return message.deferral == null && message.target().batches == null;
+        return message.deferral == null && message.target().batches == null && message.earlier == 0;
     }
 
     private static boolean mayStartUntimed(Inbound message, long now) {
@@ -124,11 +124,16 @@ final class LaneRunner {
             return false;
         }
         RdmaBatchHandler batches = message.target().batches;
-        if (batches == null) {
-            Handlers.run(message);
-        } else {
+        if (batches == null) { Handlers.run(message); if (message.followers != null) { runSharers(message); } } else {
             lane.runBatch(batches, message, now);
         }
         return true;
     }
+
+/** Runs the messages that share a descriptor. Those that must wait go back to the head of their queue. */
+private void runSharers(Inbound message) {
+for (Followers rest = message.followers; rest != null; rest = message.followers) {
+if (message.result != Inbound.Result.DONE || message.deferral != null || lane.isPaused() || message.target().paused) { lane.putBack(message.splitOff(rest)); } else { message.advance(rest); Handlers.run(message); }
+}
+}
 }

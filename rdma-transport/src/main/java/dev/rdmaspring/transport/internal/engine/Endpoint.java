@@ -150,10 +150,7 @@ final class Endpoint implements RdmaEndpoint, Source {
                 outbox.counters,
                 faults,
                 workers,
-                closed -> loop.execute(() -> {
-                    carriers.unsubscribe(closed);
-                    lanes.remove(closed.lane());
-                }));
+                new SubscriptionOwner());
         regions = new Regions(environments.apply(settings), carriers.current(), completions, this::callOnLoop);
         outbox.deliverTo(carriers.current());
         loop.execute(() -> loop.add(this));
@@ -574,4 +571,12 @@ final class Endpoint implements RdmaEndpoint, Source {
     public List<RecentFailure> recentFailures() {
         return faults.recent();
     }
+
+private final class SubscriptionOwner implements Subscriptions.Owner {
+@Override
+public void setActive(Subscription subscription, boolean active) { loop.execute(() -> { if (active) { carriers.subscribe(subscription); } else { carriers.unsubscribe(subscription); } }); }
+
+@Override
+public void remove(Subscription subscription) { setActive(subscription, false); lanes.remove(subscription.lane()); }
+}
 }

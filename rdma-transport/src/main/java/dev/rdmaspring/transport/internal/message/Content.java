@@ -85,7 +85,7 @@ public final class Content {
         Objects.requireNonNull(counters).onCopiedIn(length);
     }
 
-    Content own(byte[] bytes) {
+    public Content own(byte[] bytes) {
         array = bytes;
         size = bytes.length;
         return this;

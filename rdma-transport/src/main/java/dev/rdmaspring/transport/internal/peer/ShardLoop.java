@@ -1,4 +1,5 @@
 package dev.rdmaspring.transport.internal.peer;
+import java.util.stream.Stream;
 
 import dev.rdmaspring.transport.internal.dispatch.Dispatcher;
 import dev.rdmaspring.transport.internal.loop.SharedLoop;
@@ -124,6 +125,6 @@ final class ShardLoop implements Source {
         shard.stopConnecting();
         shard.close();
         outbox.dropSpares();
-        dispatcher.collectLateResults(shard.lanes);
+        dispatcher.collectLateResults(Stream.concat(shard.lanes.stream(), shard.feeds.lanes().stream()).toList());
     }
 }

@@ -23,10 +23,7 @@ final class DatagramPeer extends SessionlessPeer {
     final DatagramQueue back;
     long lastHeard;
 
-    // Its publications, if it has made any.
-    boolean publishes;
-    int publisherStream;
-    int nextPublication;
+    
 
     private final Datagrams carrier;
     private final String instanceId;

@@ -242,6 +242,6 @@ final class DatagramReceiver {
         DatagramPeer peer = requireNonNull(senders.remove(origin));
         named.remove(peer.instanceId(), peer);
         peer.back.close(reason);
-        carrier.topics.onForgotten(peer);
+        
     }
 }

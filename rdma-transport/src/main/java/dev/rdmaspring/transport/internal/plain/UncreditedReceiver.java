@@ -33,8 +33,7 @@ final class UncreditedReceiver {
     }
 
     /** Adds the lane of a subscription. */
-    void addUnrouted(Lane lane) {
-        heldByLane.put(lane, new long[1]);
+    void addUnrouted(Lane lane) { heldByLane.putIfAbsent(lane, new long[1]);
     }
 
     void removeIfIdle(Lane lane) {

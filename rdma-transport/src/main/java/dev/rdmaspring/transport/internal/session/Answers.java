@@ -37,6 +37,7 @@ final class Answers implements ReceiveWindow.Grants {
     private int controlFrames;
     private int outcomes;
     private int grants;
+private int channelData;
 
     Answers(SessionState session, LaneRotation rotation, Environment environment) {
         this.session = session;
@@ -92,7 +93,7 @@ final class Answers implements ReceiveWindow.Grants {
         data.type = Frame.CHANNEL_DATA;
         data.index = kind;
         data.reference = id;
-        outcomes += ChannelFrame.isFinal(kind) ? 1 : 0;
+        channelData++; outcomes += ChannelFrame.isForCaller(id) ? 1 : 0;
         session.channels().onUnacknowledged(data.cost());
         channelLane.queue.addLast(data);
         rotation.review(channelLane);
@@ -142,7 +143,7 @@ final class Answers implements ReceiveWindow.Grants {
 
     private void retire(Outbound descriptor) {
         if (descriptor.type == Frame.CHANNEL_DATA) {
-            outcomes -= ChannelFrame.isFinal(descriptor.index) ? 1 : 0;
+            channelData--; outcomes -= ChannelFrame.isForCaller(descriptor.reference) ? 1 : 0;
             session.channels().onUnacknowledged(-descriptor.cost());
             outbox.release(descriptor);
             return;
@@ -188,7 +189,10 @@ final class Answers implements ReceiveWindow.Grants {
                 || controlFrames > 4L * Frame.MAX_ROUTES + budget / Descriptor.OVERHEAD;
     }
 
-    boolean owesOutcomes() {
+    /** A payload that the peer reads may still be on its way when its frame has been acknowledged. */
+boolean hasChannelData() { return channelData > 0; }
+
+boolean owesOutcomes() {
         return outcomes > 0;
     }
 

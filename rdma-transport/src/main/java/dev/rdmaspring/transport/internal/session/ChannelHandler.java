@@ -29,4 +29,7 @@ public interface ChannelHandler {
 
     /** Whether no listener has a stream or a topic's message left to finish. */
     boolean hasAnswered();
+
+/** Whether a stream that this end has opened is still open. */
+boolean hasCalls();
 }

@@ -283,7 +283,7 @@ public final class Sender implements Outbound.Holder {
     }
 
     boolean isAcknowledged() {
-        return log.isEmpty() && answers.queue.isEmpty() && answers.channelLane.queue.isEmpty();
+        return log.isEmpty() && answers.queue.isEmpty() && !answers.hasChannelData();
     }
 
     /** Queues again, as if never sent, all that follows the frames that the peer has. */

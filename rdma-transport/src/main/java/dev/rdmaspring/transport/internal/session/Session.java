@@ -322,7 +322,7 @@ public abstract class Session {
         if (connection == null) {
             return;
         }
-        if (retired && !sender.hasMessages() && isSettled()) {
+        if (retired && !sender.hasMessages() && !state.channels().hasCalls() && isSettled()) {
             end(
                     new RdmaFailure(
                             Stage.CLOSE, Cause.PEER_CLOSED, this + " is no longer listed.", "Nothing is needed."),

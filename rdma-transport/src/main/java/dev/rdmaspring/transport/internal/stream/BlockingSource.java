@@ -50,9 +50,7 @@ abstract class BlockingSource implements Runnable {
         try {
             waits = writeWhileReady();
         } catch (Throwable e) {
-            if (stream.writer.stopped() == null) {
-                fail(e);
-            }
+            if (stream.writer.stopped() == null && stream.ending() == null) { fail(e); }
         } finally {
             setReading(null);
             Thread.interrupted();

@@ -171,9 +171,10 @@ final class CallerStream extends SessionStream {
     }
 
     @Override
-    boolean holdsEnding(Ending own) {
-        return own.reason() == null && !mayWrite();
-    }
+    @Nullable Ending endingToSend(Ending own) { return own.reason() == null && !mayWrite() ? null : own; }
+
+@Override
+boolean repliesAtOnce() { return false; }
 
     @Override
     void onEndingSent(Ending own) {

@@ -1,4 +1,5 @@
 package dev.rdmaspring.transport.internal.stream;
+import dev.rdmaspring.transport.Reason;
 
 import dev.rdmaspring.transport.RdmaPayload;
 import dev.rdmaspring.transport.RdmaSendException;
@@ -82,10 +83,7 @@ final class ItemSubscription<T> implements Flow.Subscription, Runnable {
     public void run() {
         try {
             for (int seen = news.get(); seen > 0; seen = news.addAndGet(-seen)) {
-                emit();
-            }
-        } catch (RuntimeException | Error e) {
-            cancel();
+                emit(); } } catch (RuntimeException | Error e) { stream.onReadFailed(Reason.LISTENER, "The subscriber of its items threw", e); cancel();
             throw e;
         }
     }

@@ -1,4 +1,5 @@
 package dev.rdmaspring.transport.internal.stream;
+import java.util.List;
 
 import dev.rdmaspring.transport.Outcome;
 import dev.rdmaspring.transport.RdmaBuffer;
@@ -44,6 +45,9 @@ abstract class SessionStream extends Channel implements RdmaStream {
     /** How far a writer may be ahead of the loop, whatever credit it has. */
     private static final int WRITE_AHEAD = 2 << 20;
 
+/** The reasons that a {@code CANCEL} gives, in the order of their numbers from 1. */
+private static final List<Reason> CANCELS = List.of(Reason.DEADLINE, Reason.BACK_PRESSURE);
+
     final Streams streams;
     final StreamWriter writer;
     final StreamReader reader;
@@ -51,7 +55,12 @@ abstract class SessionStream extends Channel implements RdmaStream {
     /** Whether the application writes items, as opposed to one reply. */
     volatile boolean streaming;
 
-    /** Whether a subscriber reads. */
+    /** Whether its items are to be read by a subscriber. */
+volatile boolean hasPublisher;
+
+volatile boolean replied;
+
+/** Whether a subscriber reads. */
     volatile boolean subscribed;
 
     private final AtomicReference<@Nullable Ending> ending = new AtomicReference<>();
@@ -70,7 +79,8 @@ abstract class SessionStream extends Channel implements RdmaStream {
     private final SendCredit sendCredit = new SendCredit(this);
     private @Nullable ReceiveCredit receiveCredit;
     private @Nullable Batch unsent;
-    private long peerDemand = -1;
+    private long unsentBytes;
+private long peerDemand = -1;
     private long delivered;
     private boolean sentEnding;
     private boolean sentStop;
@@ -95,8 +105,14 @@ abstract class SessionStream extends Channel implements RdmaStream {
     /** It has ended, with the failure unless both ends have finished. Once, on any thread. */
     abstract void onOver(@Nullable RdmaSendException failure);
 
-    /** Whether its ending must wait, although all items before it have gone. */
-    abstract boolean holdsEnding(Ending own);
+    /** What to tell the other end of its ending, now that all items before that have gone. Null if it must wait. */
+abstract @Nullable Ending endingToSend(Ending own);
+
+/** Its consumer could not take an item. Any thread. */
+void onReadFailed(Reason reason, String summary, Throwable cause) {}
+
+/** Whether the other end has asked for a reply in advance, so that one needs no wait. */
+abstract boolean repliesAtOnce();
 
     abstract void onEndingSent(Ending own);
 
@@ -167,7 +183,7 @@ abstract class SessionStream extends Channel implements RdmaStream {
 
     @Override
     public final <T> Flow.Publisher<T> publisher(Function<? super RdmaPayload, ? extends T> decoder) {
-        return subscriber -> new ItemSubscription<T>(this, decoder, subscriber).start();
+        hasPublisher = true; return subscriber -> new ItemSubscription<T>(this, decoder, subscriber).start();
     }
 
     @Override
@@ -190,8 +206,7 @@ abstract class SessionStream extends Channel implements RdmaStream {
             return Objects.requireNonNull(decoder.apply(reader.item), "An item of a stream cannot be null");
         } catch (Throwable e) {
             String why = "An item could not be converted: " + Text.printable(String.valueOf(e.getMessage()));
-            RdmaSendException failure = failure(Outcome.UNKNOWN, Reason.CONVERSION, why, e);
-            reader.drop(() -> failure);
+            RdmaSendException failure = failure(Outcome.UNKNOWN, Reason.CONVERSION, why, e); onReadFailed(Reason.CONVERSION, "An item does not convert:", e); reader.drop(() -> failure);
             onReaderClosed();
             throw failure;
         } finally {
@@ -232,20 +247,7 @@ abstract class SessionStream extends Channel implements RdmaStream {
 
     /** Returns the item's encoded headers. */
     private byte[] awaitTurn(int size, Map<String, String> headers) {
-        if (!hasSource) {
-            beginStreaming();
-            while (!writer.isReady() && writer.stopped() == null) {
-                Thread self = Thread.currentThread();
-                writer.notifyOnChange(() -> LockSupport.unpark(self));
-                if (!writer.isReady() && writer.stopped() == null && !streams.park(this)) {
-                    cancel(Reason.CANCELLED, "The thread was interrupted while it waited to write.", null);
-                }
-            }
-            Supplier<RdmaSendException> stopped = writer.stopped();
-            if (stopped != null) {
-                throw stopped.get();
-            }
-        }
+        if (!hasSource) { beginStreaming(); awaitReady(); }
         byte[] head = check(size, headers);
         if (head == null) {
             throw failure(
@@ -257,7 +259,10 @@ abstract class SessionStream extends Channel implements RdmaStream {
         return head;
     }
 
-    private void beginStreaming() {
+    /** Throws {@link RdmaSendException} if it never will be. */
+final void awaitReady() { while (!writer.isReady() && writer.stopped() == null) { Thread self = Thread.currentThread(); writer.notifyOnChange(() -> LockSupport.unpark(self)); if (!writer.isReady() && writer.stopped() == null && !streams.park(this)) { cancel(Reason.CANCELLED, "The thread was interrupted while it waited to write.", null); } } Supplier<RdmaSendException> stopped = writer.stopped(); if (stopped != null) { throw stopped.get(); } }
+
+private void beginStreaming() {
         if (!mayWrite()) {
             throw new IllegalStateException("The kind of the call has no stream in this direction.");
         }
@@ -299,7 +304,7 @@ abstract class SessionStream extends Channel implements RdmaStream {
     @Override
     public final <T> void writeAll(Stream<? extends T> items, Encoder<T> encoder) {
         beginSource();
-        new IteratorSource<T>(this, items, encoder).start();
+        new PipelineSource<T>(this, items, encoder).start();
     }
 
     @Override
@@ -343,10 +348,9 @@ abstract class SessionStream extends Channel implements RdmaStream {
     }
 
     private void reply(int size, Map<String, String> headers, Consumer<byte[]> append) {
-        byte[] head = ending() == null ? check(size, headers) : null;
+        byte[] head = ending() != null ? null : repliesAtOnce() ? check(size, headers) : awaitTurn(size, headers);
         if (head != null) {
-            append.accept(head);
-            complete();
+            append.accept(head); replied = true; complete();
         }
     }
 
@@ -379,8 +383,8 @@ abstract class SessionStream extends Channel implements RdmaStream {
 
     @Override
     protected final void poll() {
-        if (cancelled != null && !detached) {
-            sendControl(ChannelFrame.CANCEL, cancelled == Reason.DEADLINE ? 1 : 0);
+        Reason given = cancelled; if (given != null && !detached) {
+            sendControl(ChannelFrame.CANCEL, CANCELS.indexOf(given) + 1);
             leave();
         }
         if (!detached) {
@@ -395,19 +399,24 @@ abstract class SessionStream extends Channel implements RdmaStream {
     private void send() {
         // Read first, since it is set after the last item.
         Ending own = ending();
-        unsent = Batch.join(unsent, writer.take());
+        Batch taken = writer.take();
+long before = unsentBytes;
+for (Batch batch = taken; batch != null; batch = batch.next) { unsentBytes += batch.cost(); }
+unsent = Batch.join(unsent, taken);
+Batch first = unsent;
         for (Batch batch = unsent; batch != null && sendCredit.trySpend(batch.cost()); batch = unsent) {
-            unsent = batch.removeFirst();
+            unsent = batch.removeFirst(); unsentBytes -= batch.cost();
             session().outbox().counters.onSent(batch.items, batch.payloadBytes);
             session().outbox().counters.onCopiedOut(batch.copiedBytes);
             sendData(batch.kind, batch.head, batch.block, batch.offset, batch.length, batch.borrowed);
         }
-        if (peerDemand >= 0) {
+        if (before > 0 || unsentBytes > 0) { session().shared.onUnsent(this, unsentBytes - before, unsent != null, !Objects.equals(unsent, first)); }
+writer.reviewHoldBack(session().shared);
+if (peerDemand >= 0) {
             writer.allow(peerDemand, sendCredit.writableUpTo(WRITE_AHEAD));
         }
-        if (own != null && !sentEnding && unsent == null && writer.isEmpty() && !holdsEnding(own)) {
-            sendEnding(own);
-        }
+        // A cancel empties the writer too, so that is looked at after it.
+if (own != null && !sentEnding && unsent == null && writer.isEmpty() && cancelled == null) { Ending due = endingToSend(own); if (due != null) { sendEnding(due); } }
     }
 
     final void sendEnding(Ending own) {
@@ -440,7 +449,7 @@ abstract class SessionStream extends Channel implements RdmaStream {
             boolean waiting = reader.waiting;
             long consumed = reader.consumed;
             credit.onConsumed(consumed);
-            credit.review(waiting, reader.demand.get());
+            credit.review(waiting, true, reader.demand.get());
             reader.reportAt = reader.hasEnded() ? 0 : consumed + credit.step();
             if (reader.consumed != consumed) {
                 schedule();
@@ -460,12 +469,13 @@ abstract class SessionStream extends Channel implements RdmaStream {
         detached = true;
         detach();
         sendCredit.close();
-        Batch.releaseAll(unsent);
-        unsent = null;
+        dropUnsent();
         closeCredit();
     }
 
-    private void closeCredit() {
+    private void dropUnsent() { Batch.releaseAll(unsent); unsent = null; session().shared.onUnsent(this, -unsentBytes, false, true); unsentBytes = 0; }
+
+private void closeCredit() {
         if (receiveCredit != null) {
             receiveCredit.close(delivered);
         }
@@ -490,13 +500,14 @@ abstract class SessionStream extends Channel implements RdmaStream {
             }
             case ChannelFrame.STOP -> {
                 writer.stop(cancellation(session() + " has stopped reading."));
-                Batch.releaseAll(unsent);
-                unsent = null;
+                dropUnsent();
             }
             case ChannelFrame.CANCEL -> {
-                RdmaSendException failure = frame.size == 1
-                        ? failure(Outcome.UNKNOWN, Reason.DEADLINE, "Its caller's deadline passed.", null)
-                        : cancellation(session() + " cancelled it.").get();
+                RdmaSendException failure = switch (frame.size) {
+case 1 -> failure(Outcome.UNKNOWN, Reason.DEADLINE, "Its caller's deadline passed.", null);
+case 2 -> failure(Outcome.UNKNOWN, Reason.BACK_PRESSURE, session() + " has no memory for its items. Read streams sooner, or raise its max-pending.", null);
+default -> cancellation(session() + " cancelled it.").get();
+};
                 reader.drop(() -> failure);
                 abort(failure);
             }
@@ -554,7 +565,7 @@ abstract class SessionStream extends Channel implements RdmaStream {
     protected final void onNoMemory() {
         cancel(
                 Reason.BACK_PRESSURE,
-                "There is no memory for its items. Raise -XX:MaxDirectMemorySize or the heap size, or lower max-pending.",
+                "There is no memory for its items. Too many streams are stalled for max-pending, or the JVM is short of it.",
                 null);
     }
 

@@ -103,12 +103,9 @@ final class StreamReader {
     }
 
     private void dropArrivals() {
-        for (Arrival arrival = arrivals.poll(); arrival != null; arrival = arrivals.poll()) {
-            if (arrival.content instanceof OwnedReply large) {
-                large.release();
-            }
-        }
-    }
+        for (Arrival arrival = arrivals.poll(); arrival != null; arrival = arrivals.poll()) { release(arrival); } }
+
+private static void release(Arrival arrival) { if (arrival.content instanceof OwnedReply large) { large.release(); } }
 
     private void tell() {
         Runnable onNews = consumer.get();
@@ -137,10 +134,9 @@ final class StreamReader {
                 return false;
             }
         }
-        if (waiting) {
-            waiting = false;
-        }
-        if (next.content instanceof byte[] batch) {
+        // The one before it may have been dropped meanwhile.
+if (dropped != null) { release(next); return false; }
+if (waiting) { waiting = false; } if (next.content instanceof byte[] batch) {
             item.moveTo(batch);
         } else {
             item.moveTo((OwnedReply) next.content);

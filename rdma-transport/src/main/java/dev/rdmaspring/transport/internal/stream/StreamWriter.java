@@ -1,4 +1,5 @@
 package dev.rdmaspring.transport.internal.stream;
+import dev.rdmaspring.transport.internal.channel.LoopChannels;
 
 import dev.rdmaspring.transport.RdmaSendException;
 import dev.rdmaspring.transport.internal.buffer.Block;
@@ -28,7 +29,9 @@ final class StreamWriter {
     /** Whether the peer has begun to read, so that its first demand is known. */
     private volatile boolean heard;
 
-    private final Channel channel;
+    private volatile boolean heldBack;
+
+private final Channel channel;
     private final BufferPool buffers;
     private final AtomicReference<@Nullable Object> staged = new AtomicReference<>();
     private final AtomicReference<@Nullable Runnable> waiter = new AtomicReference<>();
@@ -52,8 +55,12 @@ final class StreamWriter {
 
     /** Whether the peer wants another item, and has room for all before it. */
     boolean isReady() {
-        return items < demand && written <= limit && stopped == null;
-    }
+        if (items >= demand || written > limit || stopped != null) { return false; }
+if (channel.session().shared.isFull()) { heldBack = true; channel.schedule(); return false; }
+return true; }
+
+/** Wakes a writer that was held back while memory was full, or has that done later. Loop only. */
+void reviewHoldBack(LoopChannels shared) { if (heldBack && shared.isFull()) { shared.holdBack(channel); } else if (heldBack) { heldBack = false; wake(); } }
 
     boolean hasHeard() {
         return heard;

@@ -1,4 +1,7 @@
 package dev.rdmaspring.transport.internal.topic;
+import java.nio.ByteOrder;
+import dev.rdmaspring.transport.internal.dispatch.Followers;
+import dev.rdmaspring.transport.internal.loop.Timer;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -25,10 +28,11 @@ import java.util.Map;
 
 /** The subscriber's end of one subscription with one peer. It turns publications into the messages of a lane. */
 final class Feed extends Channel {
-    final Subscription subscription;
+    private static final long PAUSE_NANOS = 50_000_000;
 
-    /** What the next message is told that it follows. */
-    long missed;
+final Subscription subscription;
+
+    
 
     private final Feeds owner;
     private final Dispatcher dispatcher;
@@ -37,13 +41,18 @@ final class Feed extends Channel {
     private final Frame frame = new Frame();
     private String topic = "";
 
+/** What the next message is told that it follows. */
+private long missed;
+
     // Totals from the start, in credit.
     private long delivered;
     private long finished;
     private long reportAt;
 
-    private int unfinished;
-    private boolean closed;
+    private final Timer pause = Timer.of(this::schedule);
+private boolean heldReserve;
+private boolean dropped;
+private boolean closed;
 
     Feed(Feeds owner, Subscription subscription, SessionChannels session, long id) {
         this.owner = owner;
@@ -51,7 +60,7 @@ final class Feed extends Channel {
         dispatcher = session.environment().dispatcher();
         attach(session, id);
         credit = new ReceiveCredit(this);
-        peerQueue = new Way();
+        peerQueue = new Way(); missed = subscription.onPublisher(session.frames.peer());
         sendControl(ChannelFrame.SUBSCRIBE, 0, subscription.pattern().toString().getBytes(UTF_8));
         poll();
     }
@@ -62,7 +71,12 @@ final class Feed extends Channel {
             unsubscribe();
         }
         credit.onConsumed(finished);
-        credit.review(unfinished == 0, Long.MAX_VALUE);
+// A listener that is stuck would otherwise take the memory for large messages from every other channel.
+boolean mayUseReserve = !credit.isAsked() || (!isPaused() && owner.isReserveFree(subscription));
+credit.review(true, mayUseReserve, Long.MAX_VALUE);
+if (!mayUseReserve && credit.isAsked() && !closed) { dispatcher.loop.schedule(pause, dispatcher.loop.now() + PAUSE_NANOS); }
+if (heldReserve && !credit.holdsReserve()) { owner.onReserveFree(subscription); }
+heldReserve = credit.holdsReserve();
         reportAt = finished + credit.step();
     }
 
@@ -100,7 +114,7 @@ final class Feed extends Channel {
             unpack(data);
         } else {
             Violation.unless(kind == ChannelFrame.PUBLICATION && !topic.isEmpty(), "a publication has no topic");
-            Inbound message = take(data.length);
+            Inbound message = take(1, data.length);
             message.adopt(data);
             offer(message);
         }
@@ -118,28 +132,33 @@ final class Feed extends Channel {
         }
     }
 
-    private void unpack(Inbound data) {
-        ByteBuffer frames = data.payload();
-        int end = frames.remaining();
-        for (int at = 0; at < end && !closed; ) {
-            at = frame.read(frames, at, end);
-            Violation.unless(
-                    frame.type == Frame.MESSAGE
-                            && frame.length == frame.size
-                            && frame.headersLength <= Math.min(Headers.MAX_BYTES, frame.size),
-                    "a publication is malformed");
-            Inbound message = take(frame.size);
-            message.borrow(frames, frame.body, frame.size, frame.headersLength);
-            offer(message);
-        }
-    }
+private void unpack(Inbound data) {
+byte[] bytes = data.payloadBytes();
+ByteBuffer frames = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);
+int count = 0;
+int headers = 0;
+for (int at = 0; at < bytes.length; count++) {
+at = frame.read(frames, at, bytes.length);
+Violation.unless(frame.type == Frame.MESSAGE && frame.length == frame.size && frame.headersLength <= Math.min(Headers.MAX_BYTES, frame.size), "a publication is malformed");
+headers |= frame.headersLength;
+}
+if (count > 1 && headers == 0 && subscription.lane().takesFollowers()) {
+int length = bytes.length - count * Frame.HEADER_SIZE;
+Inbound first = take(count, length);
+first.takeFirstOf(new Followers(bytes, length + (long) count * Descriptor.OVERHEAD));
+offer(first);
+return;
+}
+for (int at = 0; at < bytes.length && !closed; ) {
+at = frame.read(frames, at, bytes.length);
+Inbound message = take(1, frame.size);
+message.borrow(frames, frame.body, frame.size, frame.headersLength);
+offer(message);
+}
+}
 
-    /** From here on the content counts as the message's, until that finishes. */
-    private Inbound take(int length) {
-        credit.spend(Descriptor.OVERHEAD);
-        delivered += Descriptor.OVERHEAD;
-        finished -= length;
-        unfinished++;
+    /** From here on the content counts as the messages', until they finish. */
+private Inbound take(int count, int length) { long overhead = (long) count * Descriptor.OVERHEAD; credit.spend(overhead); delivered += overhead; finished -= length; session().outbox().counters.onReceived(count, length);
         return dispatcher.take();
     }
 
@@ -157,7 +176,7 @@ final class Feed extends Channel {
         message.deadline = dispatcher.loop.now() + Inbound.NO_DEADLINE_NANOS;
         message.missed = missed;
         missed = 0;
-        session().outbox().counters.onReceived(message);
+        
         try {
             subscription.lane().offer(message);
         } catch (OutOfMemoryError e) {
@@ -170,8 +189,7 @@ final class Feed extends Channel {
         if (message.answer != null) {
             session().outbox().release(message.answer);
         }
-        finished += message.cost();
-        unfinished--;
+        finished += message.earlierCost + message.cost() + (message.followers == null ? 0 : message.followers.cost);
         dispatcher.release(message);
         scheduleIfDue();
     }
@@ -179,10 +197,9 @@ final class Feed extends Channel {
     private void scheduleIfDue() {
         if (closed) {
             credit.onConsumed(finished);
-            if (unfinished == 0) {
-                owner.forget(this);
+            if (finished == delivered) { owner.forget(this);
             }
-        } else if (finished >= reportAt || (unfinished == 0 && credit.awaitsConsumer())) {
+        } else if (finished >= reportAt || (finished == delivered && (credit.awaitsConsumer() || heldReserve))) {
             schedule();
         }
     }
@@ -222,20 +239,20 @@ final class Feed extends Channel {
     }
 
     private void close() {
-        closed = true;
-        detach();
+        closed = true; dispatcher.loop.cancel(pause); detach();
         credit.close(delivered);
         scheduleIfDue();
     }
 
     /** Whether it has messages that are running, or will be. */
     boolean isBusy() {
-        return unfinished > 0
-                && !subscription.lane().isPaused()
-                && !subscription.route().isPaused();
-    }
+        return finished < delivered && !isPaused(); }
 
-    void dropUnstarted() {
+private boolean isPaused() { return subscription.lane().isPaused() || subscription.route().isPaused(); }
+
+boolean holdsReserve() { return credit.holdsReserve(); }
+
+    void dropUnstarted() { dropped = true;
         subscription.lane().removeAll(peerQueue).forEach(this::onFinished);
     }
 
@@ -267,6 +284,8 @@ final class Feed extends Channel {
         @Override
         protected void onFinished(Inbound message) {
             Feed.this.onFinished(message);
+// It may have left followers behind.
+if (dropped) { dropUnstarted(); }
         }
     }
 }

@@ -1,4 +1,5 @@
 package dev.rdmaspring.transport.internal.topic;
+import dev.rdmaspring.transport.internal.dispatch.Lane;
 
 import dev.rdmaspring.transport.TopicGap;
 import dev.rdmaspring.transport.internal.carrier.Subscription;
@@ -24,8 +25,6 @@ public final class Feeds {
     /** Those that are open, or whose messages have not all finished. */
     private final Set<Feed> feeds = new LinkedHashSet<>();
 
-    /** Those that have ever lost a publisher. Any new peer may be its next run, and so begins with a gap. */
-    private final Set<Subscription> interrupted = new HashSet<>();
 
     private long nextNumber;
 
@@ -38,7 +37,6 @@ public final class Feeds {
 
     public void unsubscribe(Subscription subscription) {
         subscriptions.remove(subscription);
-        interrupted.remove(subscription);
         peers.values().forEach(peer -> peer.feeds.remove(subscription));
         for (Feed feed : List.copyOf(feeds)) {
             if (feed.subscription.equals(subscription)) {
@@ -79,7 +77,6 @@ public final class Feeds {
         if (session.isOpen() && !session.isDraining()) {
             long id = ChannelFrame.id(nextNumber++, ChannelFrame.SUBSCRIPTION | ChannelFrame.TO_OPENER);
             Feed feed = new Feed(this, subscription, session, id);
-            feed.missed = interrupted.contains(subscription) ? TopicGap.UNKNOWN : 0;
             peer.feeds.put(subscription, feed);
             feeds.add(feed);
         }
@@ -91,14 +88,21 @@ public final class Feeds {
     }
 
     void onBrokenOff(Feed feed) {
-        interrupted.add(feed.subscription);
         Peer peer = peers.get(feed.session());
         if (peer != null) {
             peer.feeds.remove(feed.subscription);
         }
     }
 
-    void forget(Feed feed) {
+    /** One feed of a subscription at a time may have memory beyond its window. */
+boolean isReserveFree(Subscription subscription) { return feeds.stream().noneMatch(feed -> feed.subscription.equals(subscription) && feed.holdsReserve()); }
+
+void onReserveFree(Subscription subscription) { feeds.stream().filter(feed -> feed.subscription.equals(subscription)).forEach(Feed::schedule); }
+
+/** Those whose listeners may have messages from this loop. */
+public List<Lane> lanes() { return feeds.stream().map(feed -> feed.subscription.lane()).distinct().toList(); }
+
+void forget(Feed feed) {
         feeds.remove(feed);
     }
 

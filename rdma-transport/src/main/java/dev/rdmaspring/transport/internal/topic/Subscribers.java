@@ -1,4 +1,5 @@
 package dev.rdmaspring.transport.internal.topic;
+import org.jspecify.annotations.Nullable;
 
 import dev.rdmaspring.transport.TopicPattern;
 import dev.rdmaspring.transport.WhenSlow;
@@ -133,26 +134,22 @@ public final class Subscribers {
     boolean publish(Publication publication) {
         Topic topic = topic(publication.topic);
         publication.order = nextOrder++;
-        Publication last = topic.retain ? retain(publication.last(outbox)) : null;
-        for (int i = 0; i < topic.subscribers.size(); i++) {
-            Subscriber subscriber = topic.subscribers.get(i);
-            if (subscriber.trySendAtOnce(publication)) {
-                continue;
-            }
-            if (topic.whenSlow == WhenSlow.LATEST) {
-                last = last != null ? last : publication.last(outbox);
-                subscriber.backlog.missed += publication.count - 1;
-                subscriber.backlog.addLatest(last);
-            } else if (topic.whenSlow == WhenSlow.DROP) {
-                publication.moveOutOfLog(outbox);
-                subscriber.backlog.addDroppable(publication, channels.limit() / 8);
-            } else {
-                publication.moveOutOfLog(outbox);
-                subscriber.backlog.addWaited(publication);
-            }
-            // What it has asked credit for may just have been replaced.
-            subscriber.schedule();
-        }
+int served = 0;
+try {
+Publication last = topic.retain ? retain(publication.last(outbox)) : null;
+for (; served < topic.subscribers.size(); served++) {
+Subscriber subscriber = topic.subscribers.get(served);
+if (!subscriber.trySendAtOnce(publication)) {
+last = last == null && topic.whenSlow == WhenSlow.LATEST ? publication.last(outbox) : last;
+enqueue(subscriber.backlog, topic.whenSlow, publication, last);
+// What it has asked credit for may just have been replaced.
+subscriber.schedule();
+}
+}
+} catch (OutOfMemoryError e) {
+channels.environment.faults().warn(OutOfMemoryError.class, "There is no memory to keep a topic's message, so subscribers miss it. Raise -XX:MaxDirectMemorySize or the heap size.", null);
+for (Subscriber unserved : topic.subscribers.subList(served, topic.subscribers.size())) { unserved.backlog.missed += publication.count; unserved.schedule(); }
+}
         if (publication.holders == 0) {
             publication.free();
         }
@@ -160,7 +157,13 @@ public final class Subscribers {
         return topic.whenSlow == WhenSlow.WAIT && publication.holders > 0;
     }
 
-    private Publication retain(Publication last) {
+    private void enqueue(Backlog backlog, WhenSlow policy, Publication publication, @Nullable Publication last) {
+if (policy == WhenSlow.LATEST) { backlog.missed += publication.count - 1; backlog.addLatest(Objects.requireNonNull(last)); return; }
+publication.moveOutOfLog(outbox);
+if (policy == WhenSlow.DROP) { backlog.addDroppable(publication, channels.limit() / 8); } else { backlog.addWaited(publication); }
+}
+
+private Publication retain(Publication last) {
         Publication older = retained.remove(last.topic);
         retained.put(last.topic, last);
         retainedBytes += last.footprint();

@@ -50,8 +50,6 @@ public final class ChannelFrame {
         return id >>> 2;
     }
 
-    /** Whether it ends a direction of a stream. */
-    public static boolean isFinal(int kind) {
-        return kind == END || kind == ERROR;
-    }
+    /** Whether frames of this id are a listener's, for the caller of a stream. */
+public static boolean isForCaller(long id) { return (id & (TO_OPENER | SUBSCRIPTION)) == TO_OPENER; }
 }
