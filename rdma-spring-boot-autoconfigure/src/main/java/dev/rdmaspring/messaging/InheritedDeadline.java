@@ -20,10 +20,10 @@ final class InheritedDeadline {
     private @Nullable Object served;
 
     /** Reactor's context of the subscriber for whom this thread is making a call, or null. */
-@Nullable
-Object subscriberContext;
+    @Nullable
+    Object subscriberContext;
 
-static InheritedDeadline ofThisThread() {
+    static InheritedDeadline ofThisThread() {
         return CURRENT.get();
     }
 
@@ -35,24 +35,28 @@ static InheritedDeadline ofThisThread() {
         return earlier;
     }
 
-/** The call, with no more time than this thread's listener has left. For a stream, that bounds the opening. */
-static RdmaCall apply(RdmaCall call) {
-Duration left = timeLeftFor(call);
-return left != null && isShorter(left, call.limit()) ? call.within(left) : call;
-}
+    /** The call, with no more time than this thread's listener has left. For a stream, that bounds the opening. */
+    static RdmaCall apply(RdmaCall call) {
+        Duration left = timeLeftFor(call);
+        return left != null && isShorter(left, call.limit()) ? call.within(left) : call;
+    }
 
-/** The same for a stream that ends in one result, whose whole life is bounded. */
-static RdmaCall applyToWhole(RdmaCall call) {
-Duration left = timeLeftFor(call);
-return left != null && isShorter(left, call.timeout()) ? call.withTimeout(left) : call;
-}
+    /** The same for a stream that ends in one result, whose whole life is bounded. */
+    static RdmaCall applyToWhole(RdmaCall call) {
+        Duration left = timeLeftFor(call);
+        return left != null && isShorter(left, call.timeout()) ? call.withTimeout(left) : call;
+    }
 
-private static boolean isShorter(Duration left, @Nullable Duration own) { return left.compareTo(own == null ? NONE : own) < 0; }
+    private static boolean isShorter(Duration left, @Nullable Duration own) {
+        return left.compareTo(own == null ? NONE : own) < 0;
+    }
 
-/** Null if the call inherits nothing. Nobody waits for a topic's message, so that never does. */
-private static @Nullable Duration timeLeftFor(RdmaCall call) {
-Object served = ofThisThread().served;
-if (served == null || NONE.equals(call.limit()) || call.kind() == RdmaCall.Kind.PUBLISH) { return null; }
-return served instanceof RdmaDelivery delivery ? delivery.timeLeft() : ((RdmaCaller) served).timeLeft();
-}
+    /** Null if the call inherits nothing. Nobody waits for a topic's message, so that never does. */
+    private static @Nullable Duration timeLeftFor(RdmaCall call) {
+        Object served = ofThisThread().served;
+        if (served == null || NONE.equals(call.limit()) || call.kind() == RdmaCall.Kind.PUBLISH) {
+            return null;
+        }
+        return served instanceof RdmaDelivery delivery ? delivery.timeLeft() : ((RdmaCaller) served).timeLeft();
+    }
 }

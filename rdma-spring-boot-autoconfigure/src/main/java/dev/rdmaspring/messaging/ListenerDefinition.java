@@ -58,7 +58,9 @@ record ListenerDefinition(
                 throw new IllegalArgumentException("It has a topic, and so can have no route or group. Remove that.");
             }
             route = topic;
-            id = id.isEmpty() ? endpoint + "." + topic + "." + method.getDeclaringClass().getSimpleName() + "." + method.getName() : id;
+            id = id.isEmpty()
+                    ? endpoint + "." + topic + "." + method.getDeclaringClass().getSimpleName() + "." + method.getName()
+                    : id;
         }
         if (concurrency.isBlank()
                 && group.isEmpty()

@@ -1,14 +1,14 @@
 package dev.rdmaspring.messaging;
-import dev.rdmaspring.transport.RdmaHandler;
-import dev.rdmaspring.transport.RdmaStreamHandler;
 
 import dev.rdmaspring.messaging.internal.Payloads;
 import dev.rdmaspring.messaging.internal.Publishers;
 import dev.rdmaspring.messaging.internal.StreamShape;
 import dev.rdmaspring.messaging.internal.WireHeaders;
 import dev.rdmaspring.transport.RdmaDelivery;
+import dev.rdmaspring.transport.RdmaHandler;
 import dev.rdmaspring.transport.RdmaPayload;
 import dev.rdmaspring.transport.RdmaStream;
+import dev.rdmaspring.transport.RdmaStreamHandler;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -27,9 +27,9 @@ import org.springframework.messaging.support.GenericMessage;
 /** Takes a listener's argument that is a stream. A caller that sends one message instead gives a stream of just that. */
 final class ListenerInput implements ListenerArguments.Extractor {
     /** What must wait until the listener on this thread has returned. */
-private static final ThreadLocal<Runnable> UNTIL_RETURN = new ThreadLocal<>();
+    private static final ThreadLocal<Runnable> UNTIL_RETURN = new ThreadLocal<>();
 
-private final StreamShape shape;
+    private final StreamShape shape;
     private final boolean inMessage;
     private final Function<RdmaPayload, Object> decoder;
 
@@ -57,12 +57,22 @@ private final StreamShape shape;
     }
 
     /** The same handler, for the engine to give streams to. A temporary file is deleted once both its method and its stream have ended. */
-static RdmaStreamHandler around(RdmaHandler handler) {
-return delivery -> { try { handler.onMessage(delivery); } finally { Runnable cleanUp = UNTIL_RETURN.get(); UNTIL_RETURN.remove(); if (cleanUp != null) { cleanUp.run(); } } };
-}
+    static RdmaStreamHandler around(RdmaHandler handler) {
+        return delivery -> {
+            try {
+                handler.onMessage(delivery);
+            } finally {
+                Runnable cleanUp = UNTIL_RETURN.get();
+                UNTIL_RETURN.remove();
+                if (cleanUp != null) {
+                    cleanUp.run();
+                }
+            }
+        };
+    }
 
-@Override
-public Object extract(RdmaDelivery delivery) {
+    @Override
+    public Object extract(RdmaDelivery delivery) {
         Object input;
         try {
             input = delivery.kind().sendsStream() ? of(delivery.acceptStream()) : ofMessage(delivery);

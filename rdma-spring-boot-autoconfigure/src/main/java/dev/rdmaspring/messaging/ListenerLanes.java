@@ -6,7 +6,6 @@ import dev.rdmaspring.transport.LaneSettings;
 import dev.rdmaspring.transport.RdmaEndpoint;
 import dev.rdmaspring.transport.RdmaHandler;
 import dev.rdmaspring.transport.RdmaLane;
-import dev.rdmaspring.transport.RdmaStreamHandler;
 import dev.rdmaspring.transport.RdmaSubscription;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -99,7 +98,10 @@ final class ListenerLanes {
     }
 
     private RdmaHandler handler(ListenerDefinition listener) {
-        ListenerSignature.check(listener); if (TRANSACTIONS) { TransactionalStreams.check(listener); }
+        ListenerSignature.check(listener);
+        if (TRANSACTIONS) {
+            TransactionalStreams.check(listener);
+        }
         ThreadState threadState = new ThreadState(context);
         ListenerOutcomes outcomes =
                 new ListenerOutcomes(listener, endpoints.get(listener.endpoint()), codec, futures, threadState);

@@ -66,6 +66,8 @@ final class PackageWiring extends Wiring {
         return template.topicSender(endpoint, topic);
     }
 
-@Override
-public RdmaSender openingWithin(RdmaSender sender, Duration most) { return sender.openingWithin(most); }
+    @Override
+    public RdmaSender openingWithin(RdmaSender sender, Duration most) {
+        return sender.openingWithin(most);
+    }
 }

@@ -117,8 +117,12 @@ public final class RdmaListenerContainer {
 
     private synchronized void set(boolean started, boolean paused) {
         // No publisher should wait for a listener that is stopped.
-if (subscription != null && !started) { subscription.suspend(); } else if (subscription != null) { subscription.resume(); }
-this.started = started;
+        if (subscription != null && !started) {
+            subscription.suspend();
+        } else if (subscription != null) {
+            subscription.resume();
+        }
+        this.started = started;
         this.paused = paused;
         if (started && !paused) {
             lane.resume(route());

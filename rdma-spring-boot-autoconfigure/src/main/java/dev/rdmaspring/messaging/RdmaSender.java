@@ -78,9 +78,11 @@ public final class RdmaSender {
     }
 
     /** With a deadline that bounds only the opening of a stream, and is no later than {@code request-timeout}. */
-RdmaSender openingWithin(Duration most) { return with(call -> call.within(most)); }
+    RdmaSender openingWithin(Duration most) {
+        return with(call -> call.within(most));
+    }
 
-/** With its whole timeout even inside a listener, whose calls otherwise end by that listener's own deadline. */
+    /** With its whole timeout even inside a listener, whose calls otherwise end by that listener's own deadline. */
     public RdmaSender withoutInheritedDeadline() {
         return with(call -> call.within(InheritedDeadline.NONE));
     }
@@ -193,7 +195,8 @@ RdmaSender openingWithin(Duration most) { return with(call -> call.within(most))
     }
 
     /** As {@link #sendToQuorum}, with the first so many replies. */
-    public <T> CompletableFuture<Quorum<T>> requestFromQuorum(int needed, Object payload, Class<T> replyType) { return toQuorum(request, needed, payload, replyType);
+    public <T> CompletableFuture<Quorum<T>> requestFromQuorum(int needed, Object payload, Class<T> replyType) {
+        return toQuorum(request, needed, payload, replyType);
     }
 
     /** As {@link #requestFromQuorum(int, Object, Class)}, for a generic type. */

@@ -169,9 +169,7 @@ public class RdmaTemplate {
         return decoders.get(replyType) instanceof BufferDecoder;
     }
 
-    
-
-boolean isTraced() {
+    boolean isTraced() {
         return endpoints.tracing != null;
     }
 
@@ -193,36 +191,56 @@ boolean isTraced() {
             return toAll(
                     endpoint,
                     call,
-                    call.headers().containsKey(RdmaHeaders.KEY) ? owners : 0, 0, addressed -> refuse(endpoint, call, "payload or reply type", e));
+                    call.headers().containsKey(RdmaHeaders.KEY) ? owners : 0,
+                    0,
+                    addressed -> refuse(endpoint, call, "payload or reply type", e));
         }
         try {
             return toAll(
                     endpoint,
-                    withHeadersOf(encoded, endpoint, call), owners, quorum, addressed -> submit(endpoint, addressed, encoded, decoder));
+                    withHeadersOf(encoded, endpoint, call),
+                    owners,
+                    quorum,
+                    addressed -> submit(endpoint, addressed, encoded, decoder));
         } finally {
             encoded.release();
         }
     }
 
     private static <T> Map<String, CompletableFuture<T>> toAll(
-            RdmaEndpoint endpoint, RdmaCall call, int owners, int quorum, Function<RdmaCall, CompletableFuture<T>> exchange) {
+            RdmaEndpoint endpoint,
+            RdmaCall call,
+            int owners,
+            int quorum,
+            Function<RdmaCall, CompletableFuture<T>> exchange) {
         Map<String, CompletableFuture<T>> results = new LinkedHashMap<>();
         Map<String, RdmaCall> calls = owners == 0 ? endpoint.toAll(call) : endpoint.toOwners(call, owners);
-// A stuck peer must not make a quorum wait, so that waits for room only while too few calls have found any.
-calls.forEach((peer, addressed) -> results.put(peer, exchange.apply(quorum > 0 ? addressed.withoutBlocking() : addressed)));
-for (Map.Entry<String, CompletableFuture<T>> result : results.entrySet()) {
-if (quorum > 0 && call.mayBlock() && hadNoRoom(result.getValue()) && results.values().stream().filter(each -> !each.isCompletedExceptionally()).count() < quorum) {
-result.setValue(exchange.apply(Objects.requireNonNull(calls.get(result.getKey()))));
-}
-}
+        // A stuck peer must not make a quorum wait, so that waits for room only while too few calls have found any.
+        calls.forEach((peer, addressed) ->
+                results.put(peer, exchange.apply(quorum > 0 ? addressed.withoutBlocking() : addressed)));
+        for (Map.Entry<String, CompletableFuture<T>> result : results.entrySet()) {
+            if (quorum > 0
+                    && call.mayBlock()
+                    && hadNoRoom(result.getValue())
+                    && results.values().stream()
+                                    .filter(each -> !each.isCompletedExceptionally())
+                                    .count()
+                            < quorum) {
+                result.setValue(exchange.apply(Objects.requireNonNull(calls.get(result.getKey()))));
+            }
+        }
         return Collections.unmodifiableMap(results);
     }
 
     private static boolean hadNoRoom(CompletableFuture<?> call) {
-return call.isCompletedExceptionally() && call.handle((value, failure) -> failure instanceof RdmaSendException refused && refused.outcome() == Outcome.NOT_SENT && refused.reason() == Reason.BACK_PRESSURE).join();
-}
+        return call.isCompletedExceptionally()
+                && call.handle((value, failure) -> failure instanceof RdmaSendException refused
+                                && refused.outcome() == Outcome.NOT_SENT
+                                && refused.reason() == Reason.BACK_PRESSURE)
+                        .join();
+    }
 
-private static boolean isBytes(Type replyType) {
+    private static boolean isBytes(Type replyType) {
         return replyType instanceof Class<?> type && StreamShape.of(type).isBytes();
     }
 

@@ -1,6 +1,4 @@
 package dev.rdmaspring.messaging;
-import java.util.concurrent.Flow;
-import org.jspecify.annotations.Nullable;
 
 import dev.rdmaspring.messaging.internal.Buffers;
 import dev.rdmaspring.messaging.internal.ReactorTraces;
@@ -11,8 +9,10 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Flow;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 import org.reactivestreams.FlowAdapters;
 import org.springframework.core.ParameterizedTypeReference;
 import reactor.core.publisher.Flux;
@@ -54,7 +54,8 @@ public final class ReactiveRdmaSender {
 
     /** As {@link #requestStream(Object, Class)}, for a generic type. */
     public <T> Flux<T> requestStream(Object payload, ParameterizedTypeReference<T> itemType) {
-        Supplier<Flow.Publisher<T>> open = guarded(payload, () -> sender.openPublisher(payload, itemType.getType())); return Flux.deferContextual(context -> FlowAdapters.toPublisher(start(context, open)));
+        Supplier<Flow.Publisher<T>> open = guarded(payload, () -> sender.openPublisher(payload, itemType.getType()));
+        return Flux.deferContextual(context -> FlowAdapters.toPublisher(start(context, open)));
     }
 
     /** As {@link RdmaSender#sendToQuorum}. */
@@ -88,11 +89,17 @@ public final class ReactiveRdmaSender {
     }
 
     private <T> Supplier<T> guarded(Object payload, Supplier<T> exchange) {
-Supplier<@Nullable RuntimeException> guard = template.streams.guardAgainstRereading(payload);
-return () -> { RuntimeException spent = guard.get(); if (spent != null) { throw spent; } return exchange.get(); };
-}
+        Supplier<@Nullable RuntimeException> guard = template.streams.guardAgainstRereading(payload);
+        return () -> {
+            RuntimeException spent = guard.get();
+            if (spent != null) {
+                throw spent;
+            }
+            return exchange.get();
+        };
+    }
 
-private <T> Mono<T> result(Supplier<CompletableFuture<T>> exchange, Type replyType) {
+    private <T> Mono<T> result(Supplier<CompletableFuture<T>> exchange, Type replyType) {
         return Mono.deferContextual(context -> {
             CompletableFuture<T> future = start(context, exchange);
             return template.givesBuffers(replyType) ? emitOrClose(future) : Mono.fromFuture(future);
@@ -117,12 +124,17 @@ private <T> Mono<T> result(Supplier<CompletableFuture<T>> exchange, Type replyTy
         // The context goes first, since an operator may subscribe on the thread of some other listener.
         InheritedDeadline deadline = InheritedDeadline.ofThisThread();
         Object caller = context.getOrDefault(InheritedDeadline.KEY, null);
-        Object earlier = deadline.swap(caller); Object earlierContext = deadline.subscriberContext; deadline.subscriberContext = context; try {
+        Object earlier = deadline.swap(caller);
+        Object earlierContext = deadline.subscriberContext;
+        deadline.subscriberContext = context;
+        try {
             if (caller == null) {
                 deadline.swap(earlier);
             }
             return template.isTraced() ? ReactorTraces.within(context, exchange) : exchange.get();
-        } finally { deadline.subscriberContext = earlierContext; deadline.swap(earlier);
+        } finally {
+            deadline.subscriberContext = earlierContext;
+            deadline.swap(earlier);
         }
     }
 

@@ -1,6 +1,4 @@
 package dev.rdmaspring.messaging;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Supplier;
 
 import dev.rdmaspring.messaging.internal.EncodedPayload;
 import dev.rdmaspring.messaging.internal.PayloadEncoder;
@@ -28,8 +26,10 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Flow;
 import java.util.concurrent.SubmissionPublisher;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.task.SimpleAsyncTaskExecutor;
@@ -65,21 +65,38 @@ final class StreamCalls {
     /** Each subscriber opens a stream of its own. */
     <T> Flow.Publisher<T> publisher(RdmaEndpoint endpoint, RdmaCall call, Object payload, Type itemType) {
         Supplier<@Nullable RuntimeException> guard = guardAgainstRereading(payload);
-return subscriber -> { Objects.requireNonNull(subscriber, "subscriber"); RuntimeException spent = guard.get();
-(spent != null ? StreamCalls.<T>failed(spent) : this.<T>openPublisher(endpoint, call, payload, itemType)).subscribe(subscriber); }; }
+        return subscriber -> {
+            Objects.requireNonNull(subscriber, "subscriber");
+            RuntimeException spent = guard.get();
+            (spent != null ? StreamCalls.<T>failed(spent) : this.<T>openPublisher(endpoint, call, payload, itemType))
+                    .subscribe(subscriber);
+        };
+    }
 
-/**
- * For a payload that is sent for each subscriber. If it can be read only once, a retry would send what is left of it as if that were all.
- *
- * @return gives what each subscription must fail with, or null
- */
-Supplier<@Nullable RuntimeException> guardAgainstRereading(Object payload) {
-if (!PayloadEncoder.isReadOnce(Objects.requireNonNull(payload, RdmaTemplate.NULL_PAYLOAD))) { return () -> null; }
-AtomicBoolean spent = new AtomicBoolean();
-return () -> spent.getAndSet(true) ? new RdmaSendException(Outcome.NOT_SENT, Reason.CONVERSION, "The payload can be read only once, and an earlier subscription has. Send a Path or a Flux, or open it anew for each try.", null) : null;
-}
+    /**
+     * For a payload that is sent for each subscriber. If it can be read only once, a retry would send what is left of it as if that were all.
+     *
+     * @return gives what each subscription must fail with, or null
+     */
+    Supplier<@Nullable RuntimeException> guardAgainstRereading(Object payload) {
+        if (!PayloadEncoder.isReadOnce(Objects.requireNonNull(payload, RdmaTemplate.NULL_PAYLOAD))) {
+            return () -> null;
+        }
+        AtomicBoolean spent = new AtomicBoolean();
+        return () -> spent.getAndSet(true)
+                ? new RdmaSendException(
+                        Outcome.NOT_SENT,
+                        Reason.CONVERSION,
+                        "The payload can be read only once, and an earlier subscription has. Send a Path or a Flux, or open it anew for each try.",
+                        null)
+                : null;
+    }
 
-private static <T> Flow.Publisher<T> failed(RuntimeException failure) { SubmissionPublisher<T> failed = new SubmissionPublisher<>(Runnable::run, 1); failed.closeExceptionally(failure); return failed; }
+    private static <T> Flow.Publisher<T> failed(RuntimeException failure) {
+        SubmissionPublisher<T> failed = new SubmissionPublisher<>(Runnable::run, 1);
+        failed.closeExceptionally(failure);
+        return failed;
+    }
 
     /** Opens a stream now, for one subscriber. */
     <T> Flow.Publisher<T> openPublisher(RdmaEndpoint endpoint, RdmaCall call, Object payload, Type itemType) {
@@ -96,7 +113,8 @@ private static <T> Flow.Publisher<T> failed(RuntimeException failure) { Submissi
     <T> CompletableFuture<T> upload(RdmaEndpoint endpoint, RdmaCall call, Object payload, Type replyType) {
         try {
             Function<RdmaPayload, T> decoder = decoder(endpoint, call, replyType);
-            return open(endpoint, InheritedDeadline.applyToWhole(call), payload, false).result(decoder);
+            return open(endpoint, InheritedDeadline.applyToWhole(call), payload, false)
+                    .result(decoder);
         } catch (RdmaSendException refused) {
             return CompletableFuture.failedFuture(refused);
         }
@@ -107,7 +125,8 @@ private static <T> Flow.Publisher<T> failed(RuntimeException failure) { Submissi
     CompletableFuture<Object> download(RdmaEndpoint endpoint, RdmaCall call, Object payload, StreamShape shape) {
         RdmaStream stream;
         try {
-            stream = open(endpoint, shape == StreamShape.PATH ? InheritedDeadline.applyToWhole(call) : call, payload, true);
+            stream = open(
+                    endpoint, shape == StreamShape.PATH ? InheritedDeadline.applyToWhole(call) : call, payload, true);
         } catch (RdmaSendException refused) {
             return CompletableFuture.failedFuture(refused);
         }
@@ -174,15 +193,22 @@ private static <T> Flow.Publisher<T> failed(RuntimeException failure) { Submissi
         RdmaCall shaped = InheritedDeadline.apply(call).as(kind).withHeaders(first.headers());
         RdmaStream stream = openTraced(endpoint, shaped, first.bytes());
         if (source != null) {
-            source.writeTo(stream, endpoint, InheritedDeadline.ofThisThread().subscriberContext, failure -> fail(stream, failure));
+            source.writeTo(
+                    stream,
+                    endpoint,
+                    InheritedDeadline.ofThisThread().subscriberContext,
+                    failure -> fail(stream, failure));
         }
         return stream;
     }
 
     /** To close a stream after the items that one wanted is the ordinary end of an endless one. */
-static boolean isFault(@Nullable RdmaSendException failure, RdmaCall.Kind kind) { return failure != null && !(failure.reason() == Reason.CANCELLED && failure.getCause() == null && kind.receivesStream()); }
+    static boolean isFault(@Nullable RdmaSendException failure, RdmaCall.Kind kind) {
+        return failure != null
+                && !(failure.reason() == Reason.CANCELLED && failure.getCause() == null && kind.receivesStream());
+    }
 
-private static void fail(RdmaStream stream, Throwable failure) {
+    private static void fail(RdmaStream stream, Throwable failure) {
         stream.fail(Reason.LISTENER, "The source of the stream threw", failure);
     }
 
@@ -198,7 +224,8 @@ private static void fail(RdmaStream stream, Throwable failure) {
             opened.set(stream);
             CompletableFuture<Boolean> ended = new CompletableFuture<>();
             stream.onEnd(failure -> {
-                boolean unused = !isFault(failure, call.kind()) ? ended.complete(true) : ended.completeExceptionally(failure);
+                boolean unused =
+                        !isFault(failure, call.kind()) ? ended.complete(true) : ended.completeExceptionally(failure);
             });
             return ended;
         });

@@ -1,7 +1,7 @@
 package dev.rdmaspring.messaging;
-import dev.rdmaspring.transport.RdmaCall;
 
 import dev.rdmaspring.transport.RdmaBuffer;
+import dev.rdmaspring.transport.RdmaCall;
 import dev.rdmaspring.transport.RdmaResponder;
 import dev.rdmaspring.transport.RdmaStream;
 import dev.rdmaspring.transport.Reason;

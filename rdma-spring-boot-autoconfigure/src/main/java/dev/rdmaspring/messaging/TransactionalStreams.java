@@ -1,13 +1,14 @@
 package dev.rdmaspring.messaging;
-import org.springframework.aop.framework.Advised;
-import org.springframework.aop.Advisor;
+
+import dev.rdmaspring.messaging.internal.StreamShape;
 import java.io.IOException;
 import java.util.stream.Stream;
-import dev.rdmaspring.messaging.internal.StreamShape;
-import org.springframework.transaction.interceptor.TransactionAttributeSource;
-import org.springframework.transaction.interceptor.TransactionInterceptor;
+import org.springframework.aop.Advisor;
+import org.springframework.aop.framework.Advised;
 import org.springframework.transaction.TransactionDefinition;
 import org.springframework.transaction.interceptor.TransactionAttribute;
+import org.springframework.transaction.interceptor.TransactionAttributeSource;
+import org.springframework.transaction.interceptor.TransactionInterceptor;
 
 /** Refuses a listener whose transaction does not fit its stream. Loaded only when Spring's transactions are present. */
 final class TransactionalStreams {
@@ -19,9 +20,13 @@ final class TransactionalStreams {
             return;
         }
         for (Advisor advisor : proxy.getAdvisors()) {
-            TransactionAttributeSource source = advisor.getAdvice() instanceof TransactionInterceptor interceptor ? interceptor.getTransactionAttributeSource() : null;
-            TransactionAttribute transaction = source == null ? null : source.getTransactionAttribute(listener.method(), listener.beanType());
-            if (transaction != null && transaction.getPropagationBehavior() != TransactionDefinition.PROPAGATION_NOT_SUPPORTED) {
+            TransactionAttributeSource source = advisor.getAdvice() instanceof TransactionInterceptor interceptor
+                    ? interceptor.getTransactionAttributeSource()
+                    : null;
+            TransactionAttribute transaction =
+                    source == null ? null : source.getTransactionAttribute(listener.method(), listener.beanType());
+            if (transaction != null
+                    && transaction.getPropagationBehavior() != TransactionDefinition.PROPAGATION_NOT_SUPPORTED) {
                 check(listener, transaction);
             }
         }
@@ -30,12 +35,15 @@ final class TransactionalStreams {
     private static void check(ListenerDefinition listener, TransactionAttribute transaction) {
         StreamShape result = StreamShape.of(ListenerSignature.valueType(listener));
         if (result == StreamShape.STREAM || result == StreamShape.INPUT_STREAM) {
-            throw new IllegalArgumentException("Its result would be read after its transaction has ended, and on another thread. Return a List, or a Flux that has a transaction of its own.");
+            throw new IllegalArgumentException(
+                    "Its result would be read after its transaction has ended, and on another thread. Return a List, or a Flux that has a transaction of its own.");
         }
-        boolean throwsIo = Stream.of(listener.method().getExceptionTypes()).anyMatch(type -> type.isAssignableFrom(IOException.class));
+        boolean throwsIo = Stream.of(listener.method().getExceptionTypes())
+                .anyMatch(type -> type.isAssignableFrom(IOException.class));
         boolean readsBytes = listener.input() == StreamShape.INPUT_STREAM || listener.input() == StreamShape.RESOURCE;
         if (readsBytes && throwsIo && !transaction.rollbackOn(new IOException())) {
-            throw new IllegalArgumentException("An upload that is cut short throws IOException, on which its transaction would commit. Add rollbackFor = IOException.class.");
+            throw new IllegalArgumentException(
+                    "An upload that is cut short throws IOException, on which its transaction would commit. Add rollbackFor = IOException.class.");
         }
     }
 }

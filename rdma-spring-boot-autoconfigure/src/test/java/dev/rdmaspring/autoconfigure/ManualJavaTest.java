@@ -63,6 +63,8 @@ class ManualJavaTest {
                 record Order(String id) {}
                 record Entry() {}
                 record Tick() {}
+                record Versioned() {}
+                interface Market { Flux<Tick> ticks(String symbol); }
                 record Tenant(int number) {}
                 class PricingApplication {}
                 interface Shop { CompletableFuture<Quote> quote(String symbol); }
@@ -74,6 +76,8 @@ class ManualJavaTest {
                 interface Model { void save(ByteBuffer into); void load(ByteBuffer from); }
 
                 Model model;
+                Market market;
+                List<Object> chart;
                 RdmaTemplate rdma;
                 RdmaEndpoints endpoints;
                 RdmaEndpoint endpoint;

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.rdmaspring.Apps;
 import dev.rdmaspring.transport.Dispatch;
+import java.io.InputStream;
 import java.util.List;
 import java.util.concurrent.Flow;
 import org.aopalliance.intercept.MethodInterceptor;
@@ -57,17 +58,15 @@ class ListenerDiscoveryTest {
     }
 
     static class Streaming {
-        @RdmaListener(endpoint = "shop")
+        @RdmaListener(endpoint = "shop", topic = "news")
         Flow.Publisher<String> broken() {
             return subscriber -> {};
         }
     }
 
-    static class Fluxing {
-        @RdmaListener(endpoint = "shop")
-        reactor.core.publisher.Flux<String> broken() {
-            return null;
-        }
+    static class InlineReader {
+        @RdmaListener(endpoint = "shop", dispatch = Dispatch.INLINE)
+        void broken(InputStream content) {}
     }
 
     static class NoHandler {
@@ -99,7 +98,7 @@ class ListenerDiscoveryTest {
 
     @ParameterizedTest
     @CsvSource({
-        "Fluxing, returns a Flux",
+        "InlineReader, may block",
         "NoHandler, no RdmaErrorHandler bean 'missing'",
         "NoList, takes one parameter",
         "OneResult, a result for each message",
@@ -111,7 +110,7 @@ class ListenerDiscoveryTest {
         "SplitGroup, same concurrency",
         "ConcurrentInline, cannot be concurrent",
         "OptionalPrimitive, optional but primitive",
-        "Streaming, returns a Publisher"
+        "Streaming, and no streams"
     })
     void aListenerThatCannotWorkStopsStartUp(String bean, String problem) throws Exception {
         Apps.runner()

@@ -8,6 +8,7 @@ import dev.rdmaspring.Apps;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
 import kotlin.coroutines.Continuation;
 import kotlinx.coroutines.flow.Flow;
 import org.aopalliance.intercept.MethodInterceptor;
@@ -19,7 +20,6 @@ import org.springframework.context.annotation.Bean;
 import org.springframework.messaging.handler.annotation.SendTo;
 import org.springframework.scheduling.annotation.Async;
 import org.springframework.transaction.annotation.Transactional;
-import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
 class ListenerSignatureTest {
@@ -38,9 +38,9 @@ class ListenerSignatureTest {
         }
     }
 
-    static class NestedFlux {
+    static class NestedFuture {
         @RdmaListener(endpoint = "shop")
-        CompletableFuture<Flux<String>> broken() {
+        CompletableFuture<Future<String>> broken() {
             return null;
         }
     }
@@ -90,7 +90,7 @@ class ListenerSignatureTest {
     @CsvSource({
         "Suspending, false, Kotlin suspend function",
         "Flowing, false, returns a Flow",
-        "NestedFlux, false, returns a Flux",
+        "NestedFuture, false, returns a Future",
         "AsyncVoid, false, @Async and returns void",
         "Forwarding, false, has @SendTo",
         "FinalMethod, true, It is final",

@@ -6,7 +6,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.rdmaspring.Apps;
 import dev.rdmaspring.messaging.client.RdmaClientFactory;
 import dev.rdmaspring.messaging.client.RdmaExchange;
-import dev.rdmaspring.transport.Outcome;
 import dev.rdmaspring.transport.RdmaCall;
 import java.io.ByteArrayInputStream;
 import java.net.URI;
@@ -193,10 +192,9 @@ class PayloadValuesTest {
     }
 
     @Test
-    void aStreamOrAPendingValueFailsTheCall() {
+    void aStreamOrAPendingValueIsNeverTakenForText() {
         var stream = APPS.ask("text", new ByteArrayInputStream(new byte[3]));
-        assertUnconverted(stream, "InputStream");
-        assertThat(Apps.failureOf(stream).outcome()).isEqualTo(Outcome.NOT_SENT);
+        assertUnconverted(stream, "the listener takes one message");
         assertUnconverted(APPS.ask("nested", ""), "Mono");
     }
 

@@ -1,8 +1,4 @@
 package dev.rdmaspring.messaging;
-import org.springframework.transaction.annotation.AnnotationTransactionAttributeSource;
-import org.springframework.aop.framework.ProxyFactory;
-import org.springframework.transaction.interceptor.TransactionInterceptor;
-import org.springframework.transaction.annotation.Transactional;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -42,11 +38,15 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.springframework.aop.framework.ProxyFactory;
 import org.springframework.core.io.ByteArrayResource;
 import org.springframework.core.io.FileSystemResource;
 import org.springframework.core.io.Resource;
 import org.springframework.messaging.handler.annotation.Header;
 import org.springframework.messaging.support.GenericMessage;
+import org.springframework.transaction.annotation.AnnotationTransactionAttributeSource;
+import org.springframework.transaction.annotation.Transactional;
+import org.springframework.transaction.interceptor.TransactionInterceptor;
 import reactor.adapter.JdkFlowAdapter;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
@@ -117,9 +117,11 @@ class StreamsTest {
         }
 
         @RdmaListener(endpoint = "shop", route = "later")
-void later(Flux<Tick> ticks) { ticks.delaySubscription(Duration.ofMillis(20)).subscribe(tick -> events.add("" + tick.number())); }
+        void later(Flux<Tick> ticks) {
+            ticks.delaySubscription(Duration.ofMillis(20)).subscribe(tick -> events.add("" + tick.number()));
+        }
 
-@RdmaListener(endpoint = "shop", route = "double")
+        @RdmaListener(endpoint = "shop", route = "double")
         Flux<Integer> twice(Flux<Integer> numbers) {
             return numbers.map(number -> 2 * number);
         }
@@ -247,18 +249,24 @@ void later(Flux<Tick> ticks) { ticks.delaySubscription(Duration.ofMillis(20)).su
 
         apps.to("later").send(Flux.range(1, 500).map(Tick::new)).join();
 
-assertThat(listeners.events).hasSize(1000);
-ServerAndClient.assertUnconverted(apps.to("note").send(Flux.just(new Tick(1), "text", new Tick(3)))); }
+        assertThat(listeners.events).hasSize(1000);
+        ServerAndClient.assertUnconverted(apps.to("note").send(Flux.just(new Tick(1), "text", new Tick(3))));
+    }
 
-@Test
-void aRetryIsNotSentWhatIsLeftOfAnInputStreamAndAPayloadHasItsSubscribersContext() {
-Mono<Long> upload = apps.to("length").reactive().request(new ByteArrayInputStream(new byte[5]), Long.class);
-Flux<Tick> fromContext = Flux.deferContextual(context -> Flux.just(new Tick(context.get("number"))));
+    @Test
+    void aRetryIsNotSentWhatIsLeftOfAnInputStreamAndAPayloadHasItsSubscribersContext() {
+        Mono<Long> upload = apps.to("length").reactive().request(new ByteArrayInputStream(new byte[5]), Long.class);
+        Flux<Tick> fromContext = Flux.deferContextual(context -> Flux.just(new Tick(context.get("number"))));
 
-assertThat(upload.block(PATIENCE)).isEqualTo(5);
-assertFails(upload::block, Reason.CONVERSION, "only once");
-assertThat(apps.to("sum").reactive().request(fromContext, Integer.class).contextWrite(context -> context.put("number", 9)).block(PATIENCE)).isEqualTo(9);
-}
+        assertThat(upload.block(PATIENCE)).isEqualTo(5);
+        assertFails(upload::block, Reason.CONVERSION, "only once");
+        assertThat(apps.to("sum")
+                        .reactive()
+                        .request(fromContext, Integer.class)
+                        .contextWrite(context -> context.put("number", 9))
+                        .block(PATIENCE))
+                .isEqualTo(9);
+    }
 
     @Test
     void anItemThatDoesNotFitFailsTheCallAsAConversion() {
@@ -356,30 +364,42 @@ assertThat(apps.to("sum").reactive().request(fromContext, Integer.class).context
     }
 
     static class Export {
-@Transactional
-@RdmaListener(endpoint = "shop")
-public Stream<String> rows() { return Stream.empty(); }
-}
+        @Transactional
+        @RdmaListener(endpoint = "shop")
+        public Stream<String> rows() {
+            return Stream.empty();
+        }
+    }
 
-static class Load {
-@Transactional
-@RdmaListener(endpoint = "shop")
-public void load(InputStream content) throws IOException {}
-}
+    static class Load {
+        @Transactional
+        @RdmaListener(endpoint = "shop")
+        public void load(InputStream content) throws IOException {}
+    }
 
-private static Object transactional(Object bean) {
-TransactionInterceptor advice = new TransactionInterceptor();
-advice.setTransactionAttributeSource(new AnnotationTransactionAttributeSource());
-ProxyFactory proxy = new ProxyFactory(bean);
-proxy.addAdvice(advice);
-return proxy.getProxy();
-}
+    private static Object transactional(Object bean) {
+        TransactionInterceptor advice = new TransactionInterceptor();
+        advice.setTransactionAttributeSource(new AnnotationTransactionAttributeSource());
+        ProxyFactory proxy = new ProxyFactory(bean);
+        proxy.addAdvice(advice);
+        return proxy.getProxy();
+    }
 
-@Test
-void aListenerThatCouldNotWorkIsRefused() {
+    @Test
+    void aListenerThatCouldNotWorkIsRefused() {
         RdmaListenerRegistry registry = apps.server().getBean(RdmaListenerRegistry.class);
 
-        Map.of(new Blocking(), "may block", new Retried(), "only once", new Concrete(), "cannot become", transactional(new Export()), "after its transaction", transactional(new Load()), "rollbackFor")
+        Map.of(
+                        new Blocking(),
+                        "may block",
+                        new Retried(),
+                        "only once",
+                        new Concrete(),
+                        "cannot become",
+                        transactional(new Export()),
+                        "after its transaction",
+                        transactional(new Load()),
+                        "rollbackFor")
                 .forEach((bean, words) ->
                         assertThatThrownBy(() -> registry.register(bean)).hasMessageContaining(words));
     }

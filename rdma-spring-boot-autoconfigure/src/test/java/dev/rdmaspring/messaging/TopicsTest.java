@@ -89,24 +89,26 @@ class TopicsTest {
     }
 
     @Test
-void aStoppedListenerIsNoSubscriberAndBeginsAgainWithAGap() {
-try (var server = Apps.server(Apps.NoBeans.class); var client = Apps.client(server, Subscribers.class)) {
-RdmaTemplate rdma = server.getBean(RdmaTemplate.class);
-RdmaListenerContainer listener = client.getBean(RdmaListenerRegistry.class).container("shop.quotes.*.Subscribers.one");
-awaitSubscribers(rdma, 2);
+    void aStoppedListenerIsNoSubscriberAndBeginsAgainWithAGap() {
+        try (var server = Apps.server(Apps.NoBeans.class);
+                var client = Apps.client(server, Subscribers.class)) {
+            RdmaTemplate rdma = server.getBean(RdmaTemplate.class);
+            RdmaListenerContainer listener =
+                    client.getBean(RdmaListenerRegistry.class).container("shop.quotes.*.Subscribers.one");
+            awaitSubscribers(rdma, 2);
 
-listener.stop();
-awaitSubscribers(rdma, 1);
-listener.start();
-awaitSubscribers(rdma, 2);
-rdma.topic("shop", "quotes.B").publish(new Quote(2)).join();
+            listener.stop();
+            awaitSubscribers(rdma, 1);
+            listener.start();
+            awaitSubscribers(rdma, 2);
+            rdma.topic("shop", "quotes.B").publish(new Quote(2)).join();
 
-await().until(() -> client.getBean(Subscribers.class).heard.contains("quotes.B=2 after -1"));
-}
-}
+            await().until(() -> client.getBean(Subscribers.class).heard.contains("quotes.B=2 after -1"));
+        }
+    }
 
-@Test
-void onUdTheSameCodeUsesTheGroup() throws IOException {
+    @Test
+    void onUdTheSameCodeUsesTheGroup() throws IOException {
         int port;
         try (DatagramSocket free = new DatagramSocket()) {
             port = free.getLocalPort();

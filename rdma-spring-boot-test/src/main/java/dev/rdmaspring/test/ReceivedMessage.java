@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import dev.rdmaspring.messaging.PayloadCodec;
 import dev.rdmaspring.messaging.internal.Payloads;
 import dev.rdmaspring.transport.RdmaBuffer;
-import dev.rdmaspring.transport.RdmaDelivery;
 import dev.rdmaspring.transport.RdmaEndpoint;
 import dev.rdmaspring.transport.RdmaPayload;
 import java.nio.ByteBuffer;
@@ -20,7 +19,9 @@ public final class ReceivedMessage {
     private final Copy copy;
     private final PayloadCodec codec;
 
-    ReceivedMessage(String route, RdmaPayload content, PayloadCodec codec, Supplier<RdmaEndpoint> stub) { this.route = route; this.copy = new Copy(content.payloadBytes(), content.headers(), stub);
+    ReceivedMessage(String route, RdmaPayload content, PayloadCodec codec, Supplier<RdmaEndpoint> stub) {
+        this.route = route;
+        this.copy = new Copy(content.payloadBytes(), content.headers(), stub);
         this.codec = codec;
     }
 

@@ -1,27 +1,26 @@
 package dev.rdmaspring.test;
-import java.util.concurrent.Flow;
-import java.io.IOException;
-import dev.rdmaspring.messaging.RdmaListenerException;
-import dev.rdmaspring.transport.RdmaResponder;
-import dev.rdmaspring.transport.RdmaStream;
-import dev.rdmaspring.transport.RdmaStreamHandler;
-import java.io.UncheckedIOException;
-import dev.rdmaspring.messaging.internal.StreamSource;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.rdmaspring.messaging.PayloadCodec;
+import dev.rdmaspring.messaging.RdmaListenerException;
 import dev.rdmaspring.messaging.internal.PayloadEncoder;
+import dev.rdmaspring.messaging.internal.StreamSource;
 import dev.rdmaspring.transport.RdmaDelivery;
 import dev.rdmaspring.transport.RdmaEndpoint;
-import dev.rdmaspring.transport.RdmaHandler;
+import dev.rdmaspring.transport.RdmaResponder;
+import dev.rdmaspring.transport.RdmaStream;
+import dev.rdmaspring.transport.RdmaStreamHandler;
 import dev.rdmaspring.transport.Reason;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Flow;
 import java.util.function.BiConsumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -48,36 +47,51 @@ final class Script implements RdmaStreamHandler {
 
     @Override
     public void onMessage(RdmaDelivery delivery) {
-        if (delivery.kind().sendsStream()) { takeItems(delivery); return; }
-ReceivedMessage message = new ReceivedMessage(delivery.route(), delivery, codec, endpoint);
-keep(message);
-answer(message, delivery); }
+        if (delivery.kind().sendsStream()) {
+            takeItems(delivery);
+            return;
+        }
+        ReceivedMessage message = new ReceivedMessage(delivery.route(), delivery, codec, endpoint);
+        keep(message);
+        answer(message, delivery);
+    }
 
-/** Records each item as a message, and answers when the last has come. No thread waits meanwhile, so other calls go on. */
-private void takeItems(RdmaDelivery delivery) {
-String route = delivery.route();
-RdmaStream stream = delivery.acceptStream();
-ReceivedMessage opening = new ReceivedMessage(route, delivery, codec, endpoint);
-stream.publisher(item -> new ReceivedMessage(route, item, codec, endpoint)).subscribe(new Flow.Subscriber<>() {
-private ReceivedMessage last = opening;
+    /** Records each item as a message, and answers when the last has come. No thread waits meanwhile, so other calls go on. */
+    private void takeItems(RdmaDelivery delivery) {
+        String route = delivery.route();
+        RdmaStream stream = delivery.acceptStream();
+        ReceivedMessage opening = new ReceivedMessage(route, delivery, codec, endpoint);
+        stream.publisher(item -> new ReceivedMessage(route, item, codec, endpoint))
+                .subscribe(new Flow.Subscriber<>() {
+                    private ReceivedMessage last = opening;
 
-@Override
-public void onSubscribe(Flow.Subscription subscription) { subscription.request(Long.MAX_VALUE); }
+                    @Override
+                    public void onSubscribe(Flow.Subscription subscription) {
+                        subscription.request(Long.MAX_VALUE);
+                    }
 
-@Override
-public void onNext(ReceivedMessage item) { last = item; keep(item); }
+                    @Override
+                    public void onNext(ReceivedMessage item) {
+                        last = item;
+                        keep(item);
+                    }
 
-@Override
-public void onError(Throwable failure) {}
+                    @Override
+                    public void onError(Throwable failure) {}
 
-@Override
-public void onComplete() { answers.getOrDefault(route, (message, responder) -> responder.complete()).accept(last, stream); }
-});
-}
+                    @Override
+                    public void onComplete() {
+                        answers.getOrDefault(route, (message, responder) -> responder.complete())
+                                .accept(last, stream);
+                    }
+                });
+    }
 
-private void answer(ReceivedMessage message, RdmaDelivery delivery) {
-BiConsumer<ReceivedMessage, RdmaResponder> answer = answers.get(message.route());
-if (answer != null) { answer.accept(message, delivery); } else if (delivery.wantsReply() && !raw) {
+    private void answer(ReceivedMessage message, RdmaDelivery delivery) {
+        BiConsumer<ReceivedMessage, RdmaResponder> answer = answers.get(message.route());
+        if (answer != null) {
+            answer.accept(message, delivery);
+        } else if (delivery.wantsReply() && !raw) {
             delivery.fail(
                     Reason.LISTENER,
                     "NOT_STUBBED",
@@ -86,15 +100,30 @@ if (answer != null) { answer.accept(message, delivery); } else if (delivery.want
     }
 
     /** Returns whether the value is a stream, which then closes itself. */
-boolean reply(RdmaResponder responder, @Nullable Object value) {
-StreamSource source = value == null ? null : encoder.sourceOf(value);
-if (source != null) {
-try { source.open(); } catch (IOException e) { throw new UncheckedIOException(e); }
-RdmaStream stream = responder.acceptStream();
-source.writeTo(stream, endpoint.get(), null, failure -> stream.fail(Reason.LISTENER, failure instanceof RdmaListenerException own ? own.errorCode() : null, String.valueOf(failure.getMessage())));
-} else if (value != null) { encoder.encode(value, Map.of(), null).replyTo(responder); } else { responder.complete(); }
-return source != null;
-}
+    boolean reply(RdmaResponder responder, @Nullable Object value) {
+        StreamSource source = value == null ? null : encoder.sourceOf(value);
+        if (source != null) {
+            try {
+                source.open();
+            } catch (IOException e) {
+                throw new UncheckedIOException(e);
+            }
+            RdmaStream stream = responder.acceptStream();
+            source.writeTo(
+                    stream,
+                    endpoint.get(),
+                    null,
+                    failure -> stream.fail(
+                            Reason.LISTENER,
+                            failure instanceof RdmaListenerException own ? own.errorCode() : null,
+                            String.valueOf(failure.getMessage())));
+        } else if (value != null) {
+            encoder.encode(value, Map.of(), null).replyTo(responder);
+        } else {
+            responder.complete();
+        }
+        return source != null;
+    }
 
     private synchronized void keep(ReceivedMessage message) {
         if (received.size() == MAX_KEPT) {

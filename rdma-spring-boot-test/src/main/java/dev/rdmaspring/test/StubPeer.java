@@ -1,8 +1,4 @@
 package dev.rdmaspring.test;
-import java.util.ArrayList;
-import dev.rdmaspring.transport.RdmaPayload;
-import dev.rdmaspring.transport.RdmaResponder;
-import dev.rdmaspring.messaging.RdmaTopic;
 
 import static java.util.Objects.requireNonNull;
 
@@ -10,6 +6,7 @@ import dev.rdmaspring.messaging.PayloadCodec;
 import dev.rdmaspring.messaging.RdmaEndpoints;
 import dev.rdmaspring.messaging.RdmaSender;
 import dev.rdmaspring.messaging.RdmaTemplate;
+import dev.rdmaspring.messaging.RdmaTopic;
 import dev.rdmaspring.messaging.internal.Buffers;
 import dev.rdmaspring.transport.EndpointSettings;
 import dev.rdmaspring.transport.Framing;
@@ -18,10 +15,13 @@ import dev.rdmaspring.transport.RdmaBuffer;
 import dev.rdmaspring.transport.RdmaDelivery;
 import dev.rdmaspring.transport.RdmaEndpoint;
 import dev.rdmaspring.transport.RdmaException;
+import dev.rdmaspring.transport.RdmaPayload;
+import dev.rdmaspring.transport.RdmaResponder;
 import dev.rdmaspring.transport.RdmaTransport;
 import dev.rdmaspring.transport.Reason;
 import dev.rdmaspring.transport.TransportSettings;
 import java.net.InetSocketAddress;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
@@ -40,7 +40,7 @@ public final class StubPeer extends FabricHost implements AutoCloseable {
     private final EndpointSettings settings;
     private final PayloadCodec codec;
     private final Script script;
-private final List<String> patterns = new ArrayList<>();
+    private final List<String> patterns = new ArrayList<>();
     private @Nullable RdmaTransport transport;
     private @Nullable RdmaEndpoint endpoint;
 
@@ -123,9 +123,15 @@ private final List<String> patterns = new ArrayList<>();
     public <T> StubPeer on(String route, Class<T> payloadType, Function<? super T, ? extends @Nullable Object> answer) {
         return script(route, (message, delivery) -> {
             Object value = answer.apply(
-                    payloadType == RdmaBuffer.class && delivery instanceof RdmaPayload content ? payloadType.cast(content.buffer())
+                    payloadType == RdmaBuffer.class && delivery instanceof RdmaPayload content
+                            ? payloadType.cast(content.buffer())
                             : message.payload(payloadType));
-            boolean streams = false; try { streams = script.reply(delivery, value); } finally { Buffers.discard(streams ? null : value); }
+            boolean streams = false;
+            try {
+                streams = script.reply(delivery, value);
+            } finally {
+                Buffers.discard(streams ? null : value);
+            }
         });
     }
 
@@ -141,7 +147,11 @@ private final List<String> patterns = new ArrayList<>();
 
     /** Takes each message of a route and never finishes it. */
     public StubPeer hang(String route) {
-        return script(route, (message, responder) -> { if (responder instanceof RdmaDelivery delivery) { delivery.defer(); } });
+        return script(route, (message, responder) -> {
+            if (responder instanceof RdmaDelivery delivery) {
+                delivery.defer();
+            }
+        });
     }
 
     private StubPeer script(String route, BiConsumer<ReceivedMessage, RdmaResponder> answer) {
@@ -164,17 +174,29 @@ private final List<String> patterns = new ArrayList<>();
     }
 
     /** Sends to a route of the application. */
-    public RdmaSender to(String route) { return template().to(instanceId, route); }
+    public RdmaSender to(String route) {
+        return template().to(instanceId, route);
+    }
 
-/** Publishes to the application.  */
-public RdmaTopic topic(String topic) { return template().topic(instanceId, topic); }
+    /** Publishes to the application.  */
+    public RdmaTopic topic(String topic) {
+        return template().topic(instanceId, topic);
+    }
 
-/** Records the application's messages of these topics, in this run and later ones. Each has its topic as its route. */
-public synchronized StubPeer subscribe(String pattern) { subscribe(endpoint(), pattern); patterns.add(pattern); return this; }
+    /** Records the application's messages of these topics, in this run and later ones. Each has its topic as its route. */
+    public synchronized StubPeer subscribe(String pattern) {
+        subscribe(endpoint(), pattern);
+        patterns.add(pattern);
+        return this;
+    }
 
-private void subscribe(RdmaEndpoint run, String pattern) { run.subscribe(LaneSettings.builder(pattern).route(pattern, script).build()); }
+    private void subscribe(RdmaEndpoint run, String pattern) {
+        run.subscribe(LaneSettings.builder(pattern).route(pattern, script).build());
+    }
 
-private synchronized RdmaTemplate template() { return new RdmaTemplate(new RdmaEndpoints(requireNonNull(transport, "The stub is stopped"), List.of()), codec); }
+    private synchronized RdmaTemplate template() {
+        return new RdmaTemplate(new RdmaEndpoints(requireNonNull(transport, "The stub is stopped"), List.of()), codec);
+    }
 
     /** The endpoint of its current run, for example to offer a region. */
     public synchronized RdmaEndpoint endpoint() {
@@ -202,7 +224,9 @@ private synchronized RdmaTemplate template() { return new RdmaTemplate(new RdmaE
         RdmaEndpoint made = transport.endpoint(settings);
         endpoint = made;
         made.lane(LaneSettings.builder(instanceId).route("", script).build());
-        patterns.forEach(pattern -> subscribe(made, pattern)); try { made.start();
+        patterns.forEach(pattern -> subscribe(made, pattern));
+        try {
+            made.start();
         } catch (RdmaException e) {
             close();
             throw e;

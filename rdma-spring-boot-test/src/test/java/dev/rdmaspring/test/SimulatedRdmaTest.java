@@ -1,12 +1,9 @@
 package dev.rdmaspring.test;
-import java.util.stream.IntStream;
-import java.util.Iterator;
-import java.util.stream.Stream;
-import static org.awaitility.Awaitility.await;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.catchThrowable;
+import static org.awaitility.Awaitility.await;
 
 import dev.rdmaspring.messaging.DeviceEvent;
 import dev.rdmaspring.messaging.RdmaEndpoints;
@@ -21,11 +18,14 @@ import dev.rdmaspring.transport.RdmaSendException;
 import dev.rdmaspring.transport.Reason;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.Iterator;
 import java.util.List;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
@@ -99,37 +99,46 @@ class SimulatedRdmaTest {
     }
 
     @Test
-void stubsTakeAndGiveStreamsThatOutliveACutLink() {
-StubPeer pricing = fabric.stubPeer("pricing").on("watch", Integer.class, count -> IntStream.range(0, count).mapToObj(Quote::new)).reply("load", "loaded");
+    void stubsTakeAndGiveStreamsThatOutliveACutLink() {
+        StubPeer pricing = fabric.stubPeer("pricing")
+                .on("watch", Integer.class, count -> IntStream.range(0, count).mapToObj(Quote::new))
+                .reply("load", "loaded");
 
-try (Stream<Quote> quotes = rdma.to("pricing", "watch").requestStream(50_000, Quote.class)) {
-Iterator<Quote> each = quotes.iterator();
-for (int i = 0; i < 50_000; i++) {
-assertThat(each.next().cents()).isEqualTo(i);
-if (i == 10) { pricing.cutLink(); pricing.restoreLink(); }
-}
-assertThat(each).isExhausted();
-}
-assertThat(rdma.request("pricing", "load", Stream.of(new Quote(1), new Quote(2)), String.class).join()).isEqualTo("loaded");
-assertThat(pricing.received().subList(1, 3)).map(item -> item.payload(Quote.class).cents()).containsExactly(1, 2);
-}
+        try (Stream<Quote> quotes = rdma.to("pricing", "watch").requestStream(50_000, Quote.class)) {
+            Iterator<Quote> each = quotes.iterator();
+            for (int i = 0; i < 50_000; i++) {
+                assertThat(each.next().cents()).isEqualTo(i);
+                if (i == 10) {
+                    pricing.cutLink();
+                    pricing.restoreLink();
+                }
+            }
+            assertThat(each).isExhausted();
+        }
+        assertThat(rdma.request("pricing", "load", Stream.of(new Quote(1), new Quote(2)), String.class)
+                        .join())
+                .isEqualTo("loaded");
+        assertThat(pricing.received().subList(1, 3))
+                .map(item -> item.payload(Quote.class).cents())
+                .containsExactly(1, 2);
+    }
 
-@Test
-void stubsPublishAndSubscribe() throws InterruptedException {
-BlockingQueue<Quote> heard = new LinkedBlockingQueue<>();
-rdma.subscribe("pricing", "quotes.*", Quote.class, heard::add);
-StubPeer pricing = fabric.stubPeer("pricing").subscribe("orders.*");
-await().until(() -> rdma.topic("pricing", "orders.new").subscribers() == 1);
+    @Test
+    void stubsPublishAndSubscribe() throws InterruptedException {
+        BlockingQueue<Quote> heard = new LinkedBlockingQueue<>();
+        rdma.subscribe("pricing", "quotes.*", Quote.class, heard::add);
+        StubPeer pricing = fabric.stubPeer("pricing").subscribe("orders.*");
+        await().until(() -> rdma.topic("pricing", "orders.new").subscribers() == 1);
 
-pricing.topic("quotes.ACME").publish(new Quote(5)).join();
-rdma.topic("pricing", "orders.new").publish(new Order("ACME", 1)).join();
+        pricing.topic("quotes.ACME").publish(new Quote(5)).join();
+        rdma.topic("pricing", "orders.new").publish(new Order("ACME", 1)).join();
 
-assertThat(heard.take()).isEqualTo(new Quote(5));
-assertThat(pricing.awaitReceived(1)).map(ReceivedMessage::route).containsExactly("orders.new");
-}
+        assertThat(heard.take()).isEqualTo(new Quote(5));
+        assertThat(pricing.awaitReceived(1)).map(ReceivedMessage::route).containsExactly("orders.new");
+    }
 
-@Test
-void stubsTakeAndGiveBuffers() {
+    @Test
+    void stubsTakeAndGiveBuffers() {
         int size = 100_000;
         try (RdmaBuffer weights = rdma.allocate("pricing", size)) {
             weights.memory().putLong(size - 8, 42);

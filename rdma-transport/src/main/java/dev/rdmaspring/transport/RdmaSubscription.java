@@ -9,12 +9,12 @@ public interface RdmaSubscription extends AutoCloseable {
     RdmaLane lane();
 
     /** Unsubscribes until {@link #resume()}, so that no publisher waits for it. It drops the messages that have not started. */
-void suspend();
+    void suspend();
 
-/** Subscribes again, with a gap if it had a publisher before. */
-void resume();
+    /** Subscribes again, with a gap if it had a publisher before. */
+    void resume();
 
-/** Ends it, and drops the messages that have not started. Closing twice does nothing. */
+    /** Ends it, and drops the messages that have not started. Closing twice does nothing. */
     @Override
     void close();
 }

@@ -19,8 +19,8 @@ public record TopicGap(String endpoint, TopicPattern pattern, RdmaPeer peer, lon
         SLOW,
         /** The publisher stopped, restarted or was out of reach for longer than {@code resume-window}. */
         PEER_LOST,
-/** The subscription was suspended, or its own endpoint was stopped, and has begun again. */
-RESTARTED,
+        /** The subscription was suspended, or its own endpoint was stopped, and has begun again. */
+        RESTARTED,
         /** The publisher has as many subscriptions as it takes, or this end had no memory for a message. It is tried again. */
         REFUSED,
         /** Datagrams were lost on their way. */

@@ -199,56 +199,77 @@ abstract class StreamBehaviour extends MessagingRig {
     }
 
     @Test
-void anEndlessStreamInsideAFlatMapIsReadOnlyAsFarAsItIsWanted() {
-listen("nested", delivery -> delivery.acceptStream().writeAll(Stream.of(1).flatMap(one -> Stream.generate(() -> "" + produced.getAndIncrement())).onClose(() -> sourceClosed.complete(null)), TEXT));
-start();
-Probe<String> probe = new Probe<>();
-open("nested", RdmaCall.Kind.DOWNLOAD).publisher(MessagingRig::text).subscribe(probe);
+    void anEndlessStreamInsideAFlatMapIsReadOnlyAsFarAsItIsWanted() {
+        listen(
+                "nested",
+                delivery -> delivery.acceptStream()
+                        .writeAll(
+                                Stream.of(1)
+                                        .flatMap(one -> Stream.generate(() -> "" + produced.getAndIncrement()))
+                                        .onClose(() -> sourceClosed.complete(null)),
+                                TEXT));
+        start();
+        Probe<String> probe = new Probe<>();
+        open("nested", RdmaCall.Kind.DOWNLOAD).publisher(MessagingRig::text).subscribe(probe);
 
-probe.request(3);
-until(() -> probe.items.size() == 3);
-probe.subscription.cancel();
+        probe.request(3);
+        until(() -> probe.items.size() == 3);
+        probe.subscription.cancel();
 
-assertThat(sourceClosed).succeedsWithin(PATIENCE);
-assertThat(probe.items).containsExactly("0", "1", "2");
-assertThat(produced).hasValueLessThanOrEqualTo(5);
-}
+        assertThat(sourceClosed).succeedsWithin(PATIENCE);
+        assertThat(probe.items).containsExactly("0", "1", "2");
+        assertThat(produced).hasValueLessThanOrEqualTo(5);
+    }
 
-@Test
-void stalledStreamsThatFillTheProducersMemoryGiveWayToOneThatIsRead() {
-serverSettings.maxMessageSize(100_000).maxPending(256 << 10).peerTimeout(Duration.ofSeconds(2));
-clientSettings.maxMessageSize(100_000).maxPending(256 << 10);
-listen("large", delivery -> delivery.acceptStream().<byte[]>writeAll(Stream.generate(() -> new byte[100_000]).limit(3), (item, out) -> { produced.incrementAndGet(); out.write(item, Map.of()); }));
-start();
-List<Stream<String>> stalled = Stream.generate(() -> download("large")).limit(6).toList();
-until(() -> produced.get() == 6);
-open("absent", RdmaCall.Kind.DOWNLOAD).opened().exceptionally(failure -> true).join();
+    @Test
+    void stalledStreamsThatFillTheProducersMemoryGiveWayToOneThatIsRead() {
+        serverSettings.maxMessageSize(100_000).maxPending(256 << 10).peerTimeout(Duration.ofSeconds(2));
+        clientSettings.maxMessageSize(100_000).maxPending(256 << 10);
+        listen(
+                "large",
+                delivery -> delivery.acceptStream()
+                        .<byte[]>writeAll(
+                                Stream.generate(() -> new byte[100_000]).limit(3), (item, out) -> {
+                                    produced.incrementAndGet();
+                                    out.write(item, Map.of());
+                                }));
+        start();
+        List<Stream<String>> stalled =
+                Stream.generate(() -> download("large")).limit(6).toList();
+        until(() -> produced.get() == 6);
+        open("absent", RdmaCall.Kind.DOWNLOAD)
+                .opened()
+                .exceptionally(failure -> true)
+                .join();
 
-assertThat(download("large").count()).isEqualTo(3);
+        assertThat(download("large").count()).isEqualTo(3);
 
-assertThat(client.counters().sendFailures(Outcome.UNKNOWN)).isPositive();
-stalled.forEach(Stream::close);
-assertAllEnded();
-}
+        assertThat(client.counters().sendFailures(Outcome.UNKNOWN)).isPositive();
+        stalled.forEach(Stream::close);
+        assertAllEnded();
+    }
 
-@Test
-void aDrainWaitsUntilALargeReplyHasBeenRead() {
-CompletableFuture<RdmaStream> accepted = new CompletableFuture<>();
-listenForStreams("late", delivery -> { delivery.acceptStream().items(MessagingRig::text).forEach(item -> {}); accepted.complete(delivery.acceptStream()); });
-start();
-RdmaStream upload = open("late", RdmaCall.Kind.UPLOAD);
-upload.complete();
-CompletableFuture<Integer> size = upload.result(RdmaPayload::size);
+    @Test
+    void aDrainWaitsUntilALargeReplyHasBeenRead() {
+        CompletableFuture<RdmaStream> accepted = new CompletableFuture<>();
+        listenForStreams("late", delivery -> {
+            delivery.acceptStream().items(MessagingRig::text).forEach(item -> {});
+            accepted.complete(delivery.acceptStream());
+        });
+        start();
+        RdmaStream upload = open("late", RdmaCall.Kind.UPLOAD);
+        upload.complete();
+        CompletableFuture<Integer> size = upload.result(RdmaPayload::size);
 
-accepted.join().reply(new byte[8 << 20], Map.of());
-server.drain(PATIENCE).join();
-server.close();
+        accepted.join().reply(new byte[8 << 20], Map.of());
+        server.drain(PATIENCE).join();
+        server.close();
 
-assertThat(size).succeedsWithin(PATIENCE).isEqualTo(8 << 20);
-}
+        assertThat(size).succeedsWithin(PATIENCE).isEqualTo(8 << 20);
+    }
 
-@Test
-void anErrorComesAfterTheItemsBeforeIt() {
+    @Test
+    void anErrorComesAfterTheItemsBeforeIt() {
         listen(
                 "three",
                 delivery -> delivery.acceptStream()

@@ -1,5 +1,4 @@
 package dev.rdmaspring.transport;
-import java.util.concurrent.atomic.AtomicReference;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -10,6 +9,7 @@ import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -197,45 +197,59 @@ abstract class TopicBehaviour extends MessagingRig {
     }
 
     @Test
-void pausedSubscriptionsLeaveTheMemoryForLargeMessagesToTheOthers() {
-clientSettings.maxMessageSize(200_000).maxPending(512 << 10);
-start();
-Heard paused = new Heard();
-Heard active = new Heard();
-List<RdmaLane> stuck = Stream.generate(() -> subscribe("big", paused, "big").lane()).limit(4).toList();
-stuck.forEach(RdmaLane::pause);
-subscribe("big", active, "big");
+    void pausedSubscriptionsLeaveTheMemoryForLargeMessagesToTheOthers() {
+        clientSettings.maxMessageSize(200_000).maxPending(512 << 10);
+        start();
+        Heard paused = new Heard();
+        Heard active = new Heard();
+        List<RdmaLane> stuck = Stream.generate(
+                        () -> subscribe("big", paused, "big").lane())
+                .limit(4)
+                .toList();
+        stuck.forEach(RdmaLane::pause);
+        subscribe("big", active, "big");
 
-List.of("1", "2").forEach(text -> publish("big", text + " ".repeat(190_000)));
+        List.of("1", "2").forEach(text -> publish("big", text + " ".repeat(190_000)));
 
-active.expect("big=1", "big=2");
-stuck.forEach(RdmaLane::resume);
-until(() -> paused.size() == 8);
-}
+        active.expect("big=1", "big=2");
+        stuck.forEach(RdmaLane::resume);
+        until(() -> paused.size() == 8);
+    }
 
-@Test
-void aListenerThatFailsDefersOrPausesInTheMiddleOfABurstMissesNothing() {
-start();
-Heard heard = new Heard();
-AtomicReference<RdmaLane> lane = new AtomicReference<>();
-lane.set(subscribe("n", delivery -> {
-heard.onMessage(delivery);
-int number = Integer.parseInt(text(delivery));
-if (number % 100 == 10) { delivery.fail(Reason.LISTENER, null, "No."); } else if (number % 100 == 20) { CompletableFuture<?> unused = CompletableFuture.runAsync(delivery.deferInOrder()::complete); } else if (number == 530) { lane.get().pause(); }
-}, "n").lane());
-RdmaCall call = RdmaCall.publish("n");
+    @Test
+    void aListenerThatFailsDefersOrPausesInTheMiddleOfABurstMissesNothing() {
+        start();
+        Heard heard = new Heard();
+        AtomicReference<RdmaLane> lane = new AtomicReference<>();
+        lane.set(subscribe(
+                        "n",
+                        delivery -> {
+                            heard.onMessage(delivery);
+                            int number = Integer.parseInt(text(delivery));
+                            if (number % 100 == 10) {
+                                delivery.fail(Reason.LISTENER, null, "No.");
+                            } else if (number % 100 == 20) {
+                                CompletableFuture<?> unused =
+                                        CompletableFuture.runAsync(delivery.deferInOrder()::complete);
+                            } else if (number == 530) {
+                                lane.get().pause();
+                            }
+                        },
+                        "n")
+                .lane());
+        RdmaCall call = RdmaCall.publish("n");
 
-IntStream.range(0, 1000).forEach(i -> server.send(call, bytes("" + i), reply -> null));
+        IntStream.range(0, 1000).forEach(i -> server.send(call, bytes("" + i), reply -> null));
 
-until(() -> lane.get().isPaused() && lane.get().running() == 0);
-assertThat(heard.size()).isEqualTo(531);
-lane.get().resume();
-heard.expect(IntStream.range(0, 1000).mapToObj(i -> "n=" + i).toArray(String[]::new));
-until(() -> lane.get().timing("n").count() == 1000);
-}
+        until(() -> lane.get().isPaused() && lane.get().running() == 0);
+        assertThat(heard.size()).isEqualTo(531);
+        lane.get().resume();
+        heard.expect(IntStream.range(0, 1000).mapToObj(i -> "n=" + i).toArray(String[]::new));
+        until(() -> lane.get().timing("n").count() == 1000);
+    }
 
-@Test
-void retainedMessagesHaveABound() {
+    @Test
+    void retainedMessagesHaveABound() {
         govern("**", WhenSlow.WAIT, true);
         serverSettings.maxMessageSize(100_000).maxPending(256 << 10);
         start();
@@ -256,13 +270,17 @@ void retainedMessagesHaveABound() {
         until(() -> server.subscribers("news") == 0);
         client.start();
         until(() -> server.subscribers("news") == 1);
-        publish("news", "1").join(); heard.expect("(-1 missed)", "news=1"); server.stop();
+        publish("news", "1").join();
+        heard.expect("(-1 missed)", "news=1");
+        server.stop();
         server.start();
         until(() -> server.subscribers("news") == 1);
         publish("news", "2").join();
         heard.expect("(-1 missed)", "news=2");
         until(() -> gaps.size() == 2);
-        assertThat(gaps).extracting(TopicGap::cause).containsExactly(TopicGap.Cause.RESTARTED, TopicGap.Cause.PEER_LOST);
+        assertThat(gaps)
+                .extracting(TopicGap::cause)
+                .containsExactly(TopicGap.Cause.RESTARTED, TopicGap.Cause.PEER_LOST);
     }
 
     @Test

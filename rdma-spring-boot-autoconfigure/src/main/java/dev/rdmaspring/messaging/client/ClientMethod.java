@@ -1,9 +1,9 @@
 package dev.rdmaspring.messaging.client;
-import dev.rdmaspring.messaging.internal.Payloads;
-import dev.rdmaspring.messaging.internal.StreamShape;
 
 import dev.rdmaspring.messaging.RdmaSender;
 import dev.rdmaspring.messaging.RdmaTemplate;
+import dev.rdmaspring.messaging.internal.Payloads;
+import dev.rdmaspring.messaging.internal.StreamShape;
 import dev.rdmaspring.messaging.internal.Wiring;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Method;
@@ -41,8 +41,13 @@ final class ClientMethod implements InvocationHandler {
             throw new IllegalArgumentException(
                     "It has %d owners. Give it a quorum of 1 to that many.".formatted(owners));
         }
-        boolean streams = Stream.concat(Stream.of(method.getGenericReturnType()), Stream.of(method.getGenericParameterTypes())).map(each -> Payloads.resolve(each, type)).anyMatch(each -> StreamShape.of(each) != StreamShape.NONE || (ClientResult.isAsynchronous(each.toClass()) && StreamShape.of(each.getGeneric()) != StreamShape.NONE));
-RdmaSender base = sender(template, placeholders, shared, own, streams);
+        boolean streams = Stream.concat(
+                        Stream.of(method.getGenericReturnType()), Stream.of(method.getGenericParameterTypes()))
+                .map(each -> Payloads.resolve(each, type))
+                .anyMatch(each -> StreamShape.of(each) != StreamShape.NONE
+                        || (ClientResult.isAsynchronous(each.toClass())
+                                && StreamShape.of(each.getGeneric()) != StreamShape.NONE));
+        RdmaSender base = sender(template, placeholders, shared, own, streams);
         sender = owners > 0 ? base.owners(owners) : base;
         String name = describe(type, method);
         parameters = new ClientArguments(name, type, method, template, sender, placeholders);
@@ -75,7 +80,12 @@ RdmaSender base = sender(template, placeholders, shared, own, streams);
     }
 
     private static RdmaSender sender(
-            RdmaTemplate template, StringValueResolver placeholders, @Nullable RdmaExchange shared, RdmaExchange own, boolean streams) { List<String> endpoints = values(placeholders, shared, own, RdmaExchange::endpoint);
+            RdmaTemplate template,
+            StringValueResolver placeholders,
+            @Nullable RdmaExchange shared,
+            RdmaExchange own,
+            boolean streams) {
+        List<String> endpoints = values(placeholders, shared, own, RdmaExchange::endpoint);
         if (endpoints.isEmpty()) {
             throw new IllegalArgumentException(
                     "It has no endpoint. Set one in @RdmaExchange, on the method or the interface.");
@@ -95,11 +105,14 @@ RdmaSender base = sender(template, placeholders, shared, own, streams);
                 : Wiring.get().topicSender(template, endpoint, String.join(".", topics));
         List<String> timeouts = values(placeholders, shared, own, RdmaExchange::timeout);
         if (!timeouts.isEmpty()) {
-Duration timeout = timeout(timeouts.get(timeouts.size() - 1));
-boolean onlyOpening = streams && resolve(placeholders, own.timeout()).isBlank();
-sender = onlyOpening ? Wiring.get().openingWithin(sender, timeout) : sender.timeout(timeout);
-}
-return own.inheritsDeadline() && (shared == null || shared.inheritsDeadline()) ? sender : sender.withoutInheritedDeadline();
+            Duration timeout = timeout(timeouts.get(timeouts.size() - 1));
+            boolean onlyOpening =
+                    streams && resolve(placeholders, own.timeout()).isBlank();
+            sender = onlyOpening ? Wiring.get().openingWithin(sender, timeout) : sender.timeout(timeout);
+        }
+        return own.inheritsDeadline() && (shared == null || shared.inheritsDeadline())
+                ? sender
+                : sender.withoutInheritedDeadline();
     }
 
     /** The interface's value and then the method's, where set. */

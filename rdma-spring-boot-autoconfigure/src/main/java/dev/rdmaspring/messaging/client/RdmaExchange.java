@@ -35,8 +35,8 @@ public @interface RdmaExchange {
     String endpoint() default "";
 
     /** A deadline such as {@code 250ms}, in place of {@code request-timeout}. The method's overrides the interface's. Of a stream, the
- * method's bounds the whole life, and the interface's only the opening.
- */
+     * method's bounds the whole life, and the interface's only the opening.
+     */
     String timeout() default "";
 
     /** In place of a route, the topic that the method publishes to. The interface's and the method's are joined with a dot. */
@@ -48,6 +48,6 @@ public @interface RdmaExchange {
     /** With a quorum, how many owners of the {@link RdmaKey} stand for all. */
     String owners() default "";
 
-/** Whether a call from a listener ends by that listener's own deadline. False on either the interface or the method turns it off. */
-boolean inheritsDeadline() default true;
+    /** Whether a call from a listener ends by that listener's own deadline. False on either the interface or the method turns it off. */
+    boolean inheritsDeadline() default true;
 }

@@ -1,11 +1,11 @@
 package dev.rdmaspring.messaging.internal;
-import java.io.InputStream;
-import java.util.stream.Stream;
 
 import dev.rdmaspring.transport.RdmaBuffer;
+import java.io.InputStream;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.messaging.Message;
 
@@ -32,7 +32,9 @@ public final class Buffers {
         RdmaBuffer buffer = in(value);
         if (buffer != null) {
             buffer.close();
-        } else if (value instanceof InputStream || value instanceof Stream) { StreamSource.close((AutoCloseable) value); } else if (value instanceof CompletionStage<?> stage) {
+        } else if (value instanceof InputStream || value instanceof Stream) {
+            StreamSource.close((AutoCloseable) value);
+        } else if (value instanceof CompletionStage<?> stage) {
             CompletionStage<?> unused = stage.handle((result, failure) -> {
                 discard(result);
                 return true;

@@ -1,14 +1,11 @@
 package dev.rdmaspring.messaging.internal;
-import java.io.InputStream;
-import org.springframework.core.io.Resource;
-import java.util.stream.Stream;
-import java.io.Writer;
 
 import dev.rdmaspring.messaging.PayloadCodec;
 import dev.rdmaspring.messaging.PayloadCodec.Encoded;
 import dev.rdmaspring.transport.RdmaBuffer;
 import dev.rdmaspring.transport.RdmaEndpoint;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.lang.reflect.GenericArrayType;
 import java.nio.ByteBuffer;
@@ -16,8 +13,10 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.BiFunction;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.ResolvableType;
+import org.springframework.core.io.Resource;
 import org.springframework.messaging.Message;
 
 /** Converts payloads and results for the engine. Bytes and buffers pass through uncopied. Thread-safe. */
@@ -54,13 +53,15 @@ public final class PayloadEncoder {
     private record Declared(Object value, PayloadEncoder encoder) {}
 
     /** Whether it is a stream that cannot be read from its start again. */
-public static boolean isReadOnce(Object value) {
-Object outer = unwrap(value instanceof Declared declared ? declared.value : value);
-Object payload = outer instanceof Message<?> message ? unwrap(message.getPayload()) : outer;
-return payload instanceof InputStream || (payload instanceof Resource resource && resource.isOpen()) || payload instanceof Stream;
-}
+    public static boolean isReadOnce(Object value) {
+        Object outer = unwrap(value instanceof Declared declared ? declared.value : value);
+        Object payload = outer instanceof Message<?> message ? unwrap(message.getPayload()) : outer;
+        return payload instanceof InputStream
+                || (payload instanceof Resource resource && resource.isOpen())
+                || payload instanceof Stream;
+    }
 
-/** Null unless the value travels as a stream, whose items this then converts. */
+    /** Null unless the value travels as a stream, whose items this then converts. */
     public @Nullable StreamSource sourceOf(Object value) {
         if (value instanceof Declared declared) {
             return declared.encoder.sourceOf(declared.value);

@@ -1,13 +1,13 @@
 package dev.rdmaspring.messaging.internal;
-import reactor.util.context.ContextView;
-import org.jspecify.annotations.Nullable;
 
 import java.util.Map;
 import java.util.concurrent.Flow;
+import org.jspecify.annotations.Nullable;
 import org.reactivestreams.FlowAdapters;
 import org.springframework.util.ClassUtils;
 import reactor.core.publisher.Flux;
 import reactor.util.context.Context;
+import reactor.util.context.ContextView;
 
 /** Converts between the JDK's publishers and those of Reactive Streams. Loaded only for an application that has the latter. */
 public final class Publishers {
@@ -32,6 +32,9 @@ public final class Publishers {
             return Flux.from((org.reactivestreams.Publisher<?>) publisher);
         }
 
-        static Object withContext(Object publisher, @Nullable Object context) { ContextView view = context instanceof Map<?, ?> entries ? Context.of(entries) : (ContextView) context; return view == null || view.isEmpty() ? publisher : ((Flux<?>) flux(publisher)).contextWrite(view); }
+        static Object withContext(Object publisher, @Nullable Object context) {
+            ContextView view = context instanceof Map<?, ?> entries ? Context.of(entries) : (ContextView) context;
+            return view == null || view.isEmpty() ? publisher : ((Flux<?>) flux(publisher)).contextWrite(view);
+        }
     }
 }

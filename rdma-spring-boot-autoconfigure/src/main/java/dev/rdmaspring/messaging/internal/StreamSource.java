@@ -49,9 +49,17 @@ public final class StreamSource {
 
     /** Closes one that will never be written. */
     public void discard() {
-        if (content != null) { close(content); } else if (shape.blocks() && value instanceof AutoCloseable source) { close(source); } }
+        if (content != null) {
+            close(content);
+        } else if (shape.blocks() && value instanceof AutoCloseable source) {
+            close(source);
+        }
+    }
 
-static void close(AutoCloseable source) { try { source.close(); } catch (Exception e) {
+    static void close(AutoCloseable source) {
+        try {
+            source.close();
+        } catch (Exception e) {
             LoggerFactory.getLogger(StreamSource.class).debug("The source of a stream could not be closed", e);
         }
     }

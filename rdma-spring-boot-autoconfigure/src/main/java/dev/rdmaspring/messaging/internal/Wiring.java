@@ -59,9 +59,9 @@ public abstract class Wiring {
     public abstract RdmaSender topicSender(RdmaTemplate template, String endpoint, String topic);
 
     /** A sender with a deadline that bounds only the opening of a stream. */
-public abstract RdmaSender openingWithin(RdmaSender sender, Duration most);
+    public abstract RdmaSender openingWithin(RdmaSender sender, Duration most);
 
-/** Throws what the codec throws for this type, so that one that nothing converts is found before the first request. */
+    /** Throws what the codec throws for this type, so that one that nothing converts is found before the first request. */
     public abstract void prepareReplyType(RdmaTemplate template, Type type);
 
     /** Gives what to send in place of a value that is declared as a type such as {@code List<Order>}, whose arguments it does not show. */

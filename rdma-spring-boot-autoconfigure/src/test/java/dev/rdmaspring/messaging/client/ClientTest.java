@@ -31,7 +31,6 @@ import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.messaging.handler.annotation.Header;
 import org.springframework.messaging.handler.annotation.Headers;
 import org.springframework.messaging.handler.annotation.Payload;
-import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Schedulers;
 
@@ -224,11 +223,6 @@ class ClientTest {
         void call(String a, String b);
     }
 
-    interface Many {
-        @RdmaExchange(endpoint = "shop", route = "r")
-        Flux<String> call();
-    }
-
     interface Vague {
         @RdmaExchange(endpoint = "shop", route = "r")
         Mono<?> call();
@@ -258,7 +252,6 @@ class ClientTest {
                 Arguments.of(Unset.class, "${unset}"),
                 Arguments.of(Soon.class, "timeout is 'soon'"),
                 Arguments.of(TwoPayloads.class, "Two parameters are the payload"),
-                Arguments.of(Many.class, "one reply or none"),
                 Arguments.of(Vague.class, "what to build"),
                 Arguments.of(Later.class, "payload is a Mono"),
                 Arguments.of(RichKey.class, "travel as text"),

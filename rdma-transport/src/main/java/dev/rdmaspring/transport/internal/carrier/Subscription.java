@@ -1,5 +1,4 @@
 package dev.rdmaspring.transport.internal.carrier;
-import java.util.concurrent.atomic.AtomicBoolean;
 
 import dev.rdmaspring.transport.RdmaPeer;
 import dev.rdmaspring.transport.RdmaSubscription;
@@ -7,6 +6,7 @@ import dev.rdmaspring.transport.TopicGap;
 import dev.rdmaspring.transport.TopicPattern;
 import dev.rdmaspring.transport.internal.dispatch.Lane;
 import dev.rdmaspring.transport.internal.dispatch.Route;
+import java.util.concurrent.atomic.AtomicBoolean;
 
 /** One of an endpoint's subscriptions. It outlasts the endpoint's runs. Thread-safe. */
 public final class Subscription implements RdmaSubscription {
@@ -17,12 +17,12 @@ public final class Subscription implements RdmaSubscription {
     private final Lane lane;
     private final Subscriptions owner;
     private final AtomicBoolean restarted = new AtomicBoolean();
-private volatile boolean hadPublisher;
+    private volatile boolean hadPublisher;
 
-/** Whether it has ever lost a publisher. Any new peer may be that one's next run. */
-private volatile boolean interrupted;
+    /** Whether it has ever lost a publisher. Any new peer may be that one's next run. */
+    private volatile boolean interrupted;
 
-private volatile boolean closed;
+    private volatile boolean closed;
 
     Subscription(TopicPattern pattern, Lane lane, Subscriptions owner) {
         this.pattern = pattern;
@@ -45,25 +45,36 @@ private volatile boolean closed;
     }
 
     /** It has stopped hearing publishers, and will begin again. */
-public void onInterrupted() { restarted.set(hadPublisher); }
+    public void onInterrupted() {
+        restarted.set(hadPublisher);
+    }
 
-/** It begins to hear a publisher. Returns what the first message of that is told that it follows. */
-public long onPublisher(RdmaPeer publisher) {
-hadPublisher = true;
-if (restarted.getAndSet(false)) { onGap(publisher, TopicGap.UNKNOWN, TopicGap.Cause.RESTARTED); }
-return interrupted ? TopicGap.UNKNOWN : 0;
-}
+    /** It begins to hear a publisher. Returns what the first message of that is told that it follows. */
+    public long onPublisher(RdmaPeer publisher) {
+        hadPublisher = true;
+        if (restarted.getAndSet(false)) {
+            onGap(publisher, TopicGap.UNKNOWN, TopicGap.Cause.RESTARTED);
+        }
+        return interrupted ? TopicGap.UNKNOWN : 0;
+    }
 
-@Override
-public void suspend() { owner.setActive(this, false); }
+    @Override
+    public void suspend() {
+        owner.setActive(this, false);
+    }
 
-@Override
-public void resume() { owner.setActive(this, true); }
+    @Override
+    public void resume() {
+        owner.setActive(this, true);
+    }
 
     /** Counts a gap, and tells the log and the observers. */
     public void onGap(RdmaPeer publisher, long missed, TopicGap.Cause cause) {
-        if (missed < 0) { interrupted = true; }
-if (!closed) { owner.onGap(pattern, publisher, missed, cause);
+        if (missed < 0) {
+            interrupted = true;
+        }
+        if (!closed) {
+            owner.onGap(pattern, publisher, missed, cause);
         }
     }
 

@@ -28,16 +28,13 @@ public final class Subscriptions {
     private final SerialQueue<TopicGap> gaps;
 
     /** The endpoint, which passes changes on to its carrier, in order. */
-public interface Owner { void setActive(Subscription subscription, boolean active);
+    public interface Owner {
+        void setActive(Subscription subscription, boolean active);
 
-void remove(Subscription subscription); }
+        void remove(Subscription subscription);
+    }
 
-public Subscriptions(
-            EndpointSettings settings,
-            Counters counters,
-            Faults faults,
-            Executor workers,
-            Owner owner) {
+    public Subscriptions(EndpointSettings settings, Counters counters, Faults faults, Executor workers, Owner owner) {
         this.settings = settings;
         this.counters = counters;
         this.faults = faults;
@@ -71,9 +68,13 @@ public Subscriptions(
         }
     }
 
-    void setActive(Subscription subscription, boolean active) { if (all.contains(subscription)) { owner.setActive(subscription, active); } }
+    void setActive(Subscription subscription, boolean active) {
+        if (all.contains(subscription)) {
+            owner.setActive(subscription, active);
+        }
+    }
 
-public void observe(Consumer<TopicGap> observer) {
+    public void observe(Consumer<TopicGap> observer) {
         observers.add(observer);
     }
 
@@ -83,7 +84,7 @@ public void observe(Consumer<TopicGap> observer) {
             case SLOW -> "it fell behind. Speed up its listener, or have the publisher wait";
             case PEER_LOST -> "that publisher has gone";
             case RESTARTED -> "it was suspended, or its endpoint was stopped";
-case REFUSED -> "one of the two ends is short of memory. Raise max-pending";
+            case REFUSED -> "one of the two ends is short of memory. Raise max-pending";
             case LOSS -> "datagrams were lost";
         };
         String text = "The subscription to '%s' %s of %s, because %s."

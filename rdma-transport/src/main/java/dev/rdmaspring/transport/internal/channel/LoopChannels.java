@@ -1,9 +1,9 @@
 package dev.rdmaspring.transport.internal.channel;
-import java.util.LinkedHashMap;
-import java.util.Map;
 
 import dev.rdmaspring.transport.internal.session.Environment;
+import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
+import java.util.Map;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -35,14 +35,14 @@ public final class LoopChannels {
     private final Queue<Channel> scheduled = new ConcurrentLinkedQueue<>();
 
     /** The streams whose items wait for credit, with the time since which they have. The longest wait comes first. */
-private final Map<Channel, Long> stalledSince = new LinkedHashMap<>();
+    private final Map<Channel, Long> stalledSince = new LinkedHashMap<>();
 
-/** Those that were not let write, because the items that wait for credit fill the memory. */
-private final Set<Channel> heldBack = new LinkedHashSet<>();
+    /** Those that were not let write, because the items that wait for credit fill the memory. */
+    private final Set<Channel> heldBack = new LinkedHashSet<>();
 
-private long unsent;
-private volatile boolean full;
-private boolean inUse;
+    private long unsent;
+    private volatile boolean full;
+    private boolean inUse;
     private volatile boolean closed;
 
     public LoopChannels(Environment environment) {
@@ -107,37 +107,53 @@ private boolean inUse;
     }
 
     /** Whether the items that wait for credit fill their memory, so that no stream may write another. Any thread. */
-public boolean isFull() { return full; }
+    public boolean isFull() {
+        return full;
+    }
 
-/** Has the channel scheduled when that is over. */
-public void holdBack(Channel channel) { heldBack.add(channel); }
+    /** Has the channel scheduled when that is over. */
+    public void holdBack(Channel channel) {
+        heldBack.add(channel);
+    }
 
-/**
- * Counts a channel's items that wait for credit in or out.
- *
- * @param stalled whether it has any now
- * @param progressed whether it has sent any since the last call
- */
-public void onUnsent(Channel channel, long change, boolean stalled, boolean progressed) {
-unsent += change;
-if (progressed || !stalled) { stalledSince.remove(channel); }
-if (stalled) { stalledSince.putIfAbsent(channel, environment.loop().now()); }
-if (full != unsent > 2 * limit) { full = !full; heldBack.forEach(Channel::schedule); heldBack.clear(); }
-}
+    /**
+     * Counts a channel's items that wait for credit in or out.
+     *
+     * @param stalled whether it has any now
+     * @param progressed whether it has sent any since the last call
+     */
+    public void onUnsent(Channel channel, long change, boolean stalled, boolean progressed) {
+        unsent += change;
+        if (progressed || !stalled) {
+            stalledSince.remove(channel);
+        }
+        if (stalled) {
+            stalledSince.putIfAbsent(channel, environment.loop().now());
+        }
+        if (full != unsent > 2 * limit) {
+            full = !full;
+            heldBack.forEach(Channel::schedule);
+            heldBack.clear();
+        }
+    }
 
-/** Ends the streams that have been stalled longest, if they keep others from writing. */
-public void onTick() {
-long since = environment.loop().now() - environment.settings().peerTimeout().toNanos();
-while (full && !heldBack.isEmpty()) {
-Map.Entry<Channel, Long> longest = stalledSince.entrySet().iterator().next();
-if (longest.getValue() - since > 0) { return; }
-Channel victim = longest.getKey();
-victim.onNoMemory();
-victim.poll();
-}
-}
+    /** Ends the streams that have been stalled longest, if they keep others from writing. */
+    public void onTick() {
+        long since =
+                environment.loop().now() - environment.settings().peerTimeout().toNanos();
+        while (full && !heldBack.isEmpty()) {
+            Map.Entry<Channel, Long> longest =
+                    stalledSince.entrySet().iterator().next();
+            if (longest.getValue() - since > 0) {
+                return;
+            }
+            Channel victim = longest.getKey();
+            victim.onNoMemory();
+            victim.poll();
+        }
+    }
 
-/** Whether a session with so much unacknowledged data must send no more. */
+    /** Whether a session with so much unacknowledged data must send no more. */
     boolean isCongested(long own) {
         return own > ALWAYS_ALLOWED && (own > limit / 8 || unacknowledged > limit);
     }

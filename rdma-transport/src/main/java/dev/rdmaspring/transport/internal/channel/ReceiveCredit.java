@@ -15,7 +15,7 @@ public final class ReceiveCredit {
     private static final int SMALL_ITEMS_WINDOW = 1 << 20;
     private static final int LARGEST_WINDOW = 64 << 20;
     private static final int SMALL_ITEM = 4 << 10;
-private static final int FRAMES_IN_A_WINDOW = 16;
+    private static final int FRAMES_IN_A_WINDOW = 16;
 
     /** The largest item has headers too, so it is a little more than half of the least memory. */
     private static final int SLACK = 128 << 10;
@@ -28,7 +28,7 @@ private static final int FRAMES_IN_A_WINDOW = 16;
     private long received;
     private long consumed;
     private long wanted;
-private long reservedUpTo;
+    private long reservedUpTo;
     private long demandTold = -1;
 
     private long window;
@@ -81,12 +81,21 @@ private long reservedUpTo;
     }
 
     /** Whether the sender waits for credit. */
-public boolean isAsked() { return wanted > granted; }
+    public boolean isAsked() {
+        return wanted > granted;
+    }
 
-/** Whether it has memory beyond its window, which is not consumed yet. */
-public boolean holdsReserve() { return Math.min(granted, reservedUpTo) > consumed; }
+    /** Whether it has memory beyond its window, which is not consumed yet. */
+    public boolean holdsReserve() {
+        return Math.min(granted, reservedUpTo) > consumed;
+    }
 
-/** After so many more bytes have been consumed, a {@link #review} is due. */
+    /** Reserve that nothing has arrived for no longer counts. The item that it was for may have been dropped. */
+    public void forgetUnusedReserve() {
+        reservedUpTo = Math.min(reservedUpTo, received);
+    }
+
+    /** After so many more bytes have been consumed, a {@link #review} is due. */
     public long step() {
         return window / 4;
     }
@@ -140,8 +149,15 @@ public boolean holdsReserve() { return Math.min(granted, reservedUpTo) > consume
         if (need > 0 && need > room && starved) {
             pool.awaitingMemory.add(channel);
             // Large items go in turn, or small ones would starve them. Small ones have a little memory of their own.
-boolean fits = need <= SMALL_ITEM ? pool.lent + need <= pool.limit + SLACK : pool.lent + need <= pool.limit + SLACK / 2 && channel.equals(pool.awaitingMemory.iterator().next());
-if (!fits) { return 0; } stopAwaitingMemory(); reservedUpTo = wanted;
+            boolean fits = need <= SMALL_ITEM
+                    ? pool.lent + need <= pool.limit + SLACK
+                    : pool.lent + need <= pool.limit + SLACK / 2
+                            && channel.equals(pool.awaitingMemory.iterator().next());
+            if (!fits) {
+                return 0;
+            }
+            stopAwaitingMemory();
+            reservedUpTo = wanted;
             return need;
         }
         stopAwaitingMemory();

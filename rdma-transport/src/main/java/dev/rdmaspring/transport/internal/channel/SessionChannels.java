@@ -181,9 +181,11 @@ public abstract class SessionChannels implements ChannelHandler {
     }
 
     @Override
-public final boolean hasCalls() { return byId.keySet().stream().anyMatch(ChannelFrame::isForCaller); }
+    public final boolean hasCalls() {
+        return byId.keySet().stream().anyMatch(ChannelFrame::isForCaller);
+    }
 
-public final boolean isSending() {
+    public final boolean isSending() {
         return byId.values().stream().anyMatch(Channel::isSending);
     }
 

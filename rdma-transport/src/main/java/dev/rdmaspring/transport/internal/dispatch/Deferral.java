@@ -92,28 +92,33 @@ final class Deferral extends Timer implements RdmaResponder {
     }
 
     @Override
-    public void complete() { ifAccepted(stream -> stream.complete());
+    public void complete() {
+        ifAccepted(stream -> stream.complete());
         finish(Inbound::setDone);
     }
 
     @Override
-    public void reply(ByteBuffer value, Map<String, String> headers) { ifAccepted(stream -> stream.reply(value, headers));
+    public void reply(ByteBuffer value, Map<String, String> headers) {
+        ifAccepted(stream -> stream.reply(value, headers));
         finish(pending -> pending.setValue(null, value, value.remaining(), headers));
     }
 
     @Override
-    public void reply(byte[] value, Map<String, String> headers) { ifAccepted(stream -> stream.reply(value, headers));
+    public void reply(byte[] value, Map<String, String> headers) {
+        ifAccepted(stream -> stream.reply(value, headers));
         finish(pending -> pending.setValue(value, null, value.length, headers));
     }
 
     @Override
-    public void reply(RdmaBuffer value, Map<String, String> headers) { ifAccepted(stream -> stream.reply(value, headers));
+    public void reply(RdmaBuffer value, Map<String, String> headers) {
+        ifAccepted(stream -> stream.reply(value, headers));
         PooledBuffer buffer = PooledBuffer.of(value);
         finish(pending -> pending.setValue(buffer, headers));
     }
 
     @Override
-    public void fail(Reason reason, @Nullable String errorCode, String text) { ifAccepted(stream -> stream.fail(reason, errorCode, text));
+    public void fail(Reason reason, @Nullable String errorCode, String text) {
+        ifAccepted(stream -> stream.fail(reason, errorCode, text));
         finish(pending -> pending.setFailure(reason, errorCode, text));
     }
 
@@ -130,9 +135,14 @@ final class Deferral extends Timer implements RdmaResponder {
     }
 
     /** The message itself has finished then, and takes no answer. */
-private void ifAccepted(Consumer<RdmaStream> answer) { RdmaStream stream = opening == null ? null : opening.stream; if (stream != null) { answer.accept(stream); } }
+    private void ifAccepted(Consumer<RdmaStream> answer) {
+        RdmaStream stream = opening == null ? null : opening.stream;
+        if (stream != null) {
+            answer.accept(stream);
+        }
+    }
 
-/** Finishes with no answer. */
+    /** Finishes with no answer. */
     void drop() {
         finish(pending -> pending.result = Inbound.Result.DROPPED);
     }

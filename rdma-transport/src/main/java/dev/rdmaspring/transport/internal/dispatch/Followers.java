@@ -1,9 +1,10 @@
 package dev.rdmaspring.transport.internal.dispatch;
-import java.util.Arrays;
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
+
 import dev.rdmaspring.transport.internal.message.Descriptor;
 import dev.rdmaspring.transport.internal.wire.Frame;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.Arrays;
 
 /**
  * Messages with no headers that share the descriptor of the one before them, and are run in turn for as long as each ends at once. That

@@ -83,14 +83,14 @@ public final class Inbound extends Descriptor implements Content.Owner, RdmaDeli
     public long missed;
 
     /** The messages behind it that have not started, if any share its descriptor. */
-public @Nullable Followers followers;
+    public @Nullable Followers followers;
 
-/** The messages before it that have finished in its descriptor, and their cost. */
-int earlier;
+    /** The messages before it that have finished in its descriptor, and their cost. */
+    int earlier;
 
-public long earlierCost;
+    public long earlierCost;
 
-private volatile @Nullable Caller caller;
+    private volatile @Nullable Caller caller;
 
     @Nullable
     Deferral deferral;
@@ -151,31 +151,42 @@ private volatile @Nullable Caller caller;
     }
 
     /** Becomes the first of some messages, and has the rest as its followers. */
-public void takeFirstOf(Followers messages) {
-byte[] payload = messages.takePayload();
-content.clear();
-content.own(payload);
-length = payload.length;
-filled = length;
-headersLength = 0;
-if (messages.isEmpty()) { followers = null; } else if (!messages.equals(followers)) { followers = messages; }
-}
+    public void takeFirstOf(Followers messages) {
+        byte[] payload = messages.takePayload();
+        content.clear();
+        content.own(payload);
+        length = payload.length;
+        filled = length;
+        headersLength = 0;
+        if (messages.isEmpty()) {
+            followers = null;
+        } else if (!messages.equals(followers)) {
+            followers = messages;
+        }
+    }
 
-/** Forgets a message that has ended with no answer, and becomes its first follower. */
-void advance(Followers rest) { earlier++; earlierCost += cost(); result = null; missed = 0; forgetCaller(); takeFirstOf(rest); }
+    /** Forgets a message that has ended with no answer, and becomes its first follower. */
+    void advance(Followers rest) {
+        earlier++;
+        earlierCost += cost();
+        result = null;
+        missed = 0;
+        forgetCaller();
+        takeFirstOf(rest);
+    }
 
-/** Gives its followers a descriptor of their own. Any thread. */
-Inbound splitOff(Followers rest) {
-Inbound next = new Inbound(dispatcher);
-next.inUse = true;
-next.address(target(), routeName, peerQueue());
-next.deadline = deadline;
-next.takeFirstOf(rest);
-followers = null;
-return next;
-}
+    /** Gives its followers a descriptor of their own. Any thread. */
+    Inbound splitOff(Followers rest) {
+        Inbound next = new Inbound(dispatcher);
+        next.inUse = true;
+        next.address(target(), routeName, peerQueue());
+        next.deadline = deadline;
+        next.takeFirstOf(rest);
+        followers = null;
+        return next;
+    }
 
-/** Takes the whole content of another, which keeps its own reference to it. Loop only. */
+    /** Takes the whole content of another, which keeps its own reference to it. Loop only. */
     public void adopt(Inbound other) {
         resize(other.length, other.headersLength);
         System.arraycopy(other.headerBytes, 0, headerBytes, 0, headersLength);
@@ -567,7 +578,11 @@ return next;
         result = null;
         answer = null;
         deferral = null;
-        opening = null; followers = null; earlier = 0; earlierCost = 0; missed = 0;
+        opening = null;
+        followers = null;
+        earlier = 0;
+        earlierCost = 0;
+        missed = 0;
         forgetCaller();
         countedBytes = 0;
         if (cancelled) {

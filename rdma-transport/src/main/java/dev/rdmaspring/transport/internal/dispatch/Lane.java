@@ -338,12 +338,22 @@ public final class Lane implements RdmaLane, ShortTask, Runnable {
         }
     }
 
-    void putBack(Inbound message) { lock.lock(); try { message.peerQueue().queue.addFirst(message); queue.list(message.peerQueue()); } finally { unlockAndDispatch(); } }
+    void putBack(Inbound message) {
+        lock.lock();
+        try {
+            message.peerQueue().queue.addFirst(message);
+            queue.list(message.peerQueue());
+        } finally {
+            unlockAndDispatch();
+        }
+    }
 
-/** Whether its messages start one at a time on a worker, so that neighbours may share a descriptor. */
-public boolean takesFollowers() { return !inline && !isConcurrent() && routes.get(0).batches == null; }
+    /** Whether its messages start one at a time on a worker, so that neighbours may share a descriptor. */
+    public boolean takesFollowers() {
+        return !inline && !isConcurrent() && routes.get(0).batches == null;
+    }
 
-void fill(List<Inbound> batch, int limit) {
+    void fill(List<Inbound> batch, int limit) {
         lock.lock();
         try {
             catchUp();

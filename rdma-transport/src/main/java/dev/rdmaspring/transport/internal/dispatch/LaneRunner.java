@@ -124,16 +124,29 @@ final class LaneRunner {
             return false;
         }
         RdmaBatchHandler batches = message.target().batches;
-        if (batches == null) { Handlers.run(message); if (message.followers != null) { runSharers(message); } } else {
+        if (batches == null) {
+            Handlers.run(message);
+            if (message.followers != null) {
+                runSharers(message);
+            }
+        } else {
             lane.runBatch(batches, message, now);
         }
         return true;
     }
 
-/** Runs the messages that share a descriptor. Those that must wait go back to the head of their queue. */
-private void runSharers(Inbound message) {
-for (Followers rest = message.followers; rest != null; rest = message.followers) {
-if (message.result != Inbound.Result.DONE || message.deferral != null || lane.isPaused() || message.target().paused) { lane.putBack(message.splitOff(rest)); } else { message.advance(rest); Handlers.run(message); }
-}
-}
+    /** Runs the messages that share a descriptor. Those that must wait go back to the head of their queue. */
+    private void runSharers(Inbound message) {
+        for (Followers rest = message.followers; rest != null; rest = message.followers) {
+            if (message.result != Inbound.Result.DONE
+                    || message.deferral != null
+                    || lane.isPaused()
+                    || message.target().paused) {
+                lane.putBack(message.splitOff(rest));
+            } else {
+                message.advance(rest);
+                Handlers.run(message);
+            }
+        }
+    }
 }

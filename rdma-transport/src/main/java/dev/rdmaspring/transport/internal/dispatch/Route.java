@@ -67,7 +67,8 @@ public final class Route {
             long nanos = message.deferral == null
                     ? message.handlerNanos
                     : Math.max(message.handlerNanos, message.dispatcher.loop.now() - message.startedAt);
-            int count = 1 + message.earlier; timesOn(message.dispatcher).add(count == 1 ? nanos : nanos / count, count);
+            int count = 1 + message.earlier;
+            timesOn(message.dispatcher).add(count == 1 ? nanos : nanos / count, count);
         }
         finished.incrementAndGet();
     }

@@ -84,11 +84,17 @@ final class Carriers {
         current.add(lane);
     }
 
-    void subscribe(Subscription subscription) { if (!subscriptions.contains(subscription)) { subscriptions.add(subscription); current.subscribe(subscription); } }
+    void subscribe(Subscription subscription) {
+        if (!subscriptions.contains(subscription)) {
+            subscriptions.add(subscription);
+            current.subscribe(subscription);
+        }
+    }
 
     void unsubscribe(Subscription subscription) {
         if (subscriptions.remove(subscription)) {
-            current.unsubscribe(subscription); subscription.onInterrupted();
+            current.unsubscribe(subscription);
+            subscription.onInterrupted();
         }
     }
 
@@ -112,7 +118,8 @@ final class Carriers {
                         .build();
         current = create(environments.apply(run));
         lanes.forEach(current::add);
-        subscriptions.forEach(Subscription::onInterrupted); subscriptions.forEach(current::subscribe);
+        subscriptions.forEach(Subscription::onInterrupted);
+        subscriptions.forEach(current::subscribe);
         toLeave.clear();
         joins.forEach((group, count) -> {
             for (int i = 0; i < Math.abs(count); i++) {

@@ -145,12 +145,7 @@ final class Endpoint implements RdmaEndpoint, Source {
         streams = new Streams(
                 settings, loop, outbox, completions, faults, workers, () -> loop.isOnLoop() || engine.isOnAnyLoop());
         carriers = new Carriers(settings, contexts, environments, streams);
-        subscriptions = new Subscriptions(
-                settings,
-                outbox.counters,
-                faults,
-                workers,
-                new SubscriptionOwner());
+        subscriptions = new Subscriptions(settings, outbox.counters, faults, workers, new SubscriptionOwner());
         regions = new Regions(environments.apply(settings), carriers.current(), completions, this::callOnLoop);
         outbox.deliverTo(carriers.current());
         loop.execute(() -> loop.add(this));
@@ -572,11 +567,22 @@ final class Endpoint implements RdmaEndpoint, Source {
         return faults.recent();
     }
 
-private final class SubscriptionOwner implements Subscriptions.Owner {
-@Override
-public void setActive(Subscription subscription, boolean active) { loop.execute(() -> { if (active) { carriers.subscribe(subscription); } else { carriers.unsubscribe(subscription); } }); }
+    private final class SubscriptionOwner implements Subscriptions.Owner {
+        @Override
+        public void setActive(Subscription subscription, boolean active) {
+            loop.execute(() -> {
+                if (active) {
+                    carriers.subscribe(subscription);
+                } else {
+                    carriers.unsubscribe(subscription);
+                }
+            });
+        }
 
-@Override
-public void remove(Subscription subscription) { setActive(subscription, false); lanes.remove(subscription.lane()); }
-}
+        @Override
+        public void remove(Subscription subscription) {
+            setActive(subscription, false);
+            lanes.remove(subscription.lane());
+        }
+    }
 }

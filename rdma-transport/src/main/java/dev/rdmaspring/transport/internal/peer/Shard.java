@@ -109,7 +109,11 @@ final class Shard implements LinkListener.Admission {
             }
             switchSession(session.peer);
         }
-        channels.onTick(); if (endpoint.peers.reviewInstanceIds()) { reroute(); } }
+        channels.onTick();
+        if (endpoint.peers.reviewInstanceIds()) {
+            reroute();
+        }
+    }
 
     /** Runs a task on a shard's loop, which is at once if that is this one. */
     void runOn(Shard other, Runnable task) {

@@ -1,5 +1,4 @@
 package dev.rdmaspring.transport.internal.peer;
-import java.util.stream.Stream;
 
 import dev.rdmaspring.transport.internal.dispatch.Dispatcher;
 import dev.rdmaspring.transport.internal.loop.SharedLoop;
@@ -14,6 +13,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Turns a {@link Shard} on another loop than its endpoint's first, and passes messages between it and the {@link Router}. */
@@ -125,6 +125,7 @@ final class ShardLoop implements Source {
         shard.stopConnecting();
         shard.close();
         outbox.dropSpares();
-        dispatcher.collectLateResults(Stream.concat(shard.lanes.stream(), shard.feeds.lanes().stream()).toList());
+        dispatcher.collectLateResults(Stream.concat(shard.lanes.stream(), shard.feeds.lanes().stream())
+                .toList());
     }
 }

@@ -23,8 +23,6 @@ final class DatagramPeer extends SessionlessPeer {
     final DatagramQueue back;
     long lastHeard;
 
-    
-
     private final Datagrams carrier;
     private final String instanceId;
     private final Map<Integer, int[]> expected = new LinkedHashMap<>();

@@ -242,6 +242,5 @@ final class DatagramReceiver {
         DatagramPeer peer = requireNonNull(senders.remove(origin));
         named.remove(peer.instanceId(), peer);
         peer.back.close(reason);
-        
     }
 }

@@ -131,7 +131,8 @@ public final class Datagrams implements Carrier, Binding.Gate, DatagramPort.Hand
         long now = environment.loop().now();
         environment.loop().schedule(tick, now + settings.peerTimeout().toNanos() / 4);
         long idleSince = now - settings.resumeWindow().toNanos();
-        destinations.tally(); topics.expire(idleSince - settings.peerTimeout().toNanos());
+        destinations.tally();
+        topics.expire(idleSince - settings.peerTimeout().toNanos());
         destinations.expire(idleSince);
         datagramReceiver.expire(idleSince);
         onChange();

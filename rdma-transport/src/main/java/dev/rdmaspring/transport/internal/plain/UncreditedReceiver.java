@@ -33,7 +33,8 @@ final class UncreditedReceiver {
     }
 
     /** Adds the lane of a subscription. */
-    void addUnrouted(Lane lane) { heldByLane.putIfAbsent(lane, new long[1]);
+    void addUnrouted(Lane lane) {
+        heldByLane.putIfAbsent(lane, new long[1]);
     }
 
     void removeIfIdle(Lane lane) {

@@ -37,7 +37,7 @@ final class Answers implements ReceiveWindow.Grants {
     private int controlFrames;
     private int outcomes;
     private int grants;
-private int channelData;
+    private int channelData;
 
     Answers(SessionState session, LaneRotation rotation, Environment environment) {
         this.session = session;
@@ -93,7 +93,8 @@ private int channelData;
         data.type = Frame.CHANNEL_DATA;
         data.index = kind;
         data.reference = id;
-        channelData++; outcomes += ChannelFrame.isForCaller(id) ? 1 : 0;
+        channelData++;
+        outcomes += ChannelFrame.isForCaller(id) ? 1 : 0;
         session.channels().onUnacknowledged(data.cost());
         channelLane.queue.addLast(data);
         rotation.review(channelLane);
@@ -143,7 +144,8 @@ private int channelData;
 
     private void retire(Outbound descriptor) {
         if (descriptor.type == Frame.CHANNEL_DATA) {
-            channelData--; outcomes -= ChannelFrame.isForCaller(descriptor.reference) ? 1 : 0;
+            channelData--;
+            outcomes -= ChannelFrame.isForCaller(descriptor.reference) ? 1 : 0;
             session.channels().onUnacknowledged(-descriptor.cost());
             outbox.release(descriptor);
             return;
@@ -190,9 +192,11 @@ private int channelData;
     }
 
     /** A payload that the peer reads may still be on its way when its frame has been acknowledged. */
-boolean hasChannelData() { return channelData > 0; }
+    boolean hasChannelData() {
+        return channelData > 0;
+    }
 
-boolean owesOutcomes() {
+    boolean owesOutcomes() {
         return outcomes > 0;
     }
 

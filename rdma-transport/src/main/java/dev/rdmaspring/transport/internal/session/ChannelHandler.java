@@ -30,6 +30,6 @@ public interface ChannelHandler {
     /** Whether no listener has a stream or a topic's message left to finish. */
     boolean hasAnswered();
 
-/** Whether a stream that this end has opened is still open. */
-boolean hasCalls();
+    /** Whether a stream that this end has opened is still open. */
+    boolean hasCalls();
 }

@@ -50,7 +50,9 @@ abstract class BlockingSource implements Runnable {
         try {
             waits = writeWhileReady();
         } catch (Throwable e) {
-            if (stream.writer.stopped() == null && stream.ending() == null) { fail(e); }
+            if (stream.writer.stopped() == null && stream.ending() == null) {
+                fail(e);
+            }
         } finally {
             setReading(null);
             Thread.interrupted();

@@ -171,10 +171,15 @@ final class CallerStream extends SessionStream {
     }
 
     @Override
-    @Nullable Ending endingToSend(Ending own) { return own.reason() == null && !mayWrite() ? null : own; }
+    @Nullable
+    Ending endingToSend(Ending own) {
+        return own.reason() == null && !mayWrite() ? null : own;
+    }
 
-@Override
-boolean repliesAtOnce() { return false; }
+    @Override
+    boolean repliesAtOnce() {
+        return false;
+    }
 
     @Override
     void onEndingSent(Ending own) {

@@ -1,8 +1,8 @@
 package dev.rdmaspring.transport.internal.stream;
-import dev.rdmaspring.transport.Reason;
 
 import dev.rdmaspring.transport.RdmaPayload;
 import dev.rdmaspring.transport.RdmaSendException;
+import dev.rdmaspring.transport.Reason;
 import java.util.Objects;
 import java.util.concurrent.Flow;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -83,7 +83,11 @@ final class ItemSubscription<T> implements Flow.Subscription, Runnable {
     public void run() {
         try {
             for (int seen = news.get(); seen > 0; seen = news.addAndGet(-seen)) {
-                emit(); } } catch (RuntimeException | Error e) { stream.onReadFailed(Reason.LISTENER, "The subscriber of its items threw", e); cancel();
+                emit();
+            }
+        } catch (RuntimeException | Error e) {
+            stream.onReadFailed(Reason.LISTENER, "The subscriber of its items threw", e);
+            cancel();
             throw e;
         }
     }

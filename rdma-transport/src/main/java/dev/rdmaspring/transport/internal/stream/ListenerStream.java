@@ -1,6 +1,4 @@
 package dev.rdmaspring.transport.internal.stream;
-import dev.rdmaspring.transport.internal.loop.Loop;
-import dev.rdmaspring.transport.internal.loop.Timer;
 
 import dev.rdmaspring.transport.Outcome;
 import dev.rdmaspring.transport.RdmaSendException;
@@ -9,6 +7,8 @@ import dev.rdmaspring.transport.internal.channel.SessionChannels;
 import dev.rdmaspring.transport.internal.dispatch.AcceptedStream;
 import dev.rdmaspring.transport.internal.dispatch.Opening;
 import dev.rdmaspring.transport.internal.link.Text;
+import dev.rdmaspring.transport.internal.loop.Loop;
+import dev.rdmaspring.transport.internal.loop.Timer;
 import dev.rdmaspring.transport.internal.wire.ChannelFrame;
 import java.util.Objects;
 import java.util.concurrent.CancellationException;
@@ -29,10 +29,10 @@ final class ListenerStream extends SessionStream implements AcceptedStream {
 
     private volatile boolean abandoned;
 
-/** Takes the place of a success, since items were lost. */
-private volatile @Nullable Ending readFailure;
+    /** Takes the place of a success, since items were lost. */
+    private volatile @Nullable Ending readFailure;
 
-private @Nullable Timer patience;
+    private @Nullable Timer patience;
 
     ListenerStream(Streams streams, Opening opening, int maxItemSize) {
         super(streams);
@@ -144,38 +144,48 @@ private @Nullable Timer patience;
     }
 
     /**
- * The caller must not hear of success while a subscriber is still taking its items. If the listener has given nothing, its subscriber
- * may yet be on its way.
- */
-private boolean awaitsSubscriber(Ending own) { return own.reason() == null && !reader.isFinished() && (subscribed || (hasPublisher && !replied && !streaming)); }
+     * The caller must not hear of success while a subscriber is still taking its items. If the listener has given nothing, its subscriber
+     * may yet be on its way.
+     */
+    private boolean awaitsSubscriber(Ending own) {
+        return own.reason() == null && !reader.isFinished() && (subscribed || (hasPublisher && !replied && !streaming));
+    }
 
-@Override
-@Nullable
-Ending endingToSend(Ending own) {
-if (awaitsSubscriber(own)) {
-if (!subscribed && patience == null) {
-patience = Timer.of(this::onPatienceOver);
-Loop loop = session().environment().loop();
-loop.schedule(patience, loop.now() + streams.settings.connectTimeout().toNanos());
-}
-return null;
-}
-Ending failed = readFailure;
-return own.reason() == null && failed != null ? failed : own;
-}
+    @Override
+    @Nullable
+    Ending endingToSend(Ending own) {
+        if (awaitsSubscriber(own)) {
+            if (!subscribed && patience == null) {
+                patience = Timer.of(this::onPatienceOver);
+                Loop loop = session().environment().loop();
+                loop.schedule(
+                        patience, loop.now() + streams.settings.connectTimeout().toNanos());
+            }
+            return null;
+        }
+        Ending failed = readFailure;
+        return own.reason() == null && failed != null ? failed : own;
+    }
 
-private void onPatienceOver() {
-if (!subscribed && !isOver()) {
-readFailure = new Ending(Reason.LISTENER, null, "The listener returned, and never subscribed to its items. Return the publisher that reads them.");
-closeReader();
-}
-}
+    private void onPatienceOver() {
+        if (!subscribed && !isOver()) {
+            readFailure = new Ending(
+                    Reason.LISTENER,
+                    null,
+                    "The listener returned, and never subscribed to its items. Return the publisher that reads them.");
+            closeReader();
+        }
+    }
 
-@Override
-void onReadFailed(Reason reason, String summary, Throwable cause) { readFailure = new Ending(reason, null, opening.report(summary, cause)); }
+    @Override
+    void onReadFailed(Reason reason, String summary, Throwable cause) {
+        readFailure = new Ending(reason, null, opening.report(summary, cause));
+    }
 
-@Override
-boolean repliesAtOnce() { return true; }
+    @Override
+    boolean repliesAtOnce() {
+        return true;
+    }
 
     @Override
     void onEndingSent(Ending own) {

@@ -1,10 +1,11 @@
 package dev.rdmaspring.transport.internal.stream;
-import java.util.concurrent.CancellationException;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
+
 import dev.rdmaspring.transport.RdmaStream;
+import java.util.Objects;
 import java.util.Spliterator;
+import java.util.concurrent.CancellationException;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Writes the elements of a {@code Stream}. An iterator would collect all that a {@code flatMap} gives for one element, however much that is.

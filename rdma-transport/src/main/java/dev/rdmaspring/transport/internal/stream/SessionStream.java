@@ -1,5 +1,4 @@
 package dev.rdmaspring.transport.internal.stream;
-import java.util.List;
 
 import dev.rdmaspring.transport.Outcome;
 import dev.rdmaspring.transport.RdmaBuffer;
@@ -23,6 +22,7 @@ import dev.rdmaspring.transport.internal.wire.Violation;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.nio.channels.ReadableByteChannel;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
@@ -45,8 +45,8 @@ abstract class SessionStream extends Channel implements RdmaStream {
     /** How far a writer may be ahead of the loop, whatever credit it has. */
     private static final int WRITE_AHEAD = 2 << 20;
 
-/** The reasons that a {@code CANCEL} gives, in the order of their numbers from 1. */
-private static final List<Reason> CANCELS = List.of(Reason.DEADLINE, Reason.BACK_PRESSURE);
+    /** The reasons that a {@code CANCEL} gives, in the order of their numbers from 1. */
+    private static final List<Reason> CANCELS = List.of(Reason.DEADLINE, Reason.BACK_PRESSURE);
 
     final Streams streams;
     final StreamWriter writer;
@@ -56,11 +56,11 @@ private static final List<Reason> CANCELS = List.of(Reason.DEADLINE, Reason.BACK
     volatile boolean streaming;
 
     /** Whether its items are to be read by a subscriber. */
-volatile boolean hasPublisher;
+    volatile boolean hasPublisher;
 
-volatile boolean replied;
+    volatile boolean replied;
 
-/** Whether a subscriber reads. */
+    /** Whether a subscriber reads. */
     volatile boolean subscribed;
 
     private final AtomicReference<@Nullable Ending> ending = new AtomicReference<>();
@@ -80,7 +80,7 @@ volatile boolean replied;
     private @Nullable ReceiveCredit receiveCredit;
     private @Nullable Batch unsent;
     private long unsentBytes;
-private long peerDemand = -1;
+    private long peerDemand = -1;
     private long delivered;
     private boolean sentEnding;
     private boolean sentStop;
@@ -106,13 +106,13 @@ private long peerDemand = -1;
     abstract void onOver(@Nullable RdmaSendException failure);
 
     /** What to tell the other end of its ending, now that all items before that have gone. Null if it must wait. */
-abstract @Nullable Ending endingToSend(Ending own);
+    abstract @Nullable Ending endingToSend(Ending own);
 
-/** Its consumer could not take an item. Any thread. */
-void onReadFailed(Reason reason, String summary, Throwable cause) {}
+    /** Its consumer could not take an item. Any thread. */
+    void onReadFailed(Reason reason, String summary, Throwable cause) {}
 
-/** Whether the other end has asked for a reply in advance, so that one needs no wait. */
-abstract boolean repliesAtOnce();
+    /** Whether the other end has asked for a reply in advance, so that one needs no wait. */
+    abstract boolean repliesAtOnce();
 
     abstract void onEndingSent(Ending own);
 
@@ -183,7 +183,8 @@ abstract boolean repliesAtOnce();
 
     @Override
     public final <T> Flow.Publisher<T> publisher(Function<? super RdmaPayload, ? extends T> decoder) {
-        hasPublisher = true; return subscriber -> new ItemSubscription<T>(this, decoder, subscriber).start();
+        hasPublisher = true;
+        return subscriber -> new ItemSubscription<T>(this, decoder, subscriber).start();
     }
 
     @Override
@@ -206,7 +207,9 @@ abstract boolean repliesAtOnce();
             return Objects.requireNonNull(decoder.apply(reader.item), "An item of a stream cannot be null");
         } catch (Throwable e) {
             String why = "An item could not be converted: " + Text.printable(String.valueOf(e.getMessage()));
-            RdmaSendException failure = failure(Outcome.UNKNOWN, Reason.CONVERSION, why, e); onReadFailed(Reason.CONVERSION, "An item does not convert:", e); reader.drop(() -> failure);
+            RdmaSendException failure = failure(Outcome.UNKNOWN, Reason.CONVERSION, why, e);
+            onReadFailed(Reason.CONVERSION, "An item does not convert:", e);
+            reader.drop(() -> failure);
             onReaderClosed();
             throw failure;
         } finally {
@@ -247,7 +250,10 @@ abstract boolean repliesAtOnce();
 
     /** Returns the item's encoded headers. */
     private byte[] awaitTurn(int size, Map<String, String> headers) {
-        if (!hasSource) { beginStreaming(); awaitReady(); }
+        if (!hasSource) {
+            beginStreaming();
+            awaitReady();
+        }
         byte[] head = check(size, headers);
         if (head == null) {
             throw failure(
@@ -260,9 +266,21 @@ abstract boolean repliesAtOnce();
     }
 
     /** Throws {@link RdmaSendException} if it never will be. */
-final void awaitReady() { while (!writer.isReady() && writer.stopped() == null) { Thread self = Thread.currentThread(); writer.notifyOnChange(() -> LockSupport.unpark(self)); if (!writer.isReady() && writer.stopped() == null && !streams.park(this)) { cancel(Reason.CANCELLED, "The thread was interrupted while it waited to write.", null); } } Supplier<RdmaSendException> stopped = writer.stopped(); if (stopped != null) { throw stopped.get(); } }
+    final void awaitReady() {
+        while (!writer.isReady() && writer.stopped() == null) {
+            Thread self = Thread.currentThread();
+            writer.notifyOnChange(() -> LockSupport.unpark(self));
+            if (!writer.isReady() && writer.stopped() == null && !streams.park(this)) {
+                cancel(Reason.CANCELLED, "The thread was interrupted while it waited to write.", null);
+            }
+        }
+        Supplier<RdmaSendException> stopped = writer.stopped();
+        if (stopped != null) {
+            throw stopped.get();
+        }
+    }
 
-private void beginStreaming() {
+    private void beginStreaming() {
         if (!mayWrite()) {
             throw new IllegalStateException("The kind of the call has no stream in this direction.");
         }
@@ -350,7 +368,9 @@ private void beginStreaming() {
     private void reply(int size, Map<String, String> headers, Consumer<byte[]> append) {
         byte[] head = ending() != null ? null : repliesAtOnce() ? check(size, headers) : awaitTurn(size, headers);
         if (head != null) {
-            append.accept(head); replied = true; complete();
+            append.accept(head);
+            replied = true;
+            complete();
         }
     }
 
@@ -383,7 +403,8 @@ private void beginStreaming() {
 
     @Override
     protected final void poll() {
-        Reason given = cancelled; if (given != null && !detached) {
+        Reason given = cancelled;
+        if (given != null && !detached) {
             sendControl(ChannelFrame.CANCEL, CANCELS.indexOf(given) + 1);
             leave();
         }
@@ -400,23 +421,33 @@ private void beginStreaming() {
         // Read first, since it is set after the last item.
         Ending own = ending();
         Batch taken = writer.take();
-long before = unsentBytes;
-for (Batch batch = taken; batch != null; batch = batch.next) { unsentBytes += batch.cost(); }
-unsent = Batch.join(unsent, taken);
-Batch first = unsent;
+        long before = unsentBytes;
+        for (Batch batch = taken; batch != null; batch = batch.next) {
+            unsentBytes += batch.cost();
+        }
+        unsent = Batch.join(unsent, taken);
+        Batch first = unsent;
         for (Batch batch = unsent; batch != null && sendCredit.trySpend(batch.cost()); batch = unsent) {
-            unsent = batch.removeFirst(); unsentBytes -= batch.cost();
+            unsent = batch.removeFirst();
+            unsentBytes -= batch.cost();
             session().outbox().counters.onSent(batch.items, batch.payloadBytes);
             session().outbox().counters.onCopiedOut(batch.copiedBytes);
             sendData(batch.kind, batch.head, batch.block, batch.offset, batch.length, batch.borrowed);
         }
-        if (before > 0 || unsentBytes > 0) { session().shared.onUnsent(this, unsentBytes - before, unsent != null, !Objects.equals(unsent, first)); }
-writer.reviewHoldBack(session().shared);
-if (peerDemand >= 0) {
+        if (before > 0 || unsentBytes > 0) {
+            session().shared.onUnsent(this, unsentBytes - before, unsent != null, !Objects.equals(unsent, first));
+        }
+        writer.reviewHoldBack(session().shared);
+        if (peerDemand >= 0) {
             writer.allow(peerDemand, sendCredit.writableUpTo(WRITE_AHEAD));
         }
         // A cancel empties the writer too, so that is looked at after it.
-if (own != null && !sentEnding && unsent == null && writer.isEmpty() && cancelled == null) { Ending due = endingToSend(own); if (due != null) { sendEnding(due); } }
+        if (own != null && !sentEnding && unsent == null && writer.isEmpty() && cancelled == null) {
+            Ending due = endingToSend(own);
+            if (due != null) {
+                sendEnding(due);
+            }
+        }
     }
 
     final void sendEnding(Ending own) {
@@ -473,9 +504,14 @@ if (own != null && !sentEnding && unsent == null && writer.isEmpty() && cancelle
         closeCredit();
     }
 
-    private void dropUnsent() { Batch.releaseAll(unsent); unsent = null; session().shared.onUnsent(this, -unsentBytes, false, true); unsentBytes = 0; }
+    private void dropUnsent() {
+        Batch.releaseAll(unsent);
+        unsent = null;
+        session().shared.onUnsent(this, -unsentBytes, false, true);
+        unsentBytes = 0;
+    }
 
-private void closeCredit() {
+    private void closeCredit() {
         if (receiveCredit != null) {
             receiveCredit.close(delivered);
         }
@@ -504,10 +540,16 @@ private void closeCredit() {
             }
             case ChannelFrame.CANCEL -> {
                 RdmaSendException failure = switch (frame.size) {
-case 1 -> failure(Outcome.UNKNOWN, Reason.DEADLINE, "Its caller's deadline passed.", null);
-case 2 -> failure(Outcome.UNKNOWN, Reason.BACK_PRESSURE, session() + " has no memory for its items. Read streams sooner, or raise its max-pending.", null);
-default -> cancellation(session() + " cancelled it.").get();
-};
+                    case 1 -> failure(Outcome.UNKNOWN, Reason.DEADLINE, "Its caller's deadline passed.", null);
+                    case 2 ->
+                        failure(
+                                Outcome.UNKNOWN,
+                                Reason.BACK_PRESSURE,
+                                session()
+                                        + " has no memory for its items. Read streams sooner, or raise its max-pending.",
+                                null);
+                    default -> cancellation(session() + " cancelled it.").get();
+                };
                 reader.drop(() -> failure);
                 abort(failure);
             }

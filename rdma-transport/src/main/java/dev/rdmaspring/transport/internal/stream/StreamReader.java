@@ -103,9 +103,16 @@ final class StreamReader {
     }
 
     private void dropArrivals() {
-        for (Arrival arrival = arrivals.poll(); arrival != null; arrival = arrivals.poll()) { release(arrival); } }
+        for (Arrival arrival = arrivals.poll(); arrival != null; arrival = arrivals.poll()) {
+            release(arrival);
+        }
+    }
 
-private static void release(Arrival arrival) { if (arrival.content instanceof OwnedReply large) { large.release(); } }
+    private static void release(Arrival arrival) {
+        if (arrival.content instanceof OwnedReply large) {
+            large.release();
+        }
+    }
 
     private void tell() {
         Runnable onNews = consumer.get();
@@ -135,8 +142,14 @@ private static void release(Arrival arrival) { if (arrival.content instanceof Ow
             }
         }
         // The one before it may have been dropped meanwhile.
-if (dropped != null) { release(next); return false; }
-if (waiting) { waiting = false; } if (next.content instanceof byte[] batch) {
+        if (dropped != null) {
+            release(next);
+            return false;
+        }
+        if (waiting) {
+            waiting = false;
+        }
+        if (next.content instanceof byte[] batch) {
             item.moveTo(batch);
         } else {
             item.moveTo((OwnedReply) next.content);

@@ -1,10 +1,10 @@
 package dev.rdmaspring.transport.internal.stream;
-import dev.rdmaspring.transport.internal.channel.LoopChannels;
 
 import dev.rdmaspring.transport.RdmaSendException;
 import dev.rdmaspring.transport.internal.buffer.Block;
 import dev.rdmaspring.transport.internal.buffer.BufferPool;
 import dev.rdmaspring.transport.internal.channel.Channel;
+import dev.rdmaspring.transport.internal.channel.LoopChannels;
 import dev.rdmaspring.transport.internal.wire.ChannelFrame;
 import dev.rdmaspring.transport.internal.wire.Headers;
 import java.nio.ByteBuffer;
@@ -31,7 +31,7 @@ final class StreamWriter {
 
     private volatile boolean heldBack;
 
-private final Channel channel;
+    private final Channel channel;
     private final BufferPool buffers;
     private final AtomicReference<@Nullable Object> staged = new AtomicReference<>();
     private final AtomicReference<@Nullable Runnable> waiter = new AtomicReference<>();
@@ -55,12 +55,26 @@ private final Channel channel;
 
     /** Whether the peer wants another item, and has room for all before it. */
     boolean isReady() {
-        if (items >= demand || written > limit || stopped != null) { return false; }
-if (channel.session().shared.isFull()) { heldBack = true; channel.schedule(); return false; }
-return true; }
+        if (items >= demand || written > limit || stopped != null) {
+            return false;
+        }
+        if (channel.session().shared.isFull()) {
+            heldBack = true;
+            channel.schedule();
+            return false;
+        }
+        return true;
+    }
 
-/** Wakes a writer that was held back while memory was full, or has that done later. Loop only. */
-void reviewHoldBack(LoopChannels shared) { if (heldBack && shared.isFull()) { shared.holdBack(channel); } else if (heldBack) { heldBack = false; wake(); } }
+    /** Wakes a writer that was held back while memory was full, or has that done later. Loop only. */
+    void reviewHoldBack(LoopChannels shared) {
+        if (heldBack && shared.isFull()) {
+            shared.holdBack(channel);
+        } else if (heldBack) {
+            heldBack = false;
+            wake();
+        }
+    }
 
     boolean hasHeard() {
         return heard;

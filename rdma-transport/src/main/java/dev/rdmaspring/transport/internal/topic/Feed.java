@@ -1,7 +1,4 @@
 package dev.rdmaspring.transport.internal.topic;
-import java.nio.ByteOrder;
-import dev.rdmaspring.transport.internal.dispatch.Followers;
-import dev.rdmaspring.transport.internal.loop.Timer;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -15,8 +12,10 @@ import dev.rdmaspring.transport.internal.channel.Channel;
 import dev.rdmaspring.transport.internal.channel.ReceiveCredit;
 import dev.rdmaspring.transport.internal.channel.SessionChannels;
 import dev.rdmaspring.transport.internal.dispatch.Dispatcher;
+import dev.rdmaspring.transport.internal.dispatch.Followers;
 import dev.rdmaspring.transport.internal.dispatch.Inbound;
 import dev.rdmaspring.transport.internal.dispatch.PeerQueue;
+import dev.rdmaspring.transport.internal.loop.Timer;
 import dev.rdmaspring.transport.internal.message.Descriptor;
 import dev.rdmaspring.transport.internal.wire.ChannelFrame;
 import dev.rdmaspring.transport.internal.wire.Frame;
@@ -24,15 +23,14 @@ import dev.rdmaspring.transport.internal.wire.Hashes;
 import dev.rdmaspring.transport.internal.wire.Headers;
 import dev.rdmaspring.transport.internal.wire.Violation;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.Map;
 
 /** The subscriber's end of one subscription with one peer. It turns publications into the messages of a lane. */
 final class Feed extends Channel {
     private static final long PAUSE_NANOS = 50_000_000;
 
-final Subscription subscription;
-
-    
+    final Subscription subscription;
 
     private final Feeds owner;
     private final Dispatcher dispatcher;
@@ -41,18 +39,18 @@ final Subscription subscription;
     private final Frame frame = new Frame();
     private String topic = "";
 
-/** What the next message is told that it follows. */
-private long missed;
+    /** What the next message is told that it follows. */
+    private long missed;
 
     // Totals from the start, in credit.
     private long delivered;
     private long finished;
     private long reportAt;
 
-    private final Timer pause = Timer.of(this::schedule);
-private boolean heldReserve;
-private boolean dropped;
-private boolean closed;
+    private final Timer pause = Timer.of(this::onPauseOver);
+    private boolean heldReserve;
+    private boolean dropped;
+    private boolean closed;
 
     Feed(Feeds owner, Subscription subscription, SessionChannels session, long id) {
         this.owner = owner;
@@ -60,7 +58,8 @@ private boolean closed;
         dispatcher = session.environment().dispatcher();
         attach(session, id);
         credit = new ReceiveCredit(this);
-        peerQueue = new Way(); missed = subscription.onPublisher(session.frames.peer());
+        peerQueue = new Way();
+        missed = subscription.onPublisher(session.frames.peer());
         sendControl(ChannelFrame.SUBSCRIBE, 0, subscription.pattern().toString().getBytes(UTF_8));
         poll();
     }
@@ -71,13 +70,22 @@ private boolean closed;
             unsubscribe();
         }
         credit.onConsumed(finished);
-// A listener that is stuck would otherwise take the memory for large messages from every other channel.
-boolean mayUseReserve = !credit.isAsked() || (!isPaused() && owner.isReserveFree(subscription));
-credit.review(true, mayUseReserve, Long.MAX_VALUE);
-if (!mayUseReserve && credit.isAsked() && !closed) { dispatcher.loop.schedule(pause, dispatcher.loop.now() + PAUSE_NANOS); }
-if (heldReserve && !credit.holdsReserve()) { owner.onReserveFree(subscription); }
-heldReserve = credit.holdsReserve();
+        // A listener that is stuck would otherwise take the memory for large messages from every other channel.
+        boolean mayUseReserve = !credit.isAsked() || (!isPaused() && owner.isReserveFree(subscription));
+        credit.review(true, mayUseReserve, Long.MAX_VALUE);
+        if (!mayUseReserve && credit.isAsked() && !closed) {
+            dispatcher.loop.schedule(pause, dispatcher.loop.now() + PAUSE_NANOS);
+        }
+        if (heldReserve && !credit.holdsReserve()) {
+            owner.onReserveFree(subscription);
+        }
+        heldReserve = credit.holdsReserve();
         reportAt = finished + credit.step();
+    }
+
+    private void onPauseOver() {
+        owner.forgetUnusedReserves(subscription);
+        schedule();
     }
 
     @Override
@@ -132,33 +140,42 @@ heldReserve = credit.holdsReserve();
         }
     }
 
-private void unpack(Inbound data) {
-byte[] bytes = data.payloadBytes();
-ByteBuffer frames = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);
-int count = 0;
-int headers = 0;
-for (int at = 0; at < bytes.length; count++) {
-at = frame.read(frames, at, bytes.length);
-Violation.unless(frame.type == Frame.MESSAGE && frame.length == frame.size && frame.headersLength <= Math.min(Headers.MAX_BYTES, frame.size), "a publication is malformed");
-headers |= frame.headersLength;
-}
-if (count > 1 && headers == 0 && subscription.lane().takesFollowers()) {
-int length = bytes.length - count * Frame.HEADER_SIZE;
-Inbound first = take(count, length);
-first.takeFirstOf(new Followers(bytes, length + (long) count * Descriptor.OVERHEAD));
-offer(first);
-return;
-}
-for (int at = 0; at < bytes.length && !closed; ) {
-at = frame.read(frames, at, bytes.length);
-Inbound message = take(1, frame.size);
-message.borrow(frames, frame.body, frame.size, frame.headersLength);
-offer(message);
-}
-}
+    private void unpack(Inbound data) {
+        byte[] bytes = data.payloadBytes();
+        ByteBuffer frames = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);
+        int count = 0;
+        int headers = 0;
+        for (int at = 0; at < bytes.length; count++) {
+            at = frame.read(frames, at, bytes.length);
+            Violation.unless(
+                    frame.type == Frame.MESSAGE
+                            && frame.length == frame.size
+                            && frame.headersLength <= Math.min(Headers.MAX_BYTES, frame.size),
+                    "a publication is malformed");
+            headers |= frame.headersLength;
+        }
+        if (count > 1 && headers == 0 && subscription.lane().takesFollowers()) {
+            int length = bytes.length - count * Frame.HEADER_SIZE;
+            Inbound first = take(count, length);
+            first.takeFirstOf(new Followers(bytes, length + (long) count * Descriptor.OVERHEAD));
+            offer(first);
+            return;
+        }
+        for (int at = 0; at < bytes.length && !closed; ) {
+            at = frame.read(frames, at, bytes.length);
+            Inbound message = take(1, frame.size);
+            message.borrow(frames, frame.body, frame.size, frame.headersLength);
+            offer(message);
+        }
+    }
 
     /** From here on the content counts as the messages', until they finish. */
-private Inbound take(int count, int length) { long overhead = (long) count * Descriptor.OVERHEAD; credit.spend(overhead); delivered += overhead; finished -= length; session().outbox().counters.onReceived(count, length);
+    private Inbound take(int count, int length) {
+        long overhead = (long) count * Descriptor.OVERHEAD;
+        credit.spend(overhead);
+        delivered += overhead;
+        finished -= length;
+        session().outbox().counters.onReceived(count, length);
         return dispatcher.take();
     }
 
@@ -176,7 +193,7 @@ private Inbound take(int count, int length) { long overhead = (long) count * Des
         message.deadline = dispatcher.loop.now() + Inbound.NO_DEADLINE_NANOS;
         message.missed = missed;
         missed = 0;
-        
+
         try {
             subscription.lane().offer(message);
         } catch (OutOfMemoryError e) {
@@ -197,7 +214,8 @@ private Inbound take(int count, int length) { long overhead = (long) count * Des
     private void scheduleIfDue() {
         if (closed) {
             credit.onConsumed(finished);
-            if (finished == delivered) { owner.forget(this);
+            if (finished == delivered) {
+                owner.forget(this);
             }
         } else if (finished >= reportAt || (finished == delivered && (credit.awaitsConsumer() || heldReserve))) {
             schedule();
@@ -239,20 +257,32 @@ private Inbound take(int count, int length) { long overhead = (long) count * Des
     }
 
     private void close() {
-        closed = true; dispatcher.loop.cancel(pause); detach();
+        closed = true;
+        dispatcher.loop.cancel(pause);
+        detach();
         credit.close(delivered);
         scheduleIfDue();
     }
 
     /** Whether it has messages that are running, or will be. */
     boolean isBusy() {
-        return finished < delivered && !isPaused(); }
+        return finished < delivered && !isPaused();
+    }
 
-private boolean isPaused() { return subscription.lane().isPaused() || subscription.route().isPaused(); }
+    private boolean isPaused() {
+        return subscription.lane().isPaused() || subscription.route().isPaused();
+    }
 
-boolean holdsReserve() { return credit.holdsReserve(); }
+    boolean holdsReserve() {
+        return credit.holdsReserve();
+    }
 
-    void dropUnstarted() { dropped = true;
+    void forgetUnusedReserve() {
+        credit.forgetUnusedReserve();
+    }
+
+    void dropUnstarted() {
+        dropped = true;
         subscription.lane().removeAll(peerQueue).forEach(this::onFinished);
     }
 
@@ -284,8 +314,10 @@ boolean holdsReserve() { return credit.holdsReserve(); }
         @Override
         protected void onFinished(Inbound message) {
             Feed.this.onFinished(message);
-// It may have left followers behind.
-if (dropped) { dropUnstarted(); }
+            // It may have left followers behind.
+            if (dropped) {
+                dropUnstarted();
+            }
         }
     }
 }

@@ -1,13 +1,11 @@
 package dev.rdmaspring.transport.internal.topic;
-import dev.rdmaspring.transport.internal.dispatch.Lane;
 
-import dev.rdmaspring.transport.TopicGap;
 import dev.rdmaspring.transport.internal.carrier.Subscription;
 import dev.rdmaspring.transport.internal.channel.SessionChannels;
+import dev.rdmaspring.transport.internal.dispatch.Lane;
 import dev.rdmaspring.transport.internal.wire.ChannelFrame;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -24,7 +22,6 @@ public final class Feeds {
 
     /** Those that are open, or whose messages have not all finished. */
     private final Set<Feed> feeds = new LinkedHashSet<>();
-
 
     private long nextNumber;
 
@@ -95,14 +92,24 @@ public final class Feeds {
     }
 
     /** One feed of a subscription at a time may have memory beyond its window. */
-boolean isReserveFree(Subscription subscription) { return feeds.stream().noneMatch(feed -> feed.subscription.equals(subscription) && feed.holdsReserve()); }
+    boolean isReserveFree(Subscription subscription) {
+        return feeds.stream().noneMatch(feed -> feed.subscription.equals(subscription) && feed.holdsReserve());
+    }
 
-void onReserveFree(Subscription subscription) { feeds.stream().filter(feed -> feed.subscription.equals(subscription)).forEach(Feed::schedule); }
+    void forgetUnusedReserves(Subscription subscription) {
+        feeds.stream().filter(feed -> feed.subscription.equals(subscription)).forEach(Feed::forgetUnusedReserve);
+    }
 
-/** Those whose listeners may have messages from this loop. */
-public List<Lane> lanes() { return feeds.stream().map(feed -> feed.subscription.lane()).distinct().toList(); }
+    void onReserveFree(Subscription subscription) {
+        feeds.stream().filter(feed -> feed.subscription.equals(subscription)).forEach(Feed::schedule);
+    }
 
-void forget(Feed feed) {
+    /** Those whose listeners may have messages from this loop. */
+    public List<Lane> lanes() {
+        return feeds.stream().map(feed -> feed.subscription.lane()).distinct().toList();
+    }
+
+    void forget(Feed feed) {
         feeds.remove(feed);
     }
 

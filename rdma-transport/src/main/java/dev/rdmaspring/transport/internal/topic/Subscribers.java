@@ -1,5 +1,4 @@
 package dev.rdmaspring.transport.internal.topic;
-import org.jspecify.annotations.Nullable;
 
 import dev.rdmaspring.transport.TopicPattern;
 import dev.rdmaspring.transport.WhenSlow;
@@ -19,6 +18,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** The peers' subscriptions on one loop of a publisher, and the messages that it retains. Loop only unless noted. */
 public final class Subscribers {
@@ -134,22 +134,30 @@ public final class Subscribers {
     boolean publish(Publication publication) {
         Topic topic = topic(publication.topic);
         publication.order = nextOrder++;
-int served = 0;
-try {
-Publication last = topic.retain ? retain(publication.last(outbox)) : null;
-for (; served < topic.subscribers.size(); served++) {
-Subscriber subscriber = topic.subscribers.get(served);
-if (!subscriber.trySendAtOnce(publication)) {
-last = last == null && topic.whenSlow == WhenSlow.LATEST ? publication.last(outbox) : last;
-enqueue(subscriber.backlog, topic.whenSlow, publication, last);
-// What it has asked credit for may just have been replaced.
-subscriber.schedule();
-}
-}
-} catch (OutOfMemoryError e) {
-channels.environment.faults().warn(OutOfMemoryError.class, "There is no memory to keep a topic's message, so subscribers miss it. Raise -XX:MaxDirectMemorySize or the heap size.", null);
-for (Subscriber unserved : topic.subscribers.subList(served, topic.subscribers.size())) { unserved.backlog.missed += publication.count; unserved.schedule(); }
-}
+        int served = 0;
+        try {
+            Publication last = topic.retain ? retain(publication.last(outbox)) : null;
+            for (; served < topic.subscribers.size(); served++) {
+                Subscriber subscriber = topic.subscribers.get(served);
+                if (!subscriber.trySendAtOnce(publication)) {
+                    last = last == null && topic.whenSlow == WhenSlow.LATEST ? publication.last(outbox) : last;
+                    enqueue(subscriber.backlog, topic.whenSlow, publication, last);
+                    // What it has asked credit for may just have been replaced.
+                    subscriber.schedule();
+                }
+            }
+        } catch (OutOfMemoryError e) {
+            channels.environment
+                    .faults()
+                    .warn(
+                            OutOfMemoryError.class,
+                            "There is no memory to keep a topic's message, so subscribers miss it. Raise -XX:MaxDirectMemorySize or the heap size.",
+                            null);
+            for (Subscriber unserved : topic.subscribers.subList(served, topic.subscribers.size())) {
+                unserved.backlog.missed += publication.count;
+                unserved.schedule();
+            }
+        }
         if (publication.holders == 0) {
             publication.free();
         }
@@ -158,12 +166,20 @@ for (Subscriber unserved : topic.subscribers.subList(served, topic.subscribers.s
     }
 
     private void enqueue(Backlog backlog, WhenSlow policy, Publication publication, @Nullable Publication last) {
-if (policy == WhenSlow.LATEST) { backlog.missed += publication.count - 1; backlog.addLatest(Objects.requireNonNull(last)); return; }
-publication.moveOutOfLog(outbox);
-if (policy == WhenSlow.DROP) { backlog.addDroppable(publication, channels.limit() / 8); } else { backlog.addWaited(publication); }
-}
+        if (policy == WhenSlow.LATEST) {
+            backlog.missed += publication.count - 1;
+            backlog.addLatest(Objects.requireNonNull(last));
+            return;
+        }
+        publication.moveOutOfLog(outbox);
+        if (policy == WhenSlow.DROP) {
+            backlog.addDroppable(publication, channels.limit() / 8);
+        } else {
+            backlog.addWaited(publication);
+        }
+    }
 
-private Publication retain(Publication last) {
+    private Publication retain(Publication last) {
         Publication older = retained.remove(last.topic);
         retained.put(last.topic, last);
         retainedBytes += last.footprint();

@@ -51,5 +51,7 @@ public final class ChannelFrame {
     }
 
     /** Whether frames of this id are a listener's, for the caller of a stream. */
-public static boolean isForCaller(long id) { return (id & (TO_OPENER | SUBSCRIPTION)) == TO_OPENER; }
+    public static boolean isForCaller(long id) {
+        return (id & (TO_OPENER | SUBSCRIPTION)) == TO_OPENER;
+    }
 }
