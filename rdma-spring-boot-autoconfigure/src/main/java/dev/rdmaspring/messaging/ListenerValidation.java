@@ -53,7 +53,7 @@ final class ListenerValidation {
     /** Throws for a value that breaks the parameter's rules, if it has any. */
     Consumer<Object> check(MethodParameter parameter) {
         Consumer<@Nullable Object> check = find(parameter);
-        return check == null ? value -> {} : check::accept;
+        return check == null ? value -> {} : check;
     }
 
     private @Nullable Consumer<@Nullable Object> find(MethodParameter parameter) {

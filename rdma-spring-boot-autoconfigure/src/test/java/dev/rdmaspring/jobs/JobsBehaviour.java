@@ -36,6 +36,7 @@ import org.springframework.context.annotation.Bean;
 import tools.jackson.databind.json.JsonMapper;
 
 /** Runs the manual's three jobs in applications of their own. */
+@SuppressWarnings("FutureReturnValueIgnored") // What the subscribers get shows each outcome.
 abstract class JobsBehaviour {
     private static final Duration PATIENCE = Duration.ofSeconds(90);
 

@@ -21,7 +21,7 @@ import org.junit.jupiter.api.Test;
 
 /** The promises that span the peers of an endpoint, when those are on different loops. */
 abstract class SpreadBehaviour extends CrowdRig {
-    /** Makes the paths of later clients break by themselves, where {@link #medium.cutLinks()} cannot break them. */
+    /** Makes the paths of later clients break by themselves, where {@link Medium#cutLinks()} cannot break them. */
     void expectCuts() {}
 
     @Test

@@ -17,6 +17,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** Topics, on every provider. The server publishes unless a test says otherwise. */
+@SuppressWarnings("FutureReturnValueIgnored") // What the subscribers get shows each outcome.
 abstract class TopicBehaviour extends MessagingRig {
     private static final Duration PATIENCE = Duration.ofSeconds(30);
 
@@ -156,7 +157,7 @@ abstract class TopicBehaviour extends MessagingRig {
                 .map(text -> Integer.valueOf(text.substring(4)))
                 .toList();
         assertThat(numbers).isSorted().doesNotHaveDuplicates().hasSizeLessThan(count);
-        long missed = count - numbers.size();
+        long missed = (long) count - numbers.size();
         assertThat(client.counters().topicMessagesMissed()).isEqualTo(missed);
         until(() -> gaps.stream().mapToLong(TopicGap::missed).sum() == missed);
         assertThat(slow.stream()

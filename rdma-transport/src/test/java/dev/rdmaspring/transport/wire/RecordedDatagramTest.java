@@ -100,7 +100,7 @@ class RecordedDatagramTest {
 
         // The first, one in the middle and the last are lost.
         for (boolean lost : List.of(true, false, true, false, true)) {
-            tap.dialler.send(publish, "hi");
+            var unused = tap.dialler.send(publish, "hi");
             tap.dialler.settle();
             if (lost) {
                 tap.dialler.fabric.port.sent.clear();

@@ -264,8 +264,8 @@ class RecordedSessionTest {
                 .route("t.*", message -> heard.add(message.route() + " " + message.size()))
                 .build());
         tap.carry();
-        listener.send(RdmaCall.publish("t.a"), "hi");
-        listener.send(RdmaCall.publish("t.b"), "x".repeat(5000));
+        var unusedSmall = listener.send(RdmaCall.publish("t.a"), "hi");
+        var unusedLarge = listener.send(RdmaCall.publish("t.b"), "x".repeat(5000));
         tap.carry();
         subscription.close();
         tap.carry();

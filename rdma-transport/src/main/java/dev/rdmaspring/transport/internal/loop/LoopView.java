@@ -43,7 +43,8 @@ public final class LoopView implements SharedLoop {
 
     @Override
     public void wake() {
-        if (loop.isOnLoop()) {
+        // The loop writes its owner on every pass, so a busy sender avoids reading that.
+        if (!signalled.get() && loop.isOnLoop()) {
             // Whoever is on the loop looks at the ready list before leaving it or sleeping.
             readyList.mark(this);
         } else {

@@ -20,6 +20,9 @@ import dev.rdmaspring.transport.internal.wire.Frame;
 import dev.rdmaspring.transport.internal.wire.Headers;
 import dev.rdmaspring.transport.internal.wire.Violation;
 import java.io.InputStream;
+import java.lang.invoke.ConstantBootstraps;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
 import java.nio.channels.ReadableByteChannel;
 import java.util.List;
@@ -28,8 +31,6 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Flow;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -42,6 +43,12 @@ import org.jspecify.annotations.Nullable;
  * the rest in {@link #poll()}.
  */
 abstract class SessionStream extends Channel implements RdmaStream {
+    // Handles and not atomic objects, since an endpoint may have tens of thousands of streams.
+    private static final VarHandle ENDING = ConstantBootstraps.fieldVarHandle(
+            MethodHandles.lookup(), "ending", VarHandle.class, SessionStream.class, Ending.class);
+    private static final VarHandle OVER = ConstantBootstraps.fieldVarHandle(
+            MethodHandles.lookup(), "over", VarHandle.class, SessionStream.class, boolean.class);
+
     /** How far a writer may be ahead of the loop, whatever credit it has. */
     private static final int WRITE_AHEAD = 2 << 20;
 
@@ -63,8 +70,8 @@ abstract class SessionStream extends Channel implements RdmaStream {
     /** Whether a subscriber reads. */
     volatile boolean subscribed;
 
-    private final AtomicReference<@Nullable Ending> ending = new AtomicReference<>();
-    private final AtomicBoolean over = new AtomicBoolean();
+    private volatile @Nullable Ending ending;
+    private volatile boolean over;
 
     /** Has the failure, or null, as its value. Only code of ours is chained on it. */
     private final CompletableFuture<@Nullable RdmaSendException> ended = new CompletableFuture<>();
@@ -141,15 +148,15 @@ abstract class SessionStream extends Channel implements RdmaStream {
     }
 
     public final boolean isOver() {
-        return over.get();
+        return over;
     }
 
     final @Nullable Ending ending() {
-        return ending.get();
+        return ending;
     }
 
     final void end(@Nullable RdmaSendException failure) {
-        if (over.compareAndSet(false, true)) {
+        if (OVER.compareAndSet(this, false, true)) {
             streams.outbox.counters.openStreams.decrementAndGet();
             writer.stop(failure != null ? () -> failure : cancellation("It has ended."));
             onOver(failure);
@@ -386,7 +393,7 @@ abstract class SessionStream extends Channel implements RdmaStream {
 
     /** Only the first call counts. Any thread. */
     final void finishWriting(Ending own, @Nullable Throwable cause) {
-        if (ending.compareAndSet(null, own)) {
+        if (ENDING.compareAndSet(this, null, own)) {
             onWritingFinished(own, cause);
             schedule();
         }

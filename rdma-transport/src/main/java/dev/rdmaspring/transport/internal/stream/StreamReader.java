@@ -4,15 +4,23 @@ import dev.rdmaspring.transport.RdmaSendException;
 import dev.rdmaspring.transport.internal.channel.Channel;
 import dev.rdmaspring.transport.internal.message.OwnedReply;
 import dev.rdmaspring.transport.internal.send.Outbox;
+import java.lang.invoke.ConstantBootstraps;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The items that have arrived at one end, until its consumer takes them. The loop and one consumer share it with no lock. */
 final class StreamReader {
+    // Handles and not atomic objects, since an endpoint may have tens of thousands of streams.
+    private static final VarHandle CONSUMER = ConstantBootstraps.fieldVarHandle(
+            MethodHandles.lookup(), "consumer", VarHandle.class, StreamReader.class, Runnable.class);
+    private static final VarHandle END = ConstantBootstraps.fieldVarHandle(
+            MethodHandles.lookup(), "end", VarHandle.class, StreamReader.class, Object.class);
+
     private static final Object COMPLETE = new Object();
 
     /** A batch as a {@code byte[]}, or one item as an {@code OwnedReply}, and the cost of all up to its end. */
@@ -35,10 +43,10 @@ final class StreamReader {
 
     private final Channel channel;
     private final Queue<Arrival> arrivals = new ConcurrentLinkedQueue<>();
-    private final AtomicReference<@Nullable Runnable> consumer = new AtomicReference<>();
+    private volatile @Nullable Runnable consumer;
 
     /** {@link #COMPLETE} or a failure. */
-    private final AtomicReference<@Nullable Object> end = new AtomicReference<>();
+    private volatile @Nullable Object end;
 
     /** Set when items have been dropped, so that it takes the place of the end. */
     private volatile @Nullable Supplier<RdmaSendException> dropped;
@@ -52,14 +60,14 @@ final class StreamReader {
 
     /** Names the one consumer, by what tells it of news. That must not block. */
     void begin(Runnable onNews, long initialDemand) {
-        if (!consumer.compareAndSet(null, onNews)) {
+        if (!CONSUMER.compareAndSet(this, null, onNews)) {
             throw new IllegalStateException("A stream can be read only once. Open another, or share what is read.");
         }
         request(initialDemand);
     }
 
     boolean hasBegun() {
-        return consumer.get() != null;
+        return consumer != null;
     }
 
     void request(long count) {
@@ -79,14 +87,14 @@ final class StreamReader {
 
     /** Ends it after the items that it has. Only the first call counts. */
     void end(@Nullable RdmaSendException failure) {
-        if (end.compareAndSet(null, failure == null ? COMPLETE : failure)) {
+        if (END.compareAndSet(this, null, failure == null ? COMPLETE : failure)) {
             tell();
         }
     }
 
     /** Whether the other end has sent all that it will. */
     boolean hasEnded() {
-        return end.get() != null;
+        return end != null;
     }
 
     /** Ends it at once, and drops the items that it has. Any thread. */
@@ -115,7 +123,7 @@ final class StreamReader {
     }
 
     private void tell() {
-        Runnable onNews = consumer.get();
+        Runnable onNews = consumer;
         if (onNews != null) {
             onNews.run();
         }
@@ -171,7 +179,7 @@ final class StreamReader {
     @Nullable
     RdmaSendException failure() {
         Supplier<RdmaSendException> why = dropped;
-        return why != null ? why.get() : end.get() instanceof RdmaSendException failure ? failure : null;
+        return why != null ? why.get() : end instanceof RdmaSendException failure ? failure : null;
     }
 
     /** The consumer has acted on the end. */

@@ -7,8 +7,10 @@ import dev.rdmaspring.transport.internal.channel.Channel;
 import dev.rdmaspring.transport.internal.channel.LoopChannels;
 import dev.rdmaspring.transport.internal.wire.ChannelFrame;
 import dev.rdmaspring.transport.internal.wire.Headers;
+import java.lang.invoke.ConstantBootstraps;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -17,6 +19,12 @@ import org.jspecify.annotations.Nullable;
  * credit by more than that. The loop and one writing thread share it with no lock.
  */
 final class StreamWriter {
+    // Handles and not atomic objects, since an endpoint may have tens of thousands of streams.
+    private static final VarHandle STAGED = ConstantBootstraps.fieldVarHandle(
+            MethodHandles.lookup(), "staged", VarHandle.class, StreamWriter.class, Object.class);
+    private static final VarHandle WAITER = ConstantBootstraps.fieldVarHandle(
+            MethodHandles.lookup(), "waiter", VarHandle.class, StreamWriter.class, Runnable.class);
+
     /** From this size on, an item has a frame of its own. */
     static final int OWN_FRAME = 16 << 10;
 
@@ -33,8 +41,8 @@ final class StreamWriter {
 
     private final Channel channel;
     private final BufferPool buffers;
-    private final AtomicReference<@Nullable Object> staged = new AtomicReference<>();
-    private final AtomicReference<@Nullable Runnable> waiter = new AtomicReference<>();
+    private volatile @Nullable Object staged;
+    private volatile @Nullable Runnable waiter;
 
     // Totals from the start of the stream: what the peer allows, and what has been written.
     private volatile long demand;
@@ -88,12 +96,12 @@ final class StreamWriter {
 
     /** Has the action run once, on any thread, when the answers above may have changed. Ask them again afterwards. It must not block. */
     void notifyOnChange(Runnable action) {
-        waiter.set(action);
+        waiter = action;
     }
 
     /** Undoes {@link #notifyOnChange}, and returns false if the action has been run or will be. */
     boolean withdraw() {
-        return waiter.getAndSet(null) != null;
+        return (Runnable) WAITER.getAndSet(this, null) != null;
     }
 
     /** Runs the action when it is stopped, or now if it is. It must not block, and may run twice. */
@@ -166,7 +174,7 @@ final class StreamWriter {
     }
 
     private @Nullable Batch borrowChain() {
-        Object chain = staged.getAndSet(BUSY);
+        Object chain = STAGED.getAndSet(this, BUSY);
         if (chain == BUSY) {
             throw new IllegalStateException("Two threads are writing to one stream. Let them take turns.");
         }
@@ -174,7 +182,7 @@ final class StreamWriter {
     }
 
     private void returnChain(@Nullable Batch chain) {
-        staged.set(chain);
+        staged = chain;
         if (stopped != null) {
             Batch.releaseAll(take());
         } else {
@@ -185,7 +193,7 @@ final class StreamWriter {
     /** What has been written since the last call. If the writer is busy, that is nothing, and it schedules the channel again. */
     @Nullable
     Batch take() {
-        if (staged.get() instanceof Batch chain && staged.compareAndSet(chain, null)) {
+        if (staged instanceof Batch chain && STAGED.compareAndSet(this, chain, null)) {
             int size = Math.max(SMALLEST_BATCH, chain.next != null ? LARGEST_BATCH : 2 * chain.length);
             if (size > batchSize || size < batchSize / 8) {
                 batchSize = size;
@@ -196,7 +204,7 @@ final class StreamWriter {
     }
 
     boolean isEmpty() {
-        return staged.get() == null;
+        return staged == null;
     }
 
     /** Loop only. */
@@ -223,7 +231,7 @@ final class StreamWriter {
     }
 
     private void wake() {
-        Runnable action = waiter.get() == null ? null : waiter.getAndSet(null);
+        Runnable action = waiter == null ? null : (Runnable) WAITER.getAndSet(this, null);
         if (action != null) {
             action.run();
         }

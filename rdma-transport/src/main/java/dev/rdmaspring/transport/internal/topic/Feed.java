@@ -114,7 +114,7 @@ final class Feed extends Channel {
             onGap(data.payload().getLong(), TopicGap.Cause.SLOW);
             return;
         }
-        long cost = data.length + ChannelFrame.OVERHEAD;
+        long cost = (long) data.length + ChannelFrame.OVERHEAD;
         delivered += cost;
         finished += cost;
         if (kind == ChannelFrame.PUBLICATIONS) {

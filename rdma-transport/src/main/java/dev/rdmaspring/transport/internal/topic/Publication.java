@@ -141,7 +141,7 @@ final class Publication {
 
     /** The memory that it holds once it is out of the log. */
     long footprint() {
-        return BufferPool.capacityFor(length) + topicHead.length + (head == null ? 0 : head.length) + OVERHEAD;
+        return (long) BufferPool.capacityFor(length) + topicHead.length + (head == null ? 0 : head.length) + OVERHEAD;
     }
 
     void free() {
