@@ -19,6 +19,7 @@
   </licenses>
 
   <modules>
+    <module>test-certificates</module>
     <module>rdma-transport</module>
     <module>rdma-simulator</module>
     <module>rdma-spring-boot-autoconfigure</module>
@@ -86,6 +87,11 @@
       <dependency>
         <groupId>dev.rdmaspring</groupId>
         <artifactId>rdma-transport</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.rdmaspring</groupId>
+        <artifactId>test-certificates</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

@@ -50,5 +50,9 @@
       <artifactId>jnats</artifactId>
       <version>2.21.4</version>
     </dependency>
+    <dependency>
+      <groupId>dev.rdmaspring</groupId>
+      <artifactId>test-certificates</artifactId>
+    </dependency>
   </dependencies>
 </project>

@@ -49,6 +49,11 @@
       <artifactId>jackson-databind</artifactId>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>dev.rdmaspring</groupId>
+      <artifactId>test-certificates</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>

@@ -143,6 +143,11 @@
       <artifactId>archunit</artifactId>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>dev.rdmaspring</groupId>
+      <artifactId>test-certificates</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>

@@ -33,5 +33,10 @@
       <artifactId>spring-boot-starter-jackson</artifactId>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>dev.rdmaspring</groupId>
+      <artifactId>test-certificates</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 </project>

@@ -58,6 +58,11 @@
       <version>7.12.0</version>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>dev.rdmaspring</groupId>
+      <artifactId>test-certificates</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <!-- The simulator depends on this module, whose tests need it. So they compile its sources with their own. -->

@@ -44,6 +44,7 @@ public final class EndpointSettings {
     private final List<InetSocketAddress> multicast;
     private final List<RegionSettings> regions;
     private final List<TopicSettings> topics;
+    private final @Nullable SslSettings ssl;
 
     private EndpointSettings(Builder builder) {
         secrets = builder.secrets == null ? List.of() : List.copyOf(builder.secrets);
@@ -84,6 +85,7 @@ public final class EndpointSettings {
         multicast = List.copyOf(builder.multicast);
         regions = List.copyOf(builder.regions);
         topics = List.copyOf(builder.topics);
+        ssl = builder.ssl;
     }
 
     /** Starts from the defaults. */
@@ -128,7 +130,8 @@ public final class EndpointSettings {
                 .privateData(privateData)
                 .multicast(multicast)
                 .regions(regions)
-                .topics(topics);
+                .topics(topics)
+                .ssl(ssl);
     }
 
     /** The name, unique in its transport. */
@@ -242,6 +245,11 @@ public final class EndpointSettings {
     /** The shared keys, of which a peer must prove one; empty for none. */
     public List<String> secrets() {
         return secrets;
+    }
+
+    /** Its TLS, or null if its traffic is in the clear. */
+    public @Nullable SslSettings ssl() {
+        return ssl;
     }
 
     /** Whether the text of a listener's exception is sent to the peer, and not only its class and an id. */
@@ -371,6 +379,7 @@ public final class EndpointSettings {
         private List<InetSocketAddress> multicast = List.of();
         private List<RegionSettings> regions = List.of();
         private List<TopicSettings> topics = List.of();
+        private @Nullable SslSettings ssl;
 
         private Builder(String name) {
             this.name = name;
@@ -499,6 +508,12 @@ public final class EndpointSettings {
         /** Sets {@link EndpointSettings#secrets()}, to from one to four keys of at least 16 characters. */
         public Builder secrets(List<String> value) {
             secrets = List.copyOf(value);
+            return this;
+        }
+
+        /** Sets {@link EndpointSettings#ssl()}. */
+        public Builder ssl(@Nullable SslSettings value) {
+            ssl = value;
             return this;
         }
 

@@ -139,6 +139,20 @@ public record RdmaFailure(
         REFUSED,
         /** The two ends differ in something that they must share, such as type, framing or version. */
         INCOMPATIBLE,
+        /** Only one end has TLS. */
+        TLS_MISMATCH,
+        /** A certificate has expired, or is not valid yet. */
+        CERTIFICATE_EXPIRED,
+        /** One end does not trust the other's certificate. */
+        CERTIFICATE_UNTRUSTED,
+        /** The server's certificate is for another name. */
+        CERTIFICATE_WRONG_NAME,
+        /** The server needs a client certificate, and the client has none. */
+        CERTIFICATE_MISSING,
+        /** The TLS handshake failed for another reason, or a record was altered. */
+        TLS_ERROR,
+        /** A peer claimed the session or the instance id of another identity. */
+        WRONG_IDENTITY,
         /** An answer did not come in time. */
         TIMEOUT,
         /** One end closed the connection. */
