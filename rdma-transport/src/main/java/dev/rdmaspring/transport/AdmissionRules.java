@@ -1,6 +1,7 @@
 package dev.rdmaspring.transport;
 
 import java.util.List;
+import java.util.Locale;
 
 /** What the settings that decide who is admitted must respect. An empty value never turns a check off. */
 final class AdmissionRules {
@@ -14,11 +15,37 @@ final class AdmissionRules {
 
     static void check(EndpointSettings settings, boolean secretGiven, boolean peersGiven) {
         Checks.range("max-connections", settings.maxConnections(), 1, 1_000_000);
+        SslSettings ssl = settings.ssl();
+        if (ssl != null) {
+            checkSsl(settings, ssl);
+        }
         if (secretGiven) {
             checkSecrets(settings.secrets());
         }
         if (peersGiven) {
             checkAllowedPeers(settings);
+        }
+    }
+
+    private static void checkSsl(EndpointSettings settings, SslSettings ssl) {
+        if (settings.qpType() != QpType.RC) {
+            throw Checks.bad(
+                    "ssl.bundle",
+                    "TLS needs a link that loses nothing, and qp-type is %s."
+                            .formatted(settings.qpType().name().toLowerCase(Locale.ROOT)),
+                    "Use qp-type rc, or remove ssl.");
+        }
+        if (settings.framing() != Framing.MESSAGE) {
+            throw Checks.bad(
+                    "ssl.bundle",
+                    "A raw endpoint sends each payload as it is, so it cannot have TLS.",
+                    "Use framing message, or remove ssl.");
+        }
+        if (ssl.serverName() != null && ssl.serverName().isBlank()) {
+            throw Checks.bad(
+                    "ssl.server-name",
+                    "ssl.server-name is empty.",
+                    "Give the name that the server's certificate has, or leave the key out.");
         }
     }
 

@@ -124,7 +124,8 @@ final class Endpoint implements RdmaEndpoint, Source {
         events = new PeerEvents(settings.name(), workers, faults);
         publisher = outbox.publisher;
         IntFunction<String> instanceId = engine.identity.newInstanceId();
-        boolean mayShare = choice.isAutomatic() && device == null && settings.localAddress() == null;
+        boolean mayShare =
+                choice.isAutomatic() && settings.ssl() == null && device == null && settings.localAddress() == null;
         Function<EndpointSettings, Environment> environments = run -> new Environment(
                 run,
                 device,

@@ -9,6 +9,7 @@ import dev.rdmaspring.transport.internal.wire.Frame;
 import dev.rdmaspring.transport.internal.wire.Hello;
 import dev.rdmaspring.transport.internal.wire.Violation;
 import java.util.HexFormat;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** The listening side of a handshake: HELLO in, HELLO out, JOIN in, WELCOME out. */
@@ -38,7 +39,7 @@ final class AcceptedConnection extends Connection {
     private void onJoin(Hello hello, Frame frame, Fields fields) {
         byte[] sessionId = fields.require(SESSION_ID, Hello.ID_SIZE, Hello.ID_SIZE);
         proofs.bind(sessionId);
-        if (!isProved(Proofs.Role.DIALLER, fields)) {
+        if (!isProved(Proofs.Role.DIALLER, fields) || !ownsItsIds(hello)) {
             return;
         }
         String id = HexFormat.of().formatHex(sessionId);
@@ -81,7 +82,7 @@ final class AcceptedConnection extends Connection {
 
     /** Its queued messages would otherwise run among those of the new session. */
     private void endFormer(@Nullable PeerSession former) {
-        if (former != null) {
+        if (former != null && Objects.equals(former.peer.principal(), PeerIdentity.of(link()))) {
             former.end(
                     new RdmaFailure(
                             Stage.HANDSHAKE,

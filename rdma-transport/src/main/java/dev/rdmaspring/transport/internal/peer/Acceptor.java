@@ -4,7 +4,9 @@ import dev.rdmaspring.transport.EndpointSettings;
 import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.internal.link.Link;
 import dev.rdmaspring.transport.internal.link.LinkHandler;
+import dev.rdmaspring.transport.internal.session.CloseReason;
 import dev.rdmaspring.transport.internal.session.Environment;
+import dev.rdmaspring.transport.internal.tls.TlsLink;
 import dev.rdmaspring.transport.internal.wire.Hello;
 import java.net.InetSocketAddress;
 import java.util.HashMap;
@@ -78,8 +80,14 @@ final class Acceptor {
     LinkHandler accept(Link link) {
         AcceptedConnection connection = new AcceptedConnection(shard, this);
         handshakes.put(connection, environment.loop().now());
-        connection.begin(link);
-        return connection;
+        if (shard.tls == null) {
+            connection.begin(link);
+            return connection;
+        }
+        TlsLink encrypted =
+                shard.tls.accept(link, connection, plain -> CloseReason.TLS_MISMATCH.say(plain, 0, "It needs TLS."));
+        connection.begin(encrypted);
+        return encrypted;
     }
 
     @Nullable

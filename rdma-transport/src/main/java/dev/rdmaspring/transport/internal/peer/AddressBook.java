@@ -65,6 +65,16 @@ public final class AddressBook {
         return found;
     }
 
+    /** The host as it was listed. */
+    String hostOf(InetSocketAddress address) {
+        return entries.stream()
+                .filter(entry -> entry.equals(address)
+                        || known.getOrDefault(entry, List.of()).contains(address))
+                .findFirst()
+                .orElse(address)
+                .getHostString();
+    }
+
     /** Whether the latest look-up of this name found nothing. */
     boolean hasFailed(InetSocketAddress name) {
         return failed.contains(name);

@@ -5,6 +5,7 @@ import dev.rdmaspring.transport.QpType;
 import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.RdmaFailure.Cause;
 import dev.rdmaspring.transport.RdmaFailure.Stage;
+import dev.rdmaspring.transport.internal.link.ClientHello;
 import dev.rdmaspring.transport.internal.link.Link;
 import dev.rdmaspring.transport.internal.link.LinkHandler;
 import dev.rdmaspring.transport.internal.link.Text;
@@ -14,6 +15,7 @@ import dev.rdmaspring.transport.internal.session.CloseReason;
 import dev.rdmaspring.transport.internal.session.Environment;
 import dev.rdmaspring.transport.internal.session.Packets;
 import dev.rdmaspring.transport.internal.session.SessionLink;
+import dev.rdmaspring.transport.internal.tls.TlsLink;
 import dev.rdmaspring.transport.internal.wire.Fields;
 import dev.rdmaspring.transport.internal.wire.Frame;
 import dev.rdmaspring.transport.internal.wire.Hello;
@@ -90,6 +92,9 @@ abstract class Connection implements LinkHandler, SessionLink {
             Violation.unless(length >= Frame.ACK_SIZE, "a packet is too short");
             if (session != null) {
                 session.onPacket(buffer, offset, offset + length);
+            } else if (!isUnreliable() && shard.tls == null && ClientHello.beginsAt(buffer, offset)) {
+                CloseReason.TLS_MISMATCH.say(link(), 0, "It has no TLS.");
+                abandon(ClientHello.mismatch(peerName(), false));
             } else if (!isUnreliable() || buffer.getLong(offset) >= 0) {
                 // On uc a message can overtake a welcome that was lost, and then counts as lost too.
                 int end = offset + length;
@@ -247,6 +252,32 @@ abstract class Connection implements LinkHandler, SessionLink {
         send(Frame.HELLO, 0, 0, proofs.challenge(hello, environment.secrets()));
     }
 
+    /** Checks that the peer's run and instance id belong to no other identity, or refuses the connection and returns false. */
+    final boolean ownsItsIds(Hello hello) {
+        if (!(link() instanceof TlsLink tls)) {
+            return true;
+        }
+        PeerIdentity identity = PeerIdentity.of(tls);
+        Peer known = shard.peerOf(hello.run());
+        if ((known == null || Objects.equals(known.principal(), identity))
+                && shard.endpoint.instanceIds.claim(hello.instanceId(), identity, tls.serverName())) {
+            return true;
+        }
+        refuse(
+                CloseReason.WRONG_IDENTITY,
+                new RdmaFailure(
+                                Stage.HANDSHAKE,
+                                Cause.WRONG_IDENTITY,
+                                "%s, which has %s, claimed the session or the instance id '%s' of another identity."
+                                        .formatted(
+                                                peerName(),
+                                                identity == null ? "no certificate" : "the identity '" + identity + "'",
+                                                hello.instanceId()),
+                                "Give each identity an instance-id of its own, and keep the subject when you renew a certificate. Restarting this endpoint frees all ids. Two ends that dial each other need ssl.client-auth: need.")
+                        .about("instance-id"));
+        return false;
+    }
+
     /** Checks the peer's proof, or refuses the connection and returns false. */
     final boolean isProved(Proofs.Role peerRole, Fields fields) {
         boolean proved = proofs.verify(peerRole, fields);
@@ -300,6 +331,10 @@ abstract class Connection implements LinkHandler, SessionLink {
         environment.loop().cancel(deadline);
         link = sharedMemory.finish(link(), this);
         session = carried;
+        if (link instanceof TlsLink tls) {
+            carried.sslContext = tls.context();
+            carried.peer.certificates = tls.certificates();
+        }
         carried.attach(this, peerReceived);
     }
 

@@ -34,7 +34,7 @@ final class DialedConnection extends Connection {
         PeerSession session = joining;
         if (session == null) {
             Hello peer = readHello(frame, Fields.read(frame));
-            if (peer != null) {
+            if (peer != null && ownsItsIds(peer)) {
                 join(peer);
             }
         } else {

@@ -4,6 +4,7 @@ import dev.rdmaspring.transport.Provider;
 import dev.rdmaspring.transport.RdmaException;
 import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.internal.link.Link;
+import dev.rdmaspring.transport.internal.link.LinkHandler;
 import dev.rdmaspring.transport.internal.link.LinkProvider;
 import dev.rdmaspring.transport.internal.loop.Loop;
 import dev.rdmaspring.transport.internal.loop.Timer;
@@ -11,6 +12,7 @@ import dev.rdmaspring.transport.internal.session.Environment;
 import dev.rdmaspring.transport.internal.session.Session;
 import dev.rdmaspring.transport.internal.wire.Hello;
 import java.net.InetSocketAddress;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Keeps one address connected on one provider, or ready as a spare path to a peer that another path reaches. */
@@ -73,8 +75,13 @@ final class Dialer {
         DialedConnection connection = new DialedConnection(shard, this);
         try {
             LinkProvider links = environment.links().apply(primary == null ? environment.provider() : Provider.SOCKET);
+            Function<LinkHandler, Link> connect = handler ->
+                    links.connect(environment.settings(), environment.device(), address, shard.affinity(), handler);
             connection.begin(
-                    links.connect(environment.settings(), environment.device(), address, shard.affinity(), connection));
+                    shard.tls == null
+                            ? connect.apply(connection)
+                            : shard.tls.dial(
+                                    shard.dialers.addresses.hostOf(address), shard.affinity(), connection, connect));
             attempt = connection;
         } catch (RdmaException e) {
             onAttemptEnded(e.failure());

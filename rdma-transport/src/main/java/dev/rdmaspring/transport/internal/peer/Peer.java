@@ -7,6 +7,8 @@ import dev.rdmaspring.transport.internal.wire.Hashes;
 import dev.rdmaspring.transport.internal.wire.Hello;
 import dev.rdmaspring.transport.internal.wire.Runs;
 import java.net.InetSocketAddress;
+import java.security.Principal;
+import java.security.cert.X509Certificate;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -37,6 +39,9 @@ public final class Peer implements RdmaPeer {
     /** Names the live peers that share its instance id, or is null if none does now. */
     volatile @Nullable String conflict;
 
+    volatile List<X509Certificate> certificates = List.of();
+
+    private final @Nullable Principal principal;
     private final String instanceId;
     private final List<PeerSession> sessions = new CopyOnWriteArrayList<>();
     private volatile long connectedAt;
@@ -44,7 +49,8 @@ public final class Peer implements RdmaPeer {
     private volatile @Nullable PeerSession outgoing;
     private volatile PeerEvent.Type state = PeerEvent.Type.LOST;
 
-    Peer(Hello hello) {
+    Peer(Hello hello, @Nullable Principal principal) {
+        this.principal = principal;
         run = hello.run();
         application = Runs.applicationOf(run);
         instanceId = hello.instanceId();
@@ -140,6 +146,16 @@ public final class Peer implements RdmaPeer {
     @Override
     public String instanceId() {
         return instanceId;
+    }
+
+    @Override
+    public @Nullable Principal principal() {
+        return principal;
+    }
+
+    @Override
+    public List<X509Certificate> certificates() {
+        return certificates;
     }
 
     @Override

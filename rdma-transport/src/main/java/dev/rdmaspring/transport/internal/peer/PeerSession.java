@@ -10,6 +10,8 @@ import dev.rdmaspring.transport.internal.session.Session;
 import dev.rdmaspring.transport.internal.wire.Hello;
 import java.util.List;
 import java.util.Locale;
+import javax.net.ssl.SSLContext;
+import org.jspecify.annotations.Nullable;
 
 /** A session as its endpoint keeps it: on one of its loops, and as a way to one {@link Peer}. */
 public final class PeerSession extends Session {
@@ -26,6 +28,10 @@ public final class PeerSession extends Session {
 
     boolean sharedMemoryFailed;
 
+    /** That of its latest link. */
+    @Nullable
+    SSLContext sslContext;
+
     private final boolean dialled;
 
     PeerSession(Shard shard, String id, Peer peer, Hello hello, Link link, boolean dialled) {
@@ -37,6 +43,17 @@ public final class PeerSession extends Session {
         openedAt = shard.environment.loop().now();
         channels = new PeerChannels(shard, channelFrames);
         channelFrames.deliverTo(channels);
+    }
+
+    /** Replaces a link that was made with other certificates, so that a change of trust reaches the peers that are connected too. */
+    void renewLink(SSLContext current) {
+        if (isConnected() && !current.equals(sslContext)) {
+            shard.environment
+                    .faults()
+                    .inform("The certificates have changed, so the link with " + this + " is replaced.");
+            dropLink();
+            onBroken();
+        }
     }
 
     /** Whether new messages may go to it. */

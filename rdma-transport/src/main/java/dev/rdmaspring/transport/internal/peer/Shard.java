@@ -4,6 +4,7 @@ import dev.rdmaspring.transport.RdmaException;
 import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.RdmaFailure.Cause;
 import dev.rdmaspring.transport.RdmaFailure.Stage;
+import dev.rdmaspring.transport.SslSettings;
 import dev.rdmaspring.transport.internal.channel.LoopChannels;
 import dev.rdmaspring.transport.internal.dispatch.Lane;
 import dev.rdmaspring.transport.internal.link.ConnectRequest;
@@ -17,6 +18,7 @@ import dev.rdmaspring.transport.internal.session.CloseReason;
 import dev.rdmaspring.transport.internal.session.CreditPool;
 import dev.rdmaspring.transport.internal.session.Environment;
 import dev.rdmaspring.transport.internal.session.Heartbeat;
+import dev.rdmaspring.transport.internal.tls.TlsLinks;
 import dev.rdmaspring.transport.internal.topic.Feeds;
 import dev.rdmaspring.transport.internal.topic.Subscribers;
 import dev.rdmaspring.transport.internal.wire.Hashes;
@@ -31,6 +33,7 @@ import java.util.Objects;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
+import javax.net.ssl.SSLContext;
 import org.jspecify.annotations.Nullable;
 
 /** The sessions that an endpoint has on one loop, and the ways in which they come about. Most endpoints have one. For that loop only. */
@@ -55,6 +58,7 @@ final class Shard implements LinkListener.Admission {
     final Feeds feeds = new Feeds();
     final Dialers dialers;
     final Acceptor acceptor;
+    final @Nullable TlsLinks tls;
     final List<PeerSession> sessions = new CopyOnWriteArrayList<>();
 
     private final Updates updates;
@@ -84,6 +88,8 @@ final class Shard implements LinkListener.Admission {
         });
         channels = new LoopChannels(environment);
         subscribers = new Subscribers(channels);
+        SslSettings ssl = environment.settings().ssl();
+        tls = ssl == null ? null : new TlsLinks(ssl, environment.loop(), environment.workers());
         dialers = new Dialers(this);
         acceptor = new Acceptor(this, endpoint.admitted);
     }
@@ -113,6 +119,16 @@ final class Shard implements LinkListener.Admission {
         if (endpoint.peers.reviewInstanceIds()) {
             reroute();
         }
+        SslSettings ssl = environment.settings().ssl();
+        if (ssl != null) {
+            SSLContext current = ssl.context().get();
+            sessions.forEach(session -> session.renewLink(current));
+        }
+    }
+
+    @Nullable
+    Peer peerOf(String run) {
+        return byRun.get(run);
     }
 
     /** Runs a task on a shard's loop, which is at once if that is this one. */
@@ -167,7 +183,7 @@ final class Shard implements LinkListener.Admission {
 
     PeerSession open(String id, Hello hello, Link link, boolean dialled) {
         Peer known = byRun.get(hello.run());
-        Peer peer = known != null ? known : new Peer(hello);
+        Peer peer = known != null ? known : new Peer(hello, PeerIdentity.of(link));
         PeerSession session = new PeerSession(this, id, peer, hello, link, dialled);
         peer.add(session);
         if (known == null) {

@@ -62,7 +62,8 @@ final class ShmNegotiation {
     private SharedMemory usable(Link link) throws Unavailable {
         SharedMemory own = environment.sharedMemory().get();
         if (own == null) {
-            throw new Unavailable("The settings of this end name a provider, a device or a local-address.");
+            throw new Unavailable(
+                    "The settings of this end name a provider, a device or a local-address, or have TLS.");
         }
         if (link.provider() != environment.provider()) {
             throw new Unavailable("A connection that has fallen back to TCP stays on it until RDMA works.");

@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A region that was looked up by name. Its transfers follow the session with its owner: as messages while that is on
- * TCP, and otherwise on a queue pair of its own, which is opened on first use and again after a break. Each opening
+ * TCP or has TLS, and otherwise on a queue pair of its own, which is opened on first use and again after a break. Each opening
  * names the region's id, and its key never outlives the queue pair, so a stale handle cannot reach whatever took its
  * place.
  */
@@ -54,7 +54,7 @@ final class NamedHandle extends Handle implements PlainConnection.Owner, Outboun
     private @Nullable PlainConnection connection;
     private @Nullable RegionKey key;
     private boolean opening;
-    private boolean overTcp;
+    private boolean asMessages;
     private long checkedAt;
 
     NamedHandle(Regions regions, String name, String peer, long size, Set<Access> access, long id, int maxMessageSize) {
@@ -62,7 +62,7 @@ final class NamedHandle extends Handle implements PlainConnection.Owner, Outboun
         this.environment = regions.environment;
         this.id = id;
         messages = new MessageTransfers(this, id, maxMessageSize, this::dispatch);
-        overTcp = environment.provider() == Provider.SOCKET;
+        asMessages = isAlwaysMessages();
         checkedAt = environment.loop().readClock() - PROVIDER_FRESH_NANOS;
     }
 
@@ -71,7 +71,7 @@ final class NamedHandle extends Handle implements PlainConnection.Owner, Outboun
         if (environment.loop().now() - checkedAt >= PROVIDER_FRESH_NANOS) {
             checkProvider();
         }
-        if (connection != null && key != null && !overTcp && waiting.isEmpty() && messages.isIdle()) {
+        if (connection != null && key != null && !asMessages && waiting.isEmpty() && messages.isIdle()) {
             connection.send(message);
         } else {
             message.holder = this;
@@ -80,11 +80,17 @@ final class NamedHandle extends Handle implements PlainConnection.Owner, Outboun
         }
     }
 
+    /** An adapter would move the bytes in the clear. */
+    private boolean isAlwaysMessages() {
+        return environment.provider() == Provider.SOCKET
+                || environment.settings().ssl() != null;
+    }
+
     private void checkProvider() {
         checkedAt = environment.loop().now();
-        if (environment.settings().fallback() && environment.provider() != Provider.SOCKET) {
+        if (environment.settings().fallback() && !isAlwaysMessages()) {
             EndpointStatus.Connection session = regions.connectionWith(peer());
-            overTcp = session == null ? overTcp : session.provider() == Provider.SOCKET;
+            asMessages = session == null ? asMessages : session.provider() == Provider.SOCKET;
         }
     }
 
@@ -92,7 +98,7 @@ final class NamedHandle extends Handle implements PlainConnection.Owner, Outboun
     private void dispatch() {
         try {
             regions.inUse.add(this);
-            if (overTcp) {
+            if (asMessages) {
                 destroy(FELL_BACK);
                 takeWaiting(messages::send);
             } else if (messages.isIdle() && connection != null && key != null) {
@@ -125,7 +131,7 @@ final class NamedHandle extends Handle implements PlainConnection.Owner, Outboun
     /** Ends a try to open the queue pair if the session is on TCP by now, and returns whether it is. */
     private boolean followToTcp() {
         checkProvider();
-        if (closed || !overTcp) {
+        if (closed || !asMessages) {
             return false;
         }
         opening = false;

@@ -50,6 +50,9 @@ final class RegionAcceptor implements Binding.Gate {
     RegionAcceptor(Environment environment, LocalRegion region) {
         this.environment = environment;
         this.region = region;
+        if (environment.settings().ssl() != null) {
+            throw new IllegalArgumentException("An endpoint with TLS serves its regions as messages");
+        }
         Domain made = environment.links().apply(environment.provider()).openDomain();
         if (made == null) {
             throw new IllegalArgumentException("Sockets have no queue pairs");

@@ -23,7 +23,17 @@ public enum CloseReason {
             "no longer has our session",
             "Raise resume-window on both ends to ride out longer breaks."),
     /** The dialler already has a link to this run. */
-    SPARE(6, Cause.PEER_CLOSED, "did not need the connection", "Nothing is needed.");
+    SPARE(6, Cause.PEER_CLOSED, "did not need the connection", "Nothing is needed."),
+    TLS_MISMATCH(
+            7,
+            Cause.TLS_MISMATCH,
+            "refused the connection",
+            "Set ssl.bundle on both ends. An end with TLS never talks to one without."),
+    WRONG_IDENTITY(
+            8,
+            Cause.WRONG_IDENTITY,
+            "refused the connection",
+            "Give each identity an instance-id of its own, and keep the subject when you renew a certificate. The peer's log has more.");
 
     private static final int MAX_TEXT = 512;
 

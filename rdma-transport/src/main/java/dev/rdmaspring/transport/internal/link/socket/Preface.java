@@ -1,12 +1,14 @@
 package dev.rdmaspring.transport.internal.link.socket;
 
 import dev.rdmaspring.transport.RdmaFailure;
+import dev.rdmaspring.transport.internal.link.ClientHello;
 import dev.rdmaspring.transport.internal.link.Text;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.channels.SocketChannel;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** The first bytes in each direction of a TCP link: magic, version, verdict, two spare bytes and the affinity. */
@@ -19,6 +21,7 @@ final class Preface {
     private static final byte VERSION = 1;
     private static final byte ACCEPTED = 0;
     private static final byte REFUSED = 1;
+    private static final byte NEEDS_TLS = 2;
     private static final int MAX_REASON = 255;
 
     private Preface() {}
@@ -29,11 +32,15 @@ final class Preface {
 
     /** Tells the peer why, if that can be done at once, and closes the channel. */
     static void refuse(SocketChannel channel, RdmaFailure refusal) {
-        byte[] reason = Text.encode(refusal.description(), MAX_REASON);
+        refuse(channel, REFUSED, refusal.description());
+    }
+
+    private static void refuse(SocketChannel channel, byte verdict, String why) {
+        byte[] reason = Text.encode(why, MAX_REASON);
         ByteBuffer buffer = ByteBuffer.allocate(SIZE + MAX_REASON).order(ByteOrder.LITTLE_ENDIAN);
         buffer.putInt(MAGIC)
                 .put(VERSION)
-                .put(REFUSED)
+                .put(verdict)
                 .putShort((short) 0)
                 .putInt(0)
                 .put(reason)
@@ -46,8 +53,27 @@ final class Preface {
         }
     }
 
+    /** Whether the first bytes of a stream agree with those of a preface. */
+    static boolean mayBegin(ByteBuffer buffer, int available) {
+        return IntStream.range(0, Math.min(available, Integer.BYTES))
+                .allMatch(at -> buffer.get(at) == (byte) (MAGIC >> (Byte.SIZE * at)));
+    }
+
+    /** An end with TLS has got a preface. That is a refusal of its address, or comes from an end that has no TLS. */
+    static RdmaFailure answerUnderTls(SocketChannel channel, ByteBuffer buffer, int available, InetSocketAddress peer) {
+        RdmaFailure refusal = check(buffer, available, peer);
+        if (refusal != null) {
+            return refusal;
+        }
+        refuse(channel, NEEDS_TLS, "It needs TLS.");
+        return ClientHello.mismatch(Text.address(peer), true);
+    }
+
     /** Returns why the link cannot be used, or null if it can. */
     static @Nullable RdmaFailure check(ByteBuffer buffer, int available, InetSocketAddress peer) {
+        if (ClientHello.beginsAt(buffer, 0) || (buffer.getInt(0) == MAGIC && buffer.get(5) == NEEDS_TLS)) {
+            return ClientHello.mismatch(Text.address(peer), false);
+        }
         if (buffer.getInt(0) != MAGIC || buffer.get(4) == 0) {
             return new RdmaFailure(
                     RdmaFailure.Stage.HANDSHAKE,

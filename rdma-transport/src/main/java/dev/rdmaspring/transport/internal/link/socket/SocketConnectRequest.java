@@ -2,6 +2,7 @@ package dev.rdmaspring.transport.internal.link.socket;
 
 import dev.rdmaspring.transport.Provider;
 import dev.rdmaspring.transport.RdmaFailure;
+import dev.rdmaspring.transport.internal.link.ClientHello;
 import dev.rdmaspring.transport.internal.link.ConnectRequest;
 import dev.rdmaspring.transport.internal.link.LinkListener;
 import dev.rdmaspring.transport.internal.link.LinkProvider;
@@ -14,13 +15,13 @@ import java.nio.channels.SelectionKey;
 import java.nio.channels.SocketChannel;
 import org.jspecify.annotations.Nullable;
 
-/** An accepted socket, which stays with its listener until its preface has given the affinity. */
+/** An accepted socket, which stays with its listener until its preface, or the first record of TLS, has given the affinity. */
 final class SocketConnectRequest implements ConnectRequest, SocketPoller.Ready {
     private final SocketListener listener;
     private final SocketLinks origin;
     private final SocketChannel channel;
     private final InetSocketAddress remote;
-    private final ByteBuffer preface = ByteBuffer.allocate(Preface.SIZE).order(ByteOrder.LITTLE_ENDIAN);
+    private ByteBuffer preface = ByteBuffer.allocate(Preface.SIZE).order(ByteOrder.LITTLE_ENDIAN);
     private final Timer deadline = Timer.of(this::drop);
     private @Nullable SelectionKey key;
 
@@ -49,6 +50,8 @@ final class SocketConnectRequest implements ConnectRequest, SocketPoller.Ready {
         try {
             if (channel.read(preface) < 0) {
                 drop();
+            } else if (!preface.hasRemaining() && isClientHello() && ClientHello.size(preface) > preface.capacity()) {
+                preface = ByteBuffer.allocate(ClientHello.size(preface)).put(preface.flip());
             } else if (!preface.hasRemaining()) {
                 key.interestOps(0);
                 origin.loop.cancel(deadline);
@@ -58,6 +61,10 @@ final class SocketConnectRequest implements ConnectRequest, SocketPoller.Ready {
             drop();
         }
         return 1;
+    }
+
+    private boolean isClientHello() {
+        return listener.hasTls && ClientHello.beginsAt(preface, 0);
     }
 
     /** Gives up on its preface. On the listener's loop. */
@@ -74,7 +81,7 @@ final class SocketConnectRequest implements ConnectRequest, SocketPoller.Ready {
 
     @Override
     public int affinity() {
-        return Preface.affinityOf(preface);
+        return isClientHello() ? ClientHello.affinityOf(preface.array()) : Preface.affinityOf(preface);
     }
 
     @Override
@@ -89,7 +96,7 @@ final class SocketConnectRequest implements ConnectRequest, SocketPoller.Ready {
             Preface.refuse(channel, refusal);
             return;
         }
-        SocketLink link = ((SocketLinks) links).add(remote, 0);
+        SocketLink link = ((SocketLinks) links).add(remote, 0, listener.hasTls);
         link.adopt(channel, admission.accept(link));
         link.takePreface(preface.flip());
     }

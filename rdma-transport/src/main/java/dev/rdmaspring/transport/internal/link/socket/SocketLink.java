@@ -14,7 +14,7 @@ import java.nio.channels.SelectionKey;
 import java.nio.channels.SocketChannel;
 import org.jspecify.annotations.Nullable;
 
-/** A TCP connection that carries packets, each behind its 32-bit length. */
+/** A TCP connection that carries packets, each behind its 32-bit length. Under TLS it is a bare stream, with no preface and no lengths. */
 final class SocketLink implements Link, SocketPoller.Ready {
     private static final int LENGTH_SIZE = 4;
     private static final int MAX_PACKET = 64 << 10;
@@ -32,6 +32,8 @@ final class SocketLink implements Link, SocketPoller.Ready {
     private final SocketLinks owner;
     private InetSocketAddress remote;
     private final int affinity;
+    private final boolean underTls;
+    private final int lengthSize;
     private final Timer lingerEnd = Timer.of(this::destroy);
     private State state = State.CONNECTING;
     private InetSocketAddress local = new InetSocketAddress(0);
@@ -47,7 +49,12 @@ final class SocketLink implements Link, SocketPoller.Ready {
 
     private boolean writeFailed;
 
-    SocketLink(SocketLinks owner, InetSocketAddress remote, int affinity) {
+    /** Whether a bare stream has had its first bytes. */
+    private boolean heard;
+
+    SocketLink(SocketLinks owner, InetSocketAddress remote, int affinity, boolean underTls) {
+        this.underTls = underTls;
+        lengthSize = underTls ? 0 : LENGTH_SIZE;
         this.owner = owner;
         this.remote = remote;
         this.affinity = affinity;
@@ -105,9 +112,34 @@ final class SocketLink implements Link, SocketPoller.Ready {
         }
         state = State.AWAITING_PREFACE;
         watch(SelectionKey.OP_READ);
+        if (underTls) {
+            owner.loop.execute(this::openStream);
+            return;
+        }
         Preface.write(owner.output.clear(), affinity);
         committed = Preface.SIZE;
         flush();
+    }
+
+    private void openStream() {
+        if (state == State.AWAITING_PREFACE && handler != null) {
+            state = State.OPEN;
+            handler.onOpen();
+        }
+    }
+
+    private int deliverStream(ByteBuffer input, int end) {
+        openStream();
+        if (!heard && end < Preface.SIZE && Preface.mayBegin(input, end)) {
+            return 0;
+        }
+        if (!heard && Preface.mayBegin(input, end) && channel != null) {
+            fail(Preface.answerUnderTls(channel, input, end, remote));
+        } else if (state == State.OPEN && handler != null) {
+            heard = true;
+            handler.onPacket(input, 0, end);
+        }
+        return end;
     }
 
     @Override
@@ -158,6 +190,9 @@ final class SocketLink implements Link, SocketPoller.Ready {
     }
 
     private int deliver(ByteBuffer input, int end) {
+        if (underTls) {
+            return deliverStream(input, end);
+        }
         int at = 0;
         if (state == State.AWAITING_PREFACE && end >= Preface.SIZE && handler != null) {
             RdmaFailure refusal = Preface.check(input, end, remote);
@@ -192,14 +227,16 @@ final class SocketLink implements Link, SocketPoller.Ready {
         if (state != State.OPEN || writeFailed || !unwritten.isEmpty()) {
             return null;
         }
-        int start = committed + LENGTH_SIZE;
+        int start = committed + lengthSize;
         return owner.output.limit(start + MAX_PACKET).position(start);
     }
 
     @Override
     public void commit() {
         int end = owner.output.position();
-        owner.output.putInt(committed, end - committed - LENGTH_SIZE);
+        if (!underTls) {
+            owner.output.putInt(committed, end - committed - LENGTH_SIZE);
+        }
         committed = end;
     }
 
@@ -327,7 +364,7 @@ final class SocketLink implements Link, SocketPoller.Ready {
     /** Goes on from a preface that was read before the link was made. */
     void takePreface(ByteBuffer preface) {
         if (channel != null && channel.isOpen()) {
-            deliver(preface, Preface.SIZE);
+            deliver(preface, preface.limit());
         }
     }
 }

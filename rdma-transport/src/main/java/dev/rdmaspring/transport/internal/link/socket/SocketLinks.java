@@ -63,8 +63,7 @@ final class SocketLinks implements LinkProvider, Source {
             @Nullable DeviceSettings device,
             InetSocketAddress address,
             LinkListener.Acceptor acceptor) {
-        SocketListener listener = SocketListener.bind(
-                this, address, acceptor, settings.connectTimeout().toNanos());
+        SocketListener listener = SocketListener.bind(this, address, acceptor, settings);
         listeners.add(listener);
         return listener;
     }
@@ -76,7 +75,7 @@ final class SocketLinks implements LinkProvider, Source {
             InetSocketAddress remote,
             int affinity,
             LinkHandler handler) {
-        SocketLink link = add(remote, affinity);
+        SocketLink link = add(remote, affinity, settings.ssl() != null);
         InetSocketAddress local = settings.localAddress();
         // As on verbs, loopback fixes only the port when the peer is elsewhere.
         boolean anyAddress = local != null
@@ -117,8 +116,8 @@ final class SocketLinks implements LinkProvider, Source {
         datagrams.remove(socket);
     }
 
-    SocketLink add(InetSocketAddress remote, int affinity) {
-        SocketLink link = new SocketLink(this, remote, affinity);
+    SocketLink add(InetSocketAddress remote, int affinity, boolean underTls) {
+        SocketLink link = new SocketLink(this, remote, affinity, underTls);
         links.add(link);
         urgent.add(link);
         return link;

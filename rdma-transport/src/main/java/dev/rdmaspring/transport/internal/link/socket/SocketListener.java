@@ -1,5 +1,6 @@
 package dev.rdmaspring.transport.internal.link.socket;
 
+import dev.rdmaspring.transport.EndpointSettings;
 import dev.rdmaspring.transport.RdmaException;
 import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.internal.link.ConnectRequest;
@@ -24,6 +25,8 @@ final class SocketListener implements LinkListener, SocketPoller.Ready {
     private static final int MAX_SILENT = 256;
     private static final long PAUSE_NANOS = 100_000_000;
 
+    final boolean hasTls;
+
     private final SocketLinks owner;
     private final ServerSocketChannel channel;
     private final InetSocketAddress address;
@@ -41,13 +44,14 @@ final class SocketListener implements LinkListener, SocketPoller.Ready {
             ServerSocketChannel channel,
             InetSocketAddress wanted,
             Acceptor acceptor,
-            long prefaceNanos)
+            EndpointSettings settings)
             throws IOException {
         this.owner = owner;
         this.channel = channel;
         this.acceptor = acceptor;
         this.dispatcher = acceptor.dispatcher();
-        this.prefaceNanos = prefaceNanos;
+        prefaceNanos = settings.connectTimeout().toNanos();
+        hasTls = settings.ssl() != null;
         // A dual-stack socket would report 0.0.0.0 as ::, which is not what was asked for.
         this.address =
                 new InetSocketAddress(wanted.getAddress(), channel.socket().getLocalPort());
@@ -55,13 +59,14 @@ final class SocketListener implements LinkListener, SocketPoller.Ready {
         owner.poller.refresh();
     }
 
-    static SocketListener bind(SocketLinks owner, InetSocketAddress address, Acceptor acceptor, long prefaceNanos) {
+    static SocketListener bind(
+            SocketLinks owner, InetSocketAddress address, Acceptor acceptor, EndpointSettings settings) {
         ServerSocketChannel channel = null;
         try {
             channel = ServerSocketChannel.open();
             channel.configureBlocking(false);
             channel.bind(address, BACKLOG);
-            return new SocketListener(owner, channel, address, acceptor, prefaceNanos);
+            return new SocketListener(owner, channel, address, acceptor, settings);
         } catch (IOException | IllegalArgumentException e) {
             SocketFaults.closeQuietly(channel);
             throw new RdmaException(SocketFaults.ofBind(address, "TCP", e).about("listen"), e);
@@ -82,7 +87,7 @@ final class SocketListener implements LinkListener, SocketPoller.Ready {
                 } else if (dispatcher != null) {
                     await(new SocketConnectRequest(this, owner, accepted, remote));
                 } else {
-                    SocketLink link = owner.add(remote, 0);
+                    SocketLink link = owner.add(remote, 0, hasTls);
                     link.adopt(accepted, acceptor.accept(link));
                 }
             }

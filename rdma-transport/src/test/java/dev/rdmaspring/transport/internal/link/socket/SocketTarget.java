@@ -35,7 +35,7 @@ public final class SocketTarget {
 
     private final byte[] stream;
     private final StubChannel channel;
-    private final SocketLink link = LINKS.add(new InetSocketAddress(InetAddress.getLoopbackAddress(), 1), 0);
+    private final SocketLink link = LINKS.add(new InetSocketAddress(InetAddress.getLoopbackAddress(), 1), 0, false);
     private final LinkEnd end = new LinkEnd();
     /** The count of packets after which the handler closes the link. */
     private final int wanted;

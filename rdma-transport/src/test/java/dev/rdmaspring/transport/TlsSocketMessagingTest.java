@@ -1,0 +1,7 @@
+package dev.rdmaspring.transport;
+
+class TlsSocketMessagingTest extends MessagingBehaviour {
+    TlsSocketMessagingTest() {
+        Tls.use(this);
+    }
+}

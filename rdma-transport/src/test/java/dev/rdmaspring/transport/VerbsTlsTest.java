@@ -1,0 +1,86 @@
+package dev.rdmaspring.transport;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+@Tag("device")
+class VerbsTlsTest extends TlsBehaviour {
+    private static final int SIZE = 256 << 10;
+
+    @Override
+    Medium newMedium() {
+        return new LabMedium();
+    }
+
+    /** The run without TLS shows that the capture would find each marker. */
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void theWireShowsNoMarkerUnderTls(boolean encrypted, @TempDir Path directory) throws IOException {
+        if (!encrypted) {
+            serverSettings.ssl(null);
+            clientSettings.ssl(null);
+        }
+        listen("route-marker", delivery -> delivery.complete());
+        serverSettings.regions(List.of(new RegionSettings("name-marker", SIZE)));
+        Path capture = directory.resolve("wire.pcap");
+        Process tcpdump = new ProcessBuilder(
+                        "tcpdump",
+                        "-i",
+                        "eth-b",
+                        "-Z",
+                        "root",
+                        "-B",
+                        "16384",
+                        "--immediate-mode",
+                        "-U",
+                        "-w",
+                        capture.toString(),
+                        "udp port 4791")
+                .start();
+        try {
+            assertThat(tcpdump.errorReader().lines().anyMatch(line -> line.contains("listening on")))
+                    .isTrue();
+            start();
+            server.regions().get("name-marker").memory().put(0, filled("region-marker"));
+            try (RemoteRegion remote = client.regions().lookUp("name-marker").join();
+                    RdmaBuffer buffer = client.allocate(SIZE)) {
+                RdmaCall call = RdmaCall.send("route-marker").withHeaders(Map.of("tenant", "header-marker"));
+                client.send(call, bytes("small-marker"), reply -> null).join();
+                buffer.memory().put(0, filled("large-marker"));
+                client.send(call, buffer, reply -> null).join();
+                assertThat(remote.read(0, SIZE).join()).isEqualTo(filled("region-marker"));
+            }
+            until(() -> Files.size(capture) > 2 * SIZE);
+        } finally {
+            tcpdump.destroy();
+            tcpdump.onExit().join();
+        }
+
+        String wire = Files.readString(capture, StandardCharsets.ISO_8859_1);
+        List<String> markers = List.of(
+                "the-client",
+                "the-server",
+                "route-marker",
+                "header-marker",
+                "small-marker",
+                "large-marker",
+                "name-marker",
+                "region-marker");
+        assertThat(markers.stream().filter(wire::contains)).isEqualTo(encrypted ? List.of() : markers);
+    }
+
+    private static byte[] filled(String marker) {
+        return Arrays.copyOf(bytes(marker.repeat(SIZE / marker.length() + 1)), SIZE);
+    }
+}
