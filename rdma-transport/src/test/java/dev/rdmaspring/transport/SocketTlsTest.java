@@ -41,7 +41,7 @@ class SocketTlsTest extends TlsBehaviour {
         try (FaultyProxy proxy = new FaultyProxy(server.localAddress(), 1, 4)) {
             startClient(proxy.address());
 
-            sendUntil(() -> client.counters().reconnects() >= 2);
+            sendUntil(() -> proxy.cutsLeft() <= 0 || client.counters().reconnects() >= 2);
         }
     }
 
