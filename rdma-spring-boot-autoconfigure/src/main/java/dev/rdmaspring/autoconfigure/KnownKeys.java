@@ -23,8 +23,16 @@ final class KnownKeys {
     private final Set<String> lists = new HashSet<>();
 
     private KnownKeys(Class<? extends Record> type) {
+        add("", type);
+    }
+
+    private void add(String prefix, Class<?> type) {
         for (RecordComponent component : type.getRecordComponents()) {
-            String name = DataObjectPropertyName.toDashedForm(component.getName());
+            String name = prefix + DataObjectPropertyName.toDashedForm(component.getName());
+            if (component.getType().isRecord()) {
+                add(name + ".", component.getType());
+                continue;
+            }
             names.put(uniform(name), name);
             if (component.getType() == List.class) {
                 lists.add(name);

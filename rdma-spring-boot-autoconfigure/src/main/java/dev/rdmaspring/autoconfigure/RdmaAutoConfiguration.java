@@ -35,6 +35,7 @@ import org.springframework.boot.autoconfigure.condition.SearchStrategy;
 import org.springframework.boot.health.autoconfigure.contributor.ConditionalOnEnabledHealthIndicator;
 import org.springframework.boot.health.contributor.CompositeHealthContributor;
 import org.springframework.boot.health.contributor.Health;
+import org.springframework.boot.ssl.SslBundles;
 import org.springframework.context.ApplicationContext;
 import org.springframework.context.ApplicationEventPublisher;
 import org.springframework.context.ApplicationListener;
@@ -54,11 +55,17 @@ import org.springframework.core.env.Environment;
 public final class RdmaAutoConfiguration {
 
     @Bean
-    RdmaSettings rdmaSettings(Environment environment, ConfigurableListableBeanFactory beans) {
+    @ConditionalOnMissingBean
+    RdmaSslBundles rdmaSslBundles(ObjectProvider<SslBundles> bundles) {
+        return new BundleContexts(bundles);
+    }
+
+    @Bean
+    RdmaSettings rdmaSettings(Environment environment, ConfigurableListableBeanFactory beans, RdmaSslBundles bundles) {
         RdmaKeys keys = new RdmaKeys(environment);
         keys.names().warnOfNearMisses();
         return new RdmaSettings(
-                RdmaBinder.bind(keys), new EndpointHelpers(beans, keys.names().endpointNames()));
+                RdmaBinder.bind(keys), new EndpointHelpers(beans, keys.names().endpointNames()), bundles);
     }
 
     @Bean

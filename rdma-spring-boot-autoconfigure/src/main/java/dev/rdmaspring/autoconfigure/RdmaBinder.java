@@ -8,6 +8,7 @@ import dev.rdmaspring.transport.PortSpace;
 import dev.rdmaspring.transport.Provider;
 import dev.rdmaspring.transport.QpType;
 import dev.rdmaspring.transport.RoceMode;
+import dev.rdmaspring.transport.SslSettings.ClientAuth;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
@@ -33,6 +34,7 @@ final class RdmaBinder {
             RoceMode.class,
             Balance.class,
             Framing.class,
+            ClientAuth.class,
             Access.class);
 
     private RdmaBinder() {}

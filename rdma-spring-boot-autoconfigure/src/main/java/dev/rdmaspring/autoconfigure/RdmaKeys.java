@@ -28,7 +28,7 @@ import org.springframework.core.env.SystemEnvironmentPropertySource;
  */
 final class RdmaKeys {
     private static final ConfigurationPropertyName ROOT = ConfigurationPropertyName.of("rdma");
-    private static final Pattern ADMISSION = Pattern.compile("rdmaendpoints.+(secret|allowedpeers)\\d*");
+    private static final Pattern ADMISSION = Pattern.compile("rdmaendpoints.+(secret|allowedpeers|allowedprincipals|ssl.*)\\d*");
     // Unlike strip, this knows the no-break space that comes with text copied from a page.
     private static final Pattern MARGINS = Pattern.compile("^[\\h\\v\\uFEFF]+|[\\h\\v\\uFEFF]+$");
 
@@ -67,6 +67,17 @@ final class RdmaKeys {
             String text = resolve(String.join(",", value.entries()));
             if (key.endsWith("].allowed-peers")) {
                 checkNoEmptyPeer(key, text);
+            }
+            if (key.endsWith("].ssl.bundle") && text.isEmpty()) {
+                throw new RdmaStartupException(
+                        dotted(key),
+                        "It is empty, as when a variable is not set.",
+                        "Name an SSL bundle, or remove the key to send in the clear.",
+                        null);
+            }
+            if (key.endsWith("].ssl.client-auth") && text.isEmpty()) {
+                throw new RdmaStartupException(
+                        dotted(key), "It is empty, as when a variable is not set.", "Use need, want or none.", null);
             }
             if (!text.isEmpty()) {
                 resolved.put(key, text);

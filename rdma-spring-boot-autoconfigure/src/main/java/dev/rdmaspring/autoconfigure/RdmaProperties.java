@@ -8,6 +8,7 @@ import dev.rdmaspring.transport.PortSpace;
 import dev.rdmaspring.transport.Provider;
 import dev.rdmaspring.transport.QpType;
 import dev.rdmaspring.transport.RoceMode;
+import dev.rdmaspring.transport.SslSettings.ClientAuth;
 import dev.rdmaspring.transport.WhenSlow;
 import java.time.Duration;
 import java.util.List;
@@ -82,6 +83,7 @@ public record RdmaProperties(
      * @param allowedPeers Addresses and CIDR blocks to admit, or "any". Without this and a secret, only this host, its
      *     subnets and the private ranges are admitted.
      * @param secret Shared key of at least 16 characters that both ends must prove, several during a rotation, or "none".
+     * @param ssl TLS for every connection.
      * @param includeErrorMessage Whether to send the text of a listener's exception to the peer. Otherwise the peer gets
      *     its class and an id that is also in the log.
      * @param bufferSize Size of one registered buffer.
@@ -119,6 +121,7 @@ public record RdmaProperties(
             @Nullable Integer maxConnections,
             @DefaultValue List<String> allowedPeers,
             @DefaultValue List<String> secret,
+            @DefaultValue Ssl ssl,
             @DefaultValue("false") boolean includeErrorMessage,
             @Nullable DataSize bufferSize,
             @Nullable Integer bufferCount,
@@ -136,6 +139,18 @@ public record RdmaProperties(
             return "Endpoint[listen=%s, connect=%s]".formatted(listen, connect);
         }
     }
+
+    /**
+     * TLS of one endpoint.
+     *
+     * @param bundle Name of the SSL bundle with the certificates. Setting it turns TLS on.
+     * @param clientAuth Whether clients must show a certificate. Defaults to need if the bundle has a trust store, and otherwise to none.
+     * @param serverName Name that a server's certificate must have. Defaults to the host in connect.
+     */
+    public record Ssl(
+            @Nullable String bundle,
+            @Nullable ClientAuth clientAuth,
+            @Nullable String serverName) {}
 
     /**
      * One region.

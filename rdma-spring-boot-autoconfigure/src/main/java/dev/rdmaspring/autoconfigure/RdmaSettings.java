@@ -10,6 +10,7 @@ import dev.rdmaspring.transport.DeviceSettings;
 import dev.rdmaspring.transport.EndpointSettings;
 import dev.rdmaspring.transport.RdmaException;
 import dev.rdmaspring.transport.RegionSettings;
+import dev.rdmaspring.transport.SslSettings;
 import dev.rdmaspring.transport.TopicPattern;
 import dev.rdmaspring.transport.TopicSettings;
 import dev.rdmaspring.transport.TransportSettings;
@@ -18,6 +19,7 @@ import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -27,11 +29,13 @@ import org.springframework.util.unit.DataSize;
 final class RdmaSettings implements RdmaEndpoints.Policy {
     private final RdmaProperties properties;
     private final RdmaEndpointCustomizer customizer;
+    private final RdmaSslBundles bundles;
     private final List<DeviceSettings> devices = new ArrayList<>();
     private final Map<String, EndpointSettings> endpoints = new HashMap<>();
 
     /** Checks everything, so that a mistake is reported before any thread or port is taken. */
-    RdmaSettings(RdmaProperties properties, RdmaEndpointCustomizer customizer) {
+    RdmaSettings(RdmaProperties properties, RdmaEndpointCustomizer customizer, RdmaSslBundles bundles) {
+        this.bundles = bundles;
         this.customizer = customizer;
         this.properties = properties;
         properties.devices().forEach((id, device) -> devices.add(device(id, device)));
@@ -80,6 +84,7 @@ final class RdmaSettings implements RdmaEndpoints.Policy {
     @Override
     public void customize(String name, EndpointSettings.Builder settings) {
         customizer.customize(name, settings);
+        BundleContext.check(settings.build());
     }
 
     @Override
@@ -104,6 +109,7 @@ final class RdmaSettings implements RdmaEndpoints.Policy {
                 .portSpace(from.portSpace())
                 .fallback(from.fallback())
                 .includeErrorMessage(from.includeErrorMessage())
+                .ssl(ssl(prefix, from.ssl()))
                 .tos(from.tos())
                 .ackTimeout(from.ackTimeout())
                 .connect(from.connect().stream()
@@ -149,6 +155,26 @@ final class RdmaSettings implements RdmaEndpoints.Policy {
         set(from.minRnrTimer(), to::minRnrTimer);
         customize(name, to);
         return to.build();
+    }
+
+    private @Nullable SslSettings ssl(String prefix, RdmaProperties.Ssl ssl) {
+        String bundle = ssl.bundle();
+        if (bundle != null) {
+            SslSettings plain = bundles.get(bundle);
+            return new SslSettings(
+                    plain.context(),
+                    Objects.requireNonNullElse(ssl.clientAuth(), plain.clientAuth()),
+                    ssl.serverName(),
+                    plain.ciphers());
+        }
+        if (ssl.clientAuth() != null || ssl.serverName() != null) {
+            throw new RdmaStartupException(
+                    prefix + (ssl.clientAuth() != null ? "ssl.client-auth" : "ssl.server-name"),
+                    "It is set without ssl.bundle, so traffic would be in the clear.",
+                    "Set %sssl.bundle, or remove this key.".formatted(prefix),
+                    null);
+        }
+        return null;
     }
 
     private static RegionSettings region(String prefix, String name, RdmaProperties.Region region) {

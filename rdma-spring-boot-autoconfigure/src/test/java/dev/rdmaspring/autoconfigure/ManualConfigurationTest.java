@@ -50,7 +50,7 @@ class ManualConfigurationTest {
                 .load("example", new ByteArrayResource(example.code().getBytes(UTF_8)));
         assertThat(documents).isNotEmpty();
         for (PropertySource<?> document : documents) {
-            assertThatCode(() -> new RdmaSettings(bind(document), (name, settings) -> {})
+            assertThatCode(() -> new RdmaSettings(bind(document), (name, settings) -> {}, AnySslBundle::get)
                             .transport()
                             .build())
                     .as("%s", example)
@@ -118,7 +118,7 @@ class ManualConfigurationTest {
             String name = property.path("name").asString();
             Matcher map = MAP_TYPE.matcher(property.path("type").asString());
             if (map.matches()) {
-                addKeys(name, Class.forName(map.group(1)), defaults);
+                addKeys(name + ".*", Class.forName(map.group(1)), defaults);
             } else {
                 defaults.put(name, property.path("defaultValue").asString("").replace('_', '-'));
             }
@@ -126,12 +126,14 @@ class ManualConfigurationTest {
         return defaults;
     }
 
-    private static void addKeys(String map, Class<?> entry, Map<String, String> keys) {
+    private static void addKeys(String prefix, Class<?> entry, Map<String, String> keys) {
         for (RecordComponent component : entry.getRecordComponents()) {
             String key =
-                    map + ".*." + component.getName().replaceAll("[A-Z]", "-$0").toLowerCase(Locale.ROOT);
+                    prefix + "." + component.getName().replaceAll("[A-Z]", "-$0").toLowerCase(Locale.ROOT);
             if (component.getType() == Map.class) {
-                addKeys(key, ResolvableType.forType(component.getGenericType()).resolveGeneric(1), keys);
+                addKeys(key + ".*", ResolvableType.forType(component.getGenericType()).resolveGeneric(1), keys);
+            } else if (component.getType().isRecord()) {
+                addKeys(key, component.getType(), keys);
             } else {
                 keys.put(key, "");
             }
@@ -154,6 +156,9 @@ class ManualConfigurationTest {
         RdmaProperties.Endpoint endpoint = properties.endpoints().get("a");
         if (key.startsWith("rdma.devices.")) {
             return read(properties.devices().get("a"), name);
+        }
+        if (key.contains(".ssl.")) {
+            return read(endpoint.ssl(), name);
         }
         if (key.contains(".topics.")) {
             return read(endpoint.topics().get("a"), name);
