@@ -140,3 +140,17 @@ tests:
             exp_annotations:
               summary: symbol_error is rising on d
               description: The port drops or damages packets, for any process. Check the cable and the flow control of the switch.
+
+  - interval: 1m
+    input_series:
+      - {series: 'rdma_certificate_expiry_seconds{endpoint="a"}', values: 86400-60x20}
+      - {series: 'rdma_certificate_expiry_seconds{endpoint="renewed"}', values: 86400x10 7776000x10}
+      - {series: 'rdma_certificate_expiry_seconds{endpoint="clear"}', values: NaNx20}
+    alert_rule_test:
+      - alertname: RdmaCertificateExpiring
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, endpoint: 'a'}
+            exp_annotations:
+              summary: The certificate of a has under a week left
+              description: Renew it. If that was done, see reloadFailure in /actuator/rdma, and check that its bundle has reload-on-update.

@@ -18,6 +18,15 @@ groups:
           summary: 'Endpoint {{ $labels.endpoint }} runs on TCP'
           description: The host has no RDMA device, or RDMA does not reach a peer. See providerReason in /actuator/rdma.
 
+      # The meter is NaN without a certificate, which never fires.
+      - alert: RdmaCertificateExpiring
+        expr: rdma_certificate_expiry_seconds < 7 * 86400
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: 'The certificate of {{ $labels.endpoint }} has under a week left'
+          description: Renew it. If that was done, see reloadFailure in /actuator/rdma, and check that its bundle has reload-on-update.
+
       # A spare port that was never up is no fault.
       - alert: RdmaPortDown
         expr: rdma_port_up == 0 and max_over_time(rdma_port_up[1d]) == 1

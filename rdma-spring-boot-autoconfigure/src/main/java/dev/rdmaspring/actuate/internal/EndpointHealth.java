@@ -9,11 +9,15 @@ import dev.rdmaspring.transport.QpType;
 import dev.rdmaspring.transport.RdmaEndpoint;
 import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.RdmaPeer;
+import dev.rdmaspring.transport.SslSettings;
 import java.net.InetSocketAddress;
+import java.security.Principal;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.springframework.boot.health.contributor.Health;
 import org.springframework.boot.health.contributor.HealthIndicator;
 import org.springframework.boot.health.contributor.Status;
@@ -37,7 +41,11 @@ record EndpointHealth(RdmaEndpoint endpoint, boolean required, RdmaListenerRegis
         // A client whose listener for pushed messages is paused can still make calls for the other listeners.
         boolean serves = settings.listen() != null || !settings.multicast().isEmpty();
         boolean takesNothing = !own.isEmpty() && running(serves ? own : all) == 0;
-        Health.Builder health = Health.status(statusOf(status.state(), takesNothing))
+        SslBundleState bundle = SslBundleState.of(settings);
+        boolean expired = bundle != null && CertificateHealth.secondsLeft(bundle) < 0;
+        EndpointStatus.State state =
+                expired && status.state() == EndpointStatus.State.UP ? EndpointStatus.State.DOWN : status.state();
+        Health.Builder health = Health.status(statusOf(state, takesNothing))
                 .withDetail("state", status.state().name())
                 .withDetail("required", required)
                 .withDetail("provider", Details.word(status.provider()))
@@ -73,14 +81,17 @@ record EndpointHealth(RdmaEndpoint endpoint, boolean required, RdmaListenerRegis
             boolean onTcp = endpoint.counters().connections(Provider.SOCKET) > 0;
             health.withDetail("fallback", onTcp ? "in use" : "ready");
         }
-        health.withDetail("authenticated", !settings.secrets().isEmpty());
+        health.withDetail("authenticated", isAuthenticated(settings)).withDetail("tls", settings.ssl() != null);
+        if (bundle != null) {
+            health.withDetail("certificate", CertificateHealth.details(bundle));
+        }
         health.withDetail("listeners", own.size()).withDetail("runningListeners", running(own));
         List<RdmaPeer> peers = settings.qpType() == QpType.UD ? List.of() : endpoint.peers();
         health.withDetail("peers", peers.size())
                 .withDetail(
                         "connectedPeers",
                         peers.stream().filter(RdmaPeer::isConnected).count())
-                .withDetail("connections", connections(status, LISTED_CONNECTIONS));
+                .withDetail("connections", connections(status, peers, LISTED_CONNECTIONS));
         if (!status.conflicts().isEmpty()) {
             health.withDetail(
                     "conflicts",
@@ -94,6 +105,13 @@ record EndpointHealth(RdmaEndpoint endpoint, boolean required, RdmaListenerRegis
             health.withDetail("lastFailure", Details.failure(failure));
         }
         return health.build();
+    }
+
+    /** Whether every peer has to prove something. */
+    private static boolean isAuthenticated(EndpointSettings settings) {
+        SslSettings ssl = settings.ssl();
+        return !settings.secrets().isEmpty()
+                || (ssl != null && (settings.listen() == null || ssl.clientAuth() == SslSettings.ClientAuth.NEED));
     }
 
     /** Those of its connections, and on {@code ud} its own. */
@@ -120,19 +138,28 @@ record EndpointHealth(RdmaEndpoint endpoint, boolean required, RdmaListenerRegis
     }
 
     // The broken ones first, so that the cut never hides them behind healthy ones.
-    static List<Map<String, Object>> connections(EndpointStatus status, int limit) {
+    static List<Map<String, Object>> connections(EndpointStatus status, List<RdmaPeer> peers, int limit) {
+        Map<String, String> principals = new HashMap<>();
+        for (RdmaPeer peer : peers) {
+            Principal principal = peer.principal();
+            if (principal != null) {
+                principals.put(peer.instanceId(), principal.getName());
+            }
+        }
         return status.connections().stream()
                 .sorted(Comparator.comparing(EndpointStatus.Connection::connected))
                 .limit(limit)
-                .map(EndpointHealth::connection)
+                .map(each -> connection(each, principals.get(each.instanceId())))
                 .toList();
     }
 
-    private static Map<String, Object> connection(EndpointStatus.Connection connection) {
+    private static Map<String, Object> connection(EndpointStatus.Connection connection, @Nullable String principal) {
         EndpointStatus.QueuePair pair = connection.queuePair();
         return Details.map(
                 "peer",
                 connection.instanceId(),
+                "principal",
+                principal,
                 "connected",
                 connection.connected(),
                 "provider",

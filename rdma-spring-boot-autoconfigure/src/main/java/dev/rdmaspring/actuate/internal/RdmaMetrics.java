@@ -17,6 +17,7 @@ import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.Meter;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Tags;
+import io.micrometer.core.instrument.TimeGauge;
 import io.micrometer.core.instrument.binder.BaseUnits;
 import io.micrometer.core.instrument.binder.MeterBinder;
 import java.util.EnumSet;
@@ -92,6 +93,7 @@ public class RdmaMetrics implements MeterBinder {
         bindQueue(registry, endpoint, tags);
         bindStreamsAndTopics(registry, endpoint, tags);
         bindState(registry, endpoint, tags);
+        bindCertificate(registry, endpoint, tags);
         if (timer) {
             timer(REQUEST, endpoint, each -> each.counters().sendTiming())
                     .description("Sends and requests, from the call to the outcome")
@@ -138,6 +140,17 @@ public class RdmaMetrics implements MeterBinder {
                         (double) each.counters().topicMessagesMissed())
                 .description("Messages that its subscriptions have missed, where their number is known")
                 .baseUnit(BaseUnits.MESSAGES)
+                .tags(tags)
+                .register(registry);
+    }
+
+    private static void bindCertificate(MeterRegistry registry, RdmaEndpoint endpoint, Tags tags) {
+        SslBundleState bundle = SslBundleState.of(endpoint.settings());
+        TimeGauge.builder(
+                        "rdma.certificate.expiry",
+                        () -> bundle == null ? Double.NaN : CertificateHealth.secondsLeft(bundle),
+                        TimeUnit.SECONDS)
+                .description("Time until the first certificate of the endpoint's own chain expires")
                 .tags(tags)
                 .register(registry);
     }

@@ -81,7 +81,7 @@ record Report(RdmaTransport transport, RdmaEndpoints endpoints, RdmaListenerRegi
                 new EndpointHealth(endpoint, Wiring.get().isRequired(endpoints, endpoint.name()), listeners)
                         .health(status)
                         .getDetails());
-        details.put("connections", EndpointHealth.connections(status, peers));
+        details.put("connections", EndpointHealth.connections(status, endpoint.peers(), peers));
         details.put("conflicts", status.conflicts().stream().limit(peers).toList());
         details.put("shortages", status.shortages());
         details.put(
