@@ -1,6 +1,7 @@
 package dev.rdmaspring.test;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.rdmaspring.messaging.PayloadCodec;
 import dev.rdmaspring.transport.CidrBlock;
@@ -12,6 +13,7 @@ import dev.rdmaspring.transport.RdmaDevice;
 import dev.rdmaspring.transport.RdmaEndpoint;
 import dev.rdmaspring.transport.RdmaTransport;
 import dev.rdmaspring.transport.RoceMode;
+import dev.rdmaspring.transport.SslSettings;
 import dev.rdmaspring.transport.TransportSettings;
 import dev.rdmaspring.transport.internal.engine.Engine;
 import dev.rdmaspring.transport.internal.engine.Platform;
@@ -28,8 +30,11 @@ final class AdaptedTransport implements RdmaTransport {
     private final Machine machine;
     private final List<DeviceSettings> devices;
     private final RdmaTransport engine;
+    private final String principal;
 
-    AdaptedTransport(Network network, Machine machine, TransportSettings wanted, Supplier<PayloadCodec> codec) {
+    /** @param principal who it is under TLS, or null to go by its instance id or else its host */
+    AdaptedTransport(Network network, Machine machine, TransportSettings wanted, Supplier<PayloadCodec> codec, @Nullable String principal) {
+        this.principal = principal != null ? principal : requireNonNullElse(wanted.instanceId(), machine.name);
         this.network = network;
         this.machine = machine;
         machine.codec = codec;
@@ -64,9 +69,11 @@ final class AdaptedTransport implements RdmaTransport {
                 .map(DeviceSettings::name)
                 .findAny()
                 .orElse(null);
+        SslSettings ssl = wanted.ssl();
         EndpointSettings settings = wanted.toBuilder(wanted.name())
                 .provider(null)
                 .fallback(false)
+                .ssl(ssl == null ? null : SimulatedTls.settings(principal, ssl.clientAuth()))
                 .allowedPeers(List.of(CidrBlock.ANY))
                 .portSpace(wanted.portSpace() == PortSpace.IPOIB ? PortSpace.UDP : wanted.portSpace())
                 .listen(own(wanted.listen(), device))

@@ -51,9 +51,22 @@ public final class SimulatedFabric implements AutoCloseable {
 
     /** As {@link #stubPeer(String)}, at the {@code connect} address with this index. */
     public StubPeer stubPeer(String endpoint, int index) {
+        return startStub(endpoint, index, null);
+    }
+
+    /**
+     * As {@link #stubPeer(String)}, with this identity on an endpoint that has TLS.
+     *
+     * @param principal a URI such as a SPIFFE id, or a subject such as {@code CN=orders,O=Acme}
+     */
+    public StubPeer stubPeerAs(String endpoint, String principal) {
+        return startStub(endpoint, 0, principal);
+    }
+
+    private StubPeer startStub(String endpoint, int index, @Nullable String principal) {
         AtomicReference<@Nullable StubPeer> stub = new AtomicReference<>();
         network.change(() ->
-                stub.set(StubPeer.opposite(this, endpoint, index, endpoint + "-stub-" + hosts.incrementAndGet())));
+                stub.set(StubPeer.opposite(this, endpoint, index, endpoint + "-stub-" + hosts.incrementAndGet(), principal)));
         StubPeer made = requireNonNull(stub.get());
         started.add(made);
         made.restart();

@@ -1,7 +1,9 @@
 package dev.rdmaspring.test;
 
+import dev.rdmaspring.autoconfigure.RdmaSslBundles;
 import dev.rdmaspring.messaging.PayloadCodec;
 import dev.rdmaspring.transport.RdmaTransport;
+import dev.rdmaspring.transport.SslSettings.ClientAuth;
 import dev.rdmaspring.transport.TransportSettings;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
@@ -15,6 +17,12 @@ final class SimulatedRdmaConfiguration {
         return new SimulatedFabric();
     }
 
+    /** Reads no bundle. The transport gives each endpoint a certificate of its own. */
+    @Bean
+    RdmaSslBundles rdmaSimulatedSslBundles() {
+        return bundle -> SimulatedTls.settings(bundle, ClientAuth.NEED);
+    }
+
     @Bean
     RdmaTransport rdmaSimulatedTransport(
             SimulatedFabric fabric,
@@ -22,7 +30,7 @@ final class SimulatedRdmaConfiguration {
             ObjectProvider<Machine> placed,
             ObjectProvider<PayloadCodec> codec) {
         Machine machine = placed.getIfAvailable(fabric::home);
-        RdmaTransport transport = new AdaptedTransport(fabric.network, machine, settings, codec::getObject);
+        RdmaTransport transport = new AdaptedTransport(fabric.network, machine, settings, codec::getObject, null);
         if (machine.equals(fabric.home())) {
             fabric.homeTransport = transport;
         }

@@ -19,6 +19,7 @@ import dev.rdmaspring.transport.RdmaPayload;
 import dev.rdmaspring.transport.RdmaResponder;
 import dev.rdmaspring.transport.RdmaTransport;
 import dev.rdmaspring.transport.Reason;
+import dev.rdmaspring.transport.TopicSettings;
 import dev.rdmaspring.transport.TransportSettings;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
@@ -38,6 +39,7 @@ public final class StubPeer extends FabricHost implements AutoCloseable {
     private final String opposite;
 
     private final EndpointSettings settings;
+    private final @Nullable String principal;
     private final PayloadCodec codec;
     private final Script script;
     private final List<String> patterns = new ArrayList<>();
@@ -45,22 +47,27 @@ public final class StubPeer extends FabricHost implements AutoCloseable {
     private @Nullable RdmaEndpoint endpoint;
 
     private StubPeer(
-            SimulatedFabric fabric, Machine machine, String opposite, EndpointSettings settings, PayloadCodec codec) {
+            SimulatedFabric fabric, Machine machine, String opposite, EndpointSettings settings, @Nullable String principal, PayloadCodec codec) {
         super(fabric, machine);
         this.opposite = opposite;
         this.instanceId = settings.name();
         this.settings = settings;
+        this.principal = principal;
         this.codec = codec;
         script = new Script(codec, this::endpoint, settings.framing() == Framing.RAW);
     }
 
-    static StubPeer opposite(SimulatedFabric fabric, String endpoint, int index, String name) {
+    static StubPeer opposite(SimulatedFabric fabric, String endpoint, int index, String name, @Nullable String principal) {
         Network network = fabric.network;
         Machine home = fabric.home();
         EndpointSettings theirs = home.endpoints.get(endpoint);
         if (theirs == null) {
             throw new IllegalArgumentException(
                     "The application has no endpoint '%s'. It has %s.".formatted(endpoint, home.endpoints.keySet()));
+        }
+        if (principal != null && theirs.ssl() == null) {
+            throw new IllegalArgumentException(
+                    "Endpoint '%s' has no TLS, so its peers have no principal. Set its ssl.bundle.".formatted(endpoint));
         }
         EndpointSettings.Builder ours = theirs.toBuilder(name)
                 .device(null)
@@ -70,7 +77,11 @@ public final class StubPeer extends FabricHost implements AutoCloseable {
                 .listen(null)
                 .connect(List.of())
                 .multicast(List.of())
-                .regions(List.of());
+                .regions(List.of())
+                // The application's lists name its peers, and would shut it out of the stub's topics.
+                .topics(theirs.topics().stream()
+                        .map(topic -> new TopicSettings(topic.pattern(), topic.whenSlow(), topic.retain()))
+                        .toList());
         Machine machine = null;
         List<InetSocketAddress> targets = Stream.concat(
                         theirs.connect().stream(),
@@ -92,7 +103,7 @@ public final class StubPeer extends FabricHost implements AutoCloseable {
             }
         }
         return new StubPeer(
-                fabric, machine != null ? machine : network.add(name), endpoint, ours.build(), home.codec.get());
+                fabric, machine != null ? machine : network.add(name), endpoint, ours.build(), principal, home.codec.get());
     }
 
     private static InetSocketAddress wayTo(Network network, Machine home, EndpointSettings theirs) {
@@ -220,7 +231,8 @@ public final class StubPeer extends FabricHost implements AutoCloseable {
                 network,
                 machine,
                 TransportSettings.builder().instanceId(instanceId).build(),
-                machine.codec);
+                machine.codec,
+                principal);
         RdmaEndpoint made = transport.endpoint(settings);
         endpoint = made;
         made.lane(LaneSettings.builder(instanceId).route("", script).build());
