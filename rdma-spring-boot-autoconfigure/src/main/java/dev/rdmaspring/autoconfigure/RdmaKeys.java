@@ -64,6 +64,13 @@ final class RdmaKeys {
                 IntStream.range(0, secrets.size()).forEach(i -> resolved.put(key + "[" + i + "]", secrets.get(i)));
                 return;
             }
+            if (key.endsWith("].allowed-principals")) {
+                // A subject has commas, and each part of a split one would be a principal of its own.
+                List<String> principals = value.entries().stream().map(this::resolve).toList();
+                checkNoEmptyPrincipal(key, principals);
+                IntStream.range(0, principals.size()).forEach(i -> resolved.put(key + "[" + i + "]", principals.get(i)));
+                return;
+            }
             String text = resolve(String.join(",", value.entries()));
             if (key.endsWith("].allowed-peers")) {
                 checkNoEmptyPeer(key, text);
@@ -93,6 +100,16 @@ final class RdmaKeys {
                     dotted(key),
                     "It is empty or has an empty entry, as when a variable is not set.",
                     "List the addresses to admit, or write any to admit every address.",
+                    null);
+        }
+    }
+
+    private static void checkNoEmptyPrincipal(String key, List<String> principals) {
+        if (principals.isEmpty() || principals.contains("")) {
+            throw new RdmaStartupException(
+                    dotted(key),
+                    "It is empty or has an empty entry, as when a variable is not set.",
+                    "List the principals, or remove the key to allow every peer.",
                     null);
         }
     }

@@ -157,9 +157,10 @@ public record RdmaProperties(
      *
      * @param size Size of the memory.
      * @param access What peers may do with it.
+     * @param allowedPrincipals Names of the only principals that may reach it. A value is never split at its commas.
      */
     public record Region(
-            @Nullable DataSize size, @DefaultValue("read") List<Access> access) {}
+            @Nullable DataSize size, @DefaultValue("read") List<Access> access, @DefaultValue List<String> allowedPrincipals) {}
 
     /**
      * How some topics are published.
@@ -167,9 +168,11 @@ public record RdmaProperties(
      * @param pattern Topics that this entry governs, where * is one segment and ** is any number. Defaults to the id.
      * @param whenSlow What becomes of the messages for a subscriber that cannot keep up.
      * @param retain Whether a new subscriber first gets each topic's last message.
+     * @param allowedPrincipals Names of the only principals that get these topics. A value is never split at its commas.
      */
     public record Topic(
             @Nullable String pattern,
             @DefaultValue("wait") WhenSlow whenSlow,
-            @DefaultValue("false") boolean retain) {}
+            @DefaultValue("false") boolean retain,
+            @DefaultValue List<String> allowedPrincipals) {}
 }

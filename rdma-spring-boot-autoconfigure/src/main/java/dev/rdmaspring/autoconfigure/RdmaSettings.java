@@ -9,6 +9,7 @@ import dev.rdmaspring.transport.CidrBlock;
 import dev.rdmaspring.transport.DeviceSettings;
 import dev.rdmaspring.transport.EndpointSettings;
 import dev.rdmaspring.transport.RdmaException;
+import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.RegionSettings;
 import dev.rdmaspring.transport.SslSettings;
 import dev.rdmaspring.transport.TopicPattern;
@@ -183,13 +184,17 @@ final class RdmaSettings implements RdmaEndpoints.Policy {
         if (size == null) {
             throw new RdmaStartupException(key, "The region has no size.", "Set one, such as 1MB.", null);
         }
-        return new RegionSettings(name, bytes(key, size), Set.copyOf(region.access()));
+        return new RegionSettings(name, bytes(key, size), Set.copyOf(region.access()), principals(region.allowedPrincipals()));
     }
 
     private static TopicSettings topic(String prefix, String id, RdmaProperties.Topic topic) {
         String pattern = topic.pattern() == null ? id : topic.pattern().strip();
         try {
-            return new TopicSettings(TopicPattern.of(pattern), topic.whenSlow(), topic.retain());
+            return new TopicSettings(TopicPattern.of(pattern), topic.whenSlow(), topic.retain(), principals(topic.allowedPrincipals()));
+        } catch (RdmaException e) {
+            RdmaFailure failure = Objects.requireNonNull(e.failure());
+            throw new RdmaStartupException(
+                    prefix + "topics." + id + ".allowed-principals", failure.facts(), failure.remedy(), e);
         } catch (IllegalArgumentException e) {
             throw new RdmaStartupException(
                     prefix + "topics." + id + ".pattern",
@@ -197,6 +202,11 @@ final class RdmaSettings implements RdmaEndpoints.Policy {
                     "Write it in quotes, like \"quotes.*\".",
                     e);
         }
+    }
+
+    /** RdmaKeys has refused an empty list, so this is empty only if it was left out. */
+    private static @Nullable Set<String> principals(List<String> names) {
+        return names.isEmpty() ? null : Set.copyOf(names);
     }
 
     private static byte[] privateData(String key, String text) {

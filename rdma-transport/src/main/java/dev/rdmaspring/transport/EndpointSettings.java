@@ -616,6 +616,7 @@ public final class EndpointSettings {
             EndpointSettings settings = new EndpointSettings(this);
             EndpointRules.check(settings);
             AdmissionRules.check(settings, secrets != null, allowedPeers != null);
+            PrincipalRules.check(settings);
             return settings;
         }
     }

@@ -8,7 +8,7 @@ public interface RdmaRegions {
     /**
      * Offers zeroed memory to the endpoint's peers.
      *
-     * @throws RdmaException if the name is taken
+     * @throws RdmaException if the name is taken, or the region has allowed principals and no peer can have one
      */
     RdmaRegion offer(RegionSettings settings);
 

@@ -24,6 +24,8 @@ public record TopicGap(String endpoint, TopicPattern pattern, RdmaPeer peer, lon
         /** The publisher has as many subscriptions as it takes, or this end had no memory for a message. It is tried again. */
         REFUSED,
         /** Datagrams were lost on their way. */
-        LOSS
+        LOSS,
+        /** The publisher allows this end's principal none of the subscription's topics. It is not asked again until a new session. */
+        DENIED
     }
 }

@@ -71,7 +71,15 @@ public final class TopicPattern implements Comparable<TopicPattern> {
         if (topic.chars().anyMatch(Character::isISOControl)) {
             return false;
         }
-        String[] names = topic.split("\\.", -1);
+        return matches(topic.split("\\.", -1), false);
+    }
+
+    /** Whether every topic of the other pattern is one of this set. It may say no where wildcards differ only in their order. */
+    public boolean covers(TopicPattern other) {
+        return matches(other.segments, true);
+    }
+
+    private boolean matches(String[] names, boolean wildcards) {
         // Only the latest ** is ever retried, so no pattern takes more than a step for each pair of segments.
         int retrySegment = -1;
         int retryName = 0;
@@ -81,7 +89,7 @@ public final class TopicPattern implements Comparable<TopicPattern> {
             if ("**".equals(wanted)) {
                 retrySegment = ++segment;
                 retryName = name;
-            } else if ("*".equals(wanted) || names[name].equals(wanted)) {
+            } else if (("*".equals(wanted) && !(wildcards && names[name].equals("**"))) || names[name].equals(wanted)) {
                 segment++;
                 name++;
             } else if (retrySegment >= 0) {

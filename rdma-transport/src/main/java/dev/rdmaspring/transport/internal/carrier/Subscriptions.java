@@ -86,10 +86,12 @@ public final class Subscriptions {
             case RESTARTED -> "it was suspended, or its endpoint was stopped";
             case REFUSED -> "one of the two ends is short of memory. Raise max-pending";
             case LOSS -> "datagrams were lost";
+            case DENIED -> "that publisher denies it. Add this endpoint's principal to the allowed-principals there";
         };
-        String text = "The subscription to '%s' %s of %s, because %s."
-                .formatted(
-                        pattern, missed < 0 ? "may miss messages" : "missed " + missed + " messages", publisher, why);
+        String effect = cause == TopicGap.Cause.DENIED
+                ? "gets no messages"
+                : missed < 0 ? "may miss messages" : "missed " + missed + " messages";
+        String text = "The subscription to '%s' %s of %s, because %s.".formatted(pattern, effect, publisher, why);
         if (cause == TopicGap.Cause.PEER_LOST || cause == TopicGap.Cause.RESTARTED) {
             faults.inform(text);
         } else {

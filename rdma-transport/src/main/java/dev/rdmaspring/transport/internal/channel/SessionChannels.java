@@ -92,6 +92,11 @@ public abstract class SessionChannels implements ChannelHandler {
         frames.sendControl(ChannelFrame.CANCEL, id ^ ChannelFrame.TO_OPENER, 0, Channel.NO_BODY);
     }
 
+    /** Tells the peer that it may not have a subscription. */
+    public final void deny(long id) {
+        frames.sendControl(ChannelFrame.CANCEL, id ^ ChannelFrame.TO_OPENER, ChannelFrame.DENIED, Channel.NO_BODY);
+    }
+
     @Override
     public final void onControl(Frame frame) {
         Channel channel = byId.get(frame.reference);

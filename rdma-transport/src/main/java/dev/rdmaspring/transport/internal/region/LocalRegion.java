@@ -12,6 +12,7 @@ import dev.rdmaspring.transport.internal.link.Memory;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** Memory of this process. It stays pinned for our own transfers until the last of them has ended. */
 final class LocalRegion implements RdmaRegion {
@@ -24,6 +25,10 @@ final class LocalRegion implements RdmaRegion {
     volatile boolean closed;
     /** Whether it is lent to one transfer, so that nobody will close it if that fails. */
     boolean borrowed;
+
+    /** Null for every peer. Set before it is offered. */
+    @Nullable
+    Set<String> allowedPrincipals;
 
     private final String name;
     private int transfers;

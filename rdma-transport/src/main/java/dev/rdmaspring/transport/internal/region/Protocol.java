@@ -37,6 +37,9 @@ final class Protocol {
     /** The most that one request moves, since its owner copies on the loop. */
     static final int MAX_CHUNK = 256 << 10;
 
+    /** The error code for a peer that is not among a region's allowed principals. */
+    static final String DENIED = "DENIED";
+
     static final String OUT_OF_HEAP = "The JVM ran out of memory. Try again, or raise -Xmx.";
 
     static final RdmaCall CALL = RdmaCall.request(Outbound.REGIONS_ROUTE);
@@ -82,6 +85,14 @@ final class Protocol {
                     Outcome.FAILED_REMOTELY,
                     Reason.NO_SUCH_REGION,
                     "The peer has no region '%s', or has closed it or restarted since it was looked up. Check the name, and look it up again."
+                            .formatted(Text.printable(region)),
+                    failure);
+        }
+        if (DENIED.equals(failure.errorCode())) {
+            return new RdmaSendException(
+                    Outcome.FAILED_REMOTELY,
+                    Reason.ACCESS,
+                    "The peer denies its region '%s' to this endpoint. Add this endpoint's principal to the region's allowed-principals."
                             .formatted(Text.printable(region)),
                     failure);
         }

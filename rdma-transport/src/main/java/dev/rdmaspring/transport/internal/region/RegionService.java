@@ -11,6 +11,7 @@ import dev.rdmaspring.transport.RdmaPeer;
 import dev.rdmaspring.transport.Reason;
 import dev.rdmaspring.transport.internal.link.Text;
 import dev.rdmaspring.transport.internal.session.Environment;
+import dev.rdmaspring.transport.internal.session.Principals;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.BufferUnderflowException;
@@ -60,6 +61,8 @@ final class RegionService implements RdmaHandler {
                     : byId.get(in.getLong());
             if (region == null) {
                 delivery.fail(Reason.LISTENER, Reason.NO_SUCH_REGION.name(), "There is no such region.");
+            } else if (!Principals.allow(region.allowedPrincipals, delivery.peer())) {
+                deny(region, delivery);
             } else {
                 delivery.reply(serve(operation, region, in, delivery.peer()), Map.of());
             }
@@ -72,6 +75,13 @@ final class RegionService implements RdmaHandler {
             environment.faults().report(requireNonNull(e.failure()));
             delivery.fail(Reason.LISTENER, null, String.valueOf(e.getMessage()));
         }
+    }
+
+    private void deny(LocalRegion region, RdmaDelivery delivery) {
+        String why = "The %s is denied to %s. To allow it, add that to allowed-principals."
+                .formatted(region, Principals.describe(delivery.peer()));
+        environment.faults().warn(RegionService.class, why, null);
+        delivery.fail(Reason.LISTENER, Protocol.DENIED, "The region is not for this principal.");
     }
 
     private ByteBuffer serve(byte operation, LocalRegion region, ByteBuffer in, RdmaPeer peer) {

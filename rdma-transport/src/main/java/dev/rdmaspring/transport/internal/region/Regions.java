@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.rdmaspring.transport.Access;
 import dev.rdmaspring.transport.Dispatch;
+import dev.rdmaspring.transport.EndpointSettings;
 import dev.rdmaspring.transport.EndpointStatus;
 import dev.rdmaspring.transport.LaneSettings;
 import dev.rdmaspring.transport.QpType;
@@ -88,6 +89,11 @@ public final class Regions implements RdmaRegions {
     @Override
     public RdmaRegion offer(RegionSettings settings) {
         checkType();
+        if (settings.allowedPrincipals() != null) {
+            // Holds it to the rules for a region of the settings.
+            EndpointSettings own = environment.settings();
+            own.toBuilder(own.name()).regions(List.of(settings)).build();
+        }
         LocalRegion region = create(settings);
         onLoop.accept(() -> serve(region));
         return region;
@@ -100,6 +106,7 @@ public final class Regions implements RdmaRegions {
                 settings.size(),
                 settings.access(),
                 environment.secrets().nextLong());
+        region.allowedPrincipals = settings.allowedPrincipals();
         if (offered.putIfAbsent(settings.name(), region) != null) {
             throw new RdmaException(new RdmaFailure(
                             Stage.CONFIGURE,

@@ -90,7 +90,11 @@ final class Feed extends Channel {
 
     @Override
     protected void onControl(Frame control) {
-        if (control.index == ChannelFrame.CANCEL) {
+        if (control.index == ChannelFrame.CANCEL && control.size == ChannelFrame.DENIED) {
+            // It keeps its place among the peer's feeds, so it is not asked for again.
+            onGap(TopicGap.UNKNOWN, TopicGap.Cause.DENIED);
+            close();
+        } else if (control.index == ChannelFrame.CANCEL) {
             breakOff(TopicGap.Cause.REFUSED);
         } else {
             Violation.unless(

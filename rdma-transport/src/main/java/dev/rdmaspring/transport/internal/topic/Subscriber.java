@@ -11,21 +11,32 @@ import dev.rdmaspring.transport.internal.dispatch.Inbound;
 import dev.rdmaspring.transport.internal.wire.ChannelFrame;
 import dev.rdmaspring.transport.internal.wire.Frame;
 import dev.rdmaspring.transport.internal.wire.Violation;
+import java.util.List;
 
 /** The publisher's end of one subscription. */
 final class Subscriber extends Channel {
-    final TopicPattern pattern;
     final Backlog backlog;
+
+    private final TopicPattern pattern;
+
+    /** The topics that its peer may not have. */
+    private final List<TopicPattern> denied;
 
     private final Subscribers owner;
     private final SendCredit credit = new SendCredit(this);
     private boolean closed;
 
-    Subscriber(Subscribers owner, TopicPattern pattern, SessionChannels session, long id) {
+    Subscriber(Subscribers owner, TopicPattern pattern, List<TopicPattern> denied, SessionChannels session, long id) {
         this.owner = owner;
         this.pattern = pattern;
+        this.denied = denied;
         backlog = new Backlog(owner);
         attach(session, id);
+    }
+
+    /** Any thread. */
+    boolean takes(String topic) {
+        return pattern.matches(topic) && denied.stream().noneMatch(each -> each.matches(topic));
     }
 
     /** Returns false if the publication has to wait. */

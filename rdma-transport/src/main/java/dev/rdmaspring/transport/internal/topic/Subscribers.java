@@ -1,11 +1,14 @@
 package dev.rdmaspring.transport.internal.topic;
 
+import dev.rdmaspring.transport.RdmaPeer;
 import dev.rdmaspring.transport.TopicPattern;
+import dev.rdmaspring.transport.TopicSettings;
 import dev.rdmaspring.transport.WhenSlow;
 import dev.rdmaspring.transport.internal.carrier.Subscription;
 import dev.rdmaspring.transport.internal.channel.LoopChannels;
 import dev.rdmaspring.transport.internal.channel.SessionChannels;
 import dev.rdmaspring.transport.internal.send.Outbox;
+import dev.rdmaspring.transport.internal.session.Principals;
 import dev.rdmaspring.transport.internal.wire.Violation;
 import java.util.Collections;
 import java.util.Comparator;
@@ -37,8 +40,8 @@ public final class Subscribers {
     /** The one that was published last comes last. */
     private final Map<String, Publication> retained = new LinkedHashMap<>();
 
-    /** The pattern of each subscription, for other threads. It has an entry for each, in no order. */
-    private final Map<Subscriber, TopicPattern> patterns = new ConcurrentHashMap<>();
+    /** The same as {@link #all}, in no order, for other threads. */
+    private final Set<Subscriber> visible = ConcurrentHashMap.newKeySet();
 
     private long retainedBytes;
 
@@ -60,6 +63,18 @@ public final class Subscribers {
         } catch (IllegalArgumentException e) {
             throw new Violation("a subscription's pattern is malformed");
         }
+        RdmaPeer peer = session.frames.peer();
+        List<TopicPattern> denied = channels.environment.settings().topics().stream()
+                .filter(entry -> !Principals.allow(entry.allowedPrincipals(), peer))
+                .map(TopicSettings::pattern)
+                .toList();
+        if (denied.stream().anyMatch(each -> each.covers(pattern))) {
+            String why = "The subscription to '%s' is denied to %s. To allow it, add that to allowed-principals."
+                    .formatted(pattern, Principals.describe(peer));
+            channels.environment.faults().warn(Principals.class, why, null);
+            session.deny(id);
+            return;
+        }
         long most = channels.limit() / BYTES_PER_SUBSCRIBER;
         if (all.size() >= most || countBySession.getOrDefault(session, 0) >= Subscription.LIMIT) {
             String why =
@@ -69,22 +84,22 @@ public final class Subscribers {
             session.refuse(id);
             return;
         }
-        Subscriber added = new Subscriber(this, pattern, session, id);
+        Subscriber added = new Subscriber(this, pattern, denied, session, id);
         all.add(added);
         countBySession.merge(session, 1, Integer::sum);
         version++;
         for (Publication last : retained.values()) {
-            if (pattern.matches(last.topic)) {
+            if (added.takes(last.topic)) {
                 added.backlog.addRetained(last);
             }
         }
         evict();
-        patterns.put(added, pattern);
+        visible.add(added);
     }
 
     void remove(Subscriber subscriber) {
         all.remove(subscriber);
-        patterns.remove(subscriber);
+        visible.remove(subscriber);
         countBySession.computeIfPresent(subscriber.session(), (session, count) -> count == 1 ? null : count - 1);
         version++;
         topics.values().forEach(topic -> topic.subscribers = List.of());
@@ -92,14 +107,12 @@ public final class Subscribers {
 
     /** Any thread. */
     public int count(String topic) {
-        return (int) patterns.values().stream()
-                .filter(pattern -> pattern.matches(topic))
-                .count();
+        return (int) visible.stream().filter(each -> each.takes(topic)).count();
     }
 
     /** Any thread. */
     boolean isEmpty() {
-        return patterns.isEmpty();
+        return visible.isEmpty();
     }
 
     Topic topic(String name) {
@@ -114,7 +127,7 @@ public final class Subscribers {
         if (topic.version != version) {
             topic.version = version;
             topic.subscribers =
-                    all.stream().filter(each -> each.pattern.matches(name)).toList();
+                    all.stream().filter(each -> each.takes(name)).toList();
         }
         return topic;
     }

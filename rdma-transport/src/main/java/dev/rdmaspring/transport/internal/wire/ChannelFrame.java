@@ -24,6 +24,9 @@ public final class ChannelFrame {
     public static final int PUBLICATIONS = 34;
     public static final int PUBLICATION = 35;
 
+    /** The {@code size} of a {@link #CANCEL} that refuses a subscription for the subscriber's identity. */
+    public static final int DENIED = 3;
+
     /** The credit that a frame of data costs beyond its content. */
     public static final int OVERHEAD = 64;
 
