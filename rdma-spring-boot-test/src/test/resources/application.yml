@@ -26,3 +26,22 @@ rdma.endpoints:
 ---
 spring.config.activate.on-profile: warehouse
 rdma.endpoints.stock.listen: 127.0.0.1:7500
+---
+spring.config.activate.on-profile: tls
+spring.ssl.bundle.pem.internal:
+  reload-on-update: true
+  keystore: { certificate: /absent/tls.crt, private-key: /absent/tls.key }
+  truststore.certificate: /absent/ca.crt
+rdma.endpoints:
+  shop:
+    device: fast
+    listen: 7471
+    ssl.bundle: internal
+    topics.trades.allowed-principals: CN=audit,O=Acme
+  pricing:
+    device: fast
+    connect: pricing.example:7472
+    ssl: { bundle: internal, server-name: pricing.internal }
+  clear:
+    device: fast
+    listen: 7473

@@ -1,0 +1,18 @@
+package dev.rdmaspring.ssl;
+
+class SocketSslTest extends SslBehaviour {
+    @Override
+    String provider() {
+        return "socket";
+    }
+
+    @Override
+    String serverHost() {
+        return "127.0.0.1";
+    }
+
+    @Override
+    String clientHost() {
+        return "127.0.0.1";
+    }
+}
