@@ -17,6 +17,11 @@ final class SimulatedRdmaConfiguration {
         return new SimulatedFabric();
     }
 
+    @Bean
+    static UnreadableBundles rdmaUnreadableBundles() {
+        return new UnreadableBundles();
+    }
+
     /** Reads no bundle. The transport gives each endpoint a certificate of its own. */
     @Bean
     RdmaSslBundles rdmaSimulatedSslBundles() {
