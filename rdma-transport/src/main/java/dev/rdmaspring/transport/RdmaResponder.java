@@ -22,7 +22,7 @@ public interface RdmaResponder {
     /**
      * Fails the sender with outcome {@code FAILED_REMOTELY}.
      *
-     * @param reason {@code LISTENER}, {@code CONVERSION} or {@code TOO_LARGE}
+     * @param reason {@code LISTENER}, {@code CONVERSION}, {@code TOO_LARGE} or {@code DENIED}
      * @param errorCode the application's own code, or null
      * @param message for the sender's exception; long text is cut
      */

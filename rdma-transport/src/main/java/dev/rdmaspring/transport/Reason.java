@@ -29,5 +29,7 @@ public enum Reason {
     /** The caller cancelled the message. */
     CANCELLED,
     /** The listener's endpoint is stopping, and has ended the stream. Open it again, and it goes to another peer or the next run. */
-    DRAINING
+    DRAINING,
+    /** The caller has no identity, or one that may not make the call. Sending it again as it is does not help. */
+    DENIED
 }

@@ -7,6 +7,7 @@ public final class Reasons {
     private static final int LISTENER = 1;
     private static final int CONVERSION = 2;
     private static final int TOO_LARGE = 3;
+    private static final int DENIED = 4;
 
     private Reasons() {}
 
@@ -14,6 +15,7 @@ public final class Reasons {
         return switch (reason) {
             case CONVERSION -> CONVERSION;
             case TOO_LARGE -> TOO_LARGE;
+            case DENIED -> DENIED;
             default -> LISTENER;
         };
     }
@@ -23,6 +25,7 @@ public final class Reasons {
         return switch (code) {
             case CONVERSION -> Reason.CONVERSION;
             case TOO_LARGE -> Reason.TOO_LARGE;
+            case DENIED -> Reason.DENIED;
             default -> Reason.LISTENER;
         };
     }
