@@ -1,6 +1,7 @@
 package dev.rdmaspring.autoconfigure;
 
 import dev.rdmaspring.messaging.RdmaEndpoints;
+import dev.rdmaspring.messaging.RdmaSendInterceptor;
 import dev.rdmaspring.messaging.RdmaTracing;
 import dev.rdmaspring.messaging.internal.EndpointObserver;
 import dev.rdmaspring.messaging.internal.Wiring;
@@ -50,6 +51,12 @@ final class ContextEndpoints {
                 observer.removed(endpoint);
             }
         });
+    }
+
+    void intercept(List<RdmaSendInterceptor> interceptors) {
+        if (ownsEndpoints) {
+            Wiring.get().intercept(endpoints, interceptors);
+        }
     }
 
     void trace(RdmaTracing tracing) {

@@ -9,6 +9,7 @@ import dev.rdmaspring.messaging.DeviceEvent;
 import dev.rdmaspring.messaging.PayloadCodec;
 import dev.rdmaspring.messaging.RdmaEndpoints;
 import dev.rdmaspring.messaging.RdmaListenerRegistry;
+import dev.rdmaspring.messaging.RdmaSendInterceptor;
 import dev.rdmaspring.messaging.RdmaTemplate;
 import dev.rdmaspring.messaging.RdmaTracing;
 import dev.rdmaspring.messaging.internal.CreatedBeans;
@@ -177,6 +178,13 @@ public final class RdmaAutoConfiguration {
     @Bean
     SmartInitializingSingleton rdmaTracingInstaller(ContextEndpoints endpoints, ObjectProvider<RdmaTracing> tracing) {
         return () -> tracing.ifAvailable(endpoints::trace);
+    }
+
+    /** As late, and for the same reason. No endpoint has started yet. */
+    @Bean
+    SmartInitializingSingleton rdmaInterceptorInstaller(
+            ContextEndpoints endpoints, ObjectProvider<RdmaSendInterceptor> interceptors) {
+        return () -> endpoints.intercept(interceptors.orderedStream().toList());
     }
 
     @Configuration(proxyBeanMethods = false)

@@ -5,6 +5,7 @@ import dev.rdmaspring.messaging.internal.Payloads;
 import java.lang.reflect.Method;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.springframework.aot.hint.BindingReflectionHintsRegistrar;
 import org.springframework.aot.hint.ExecutableMode;
@@ -16,13 +17,17 @@ import org.springframework.beans.factory.aot.BeanFactoryInitializationAotProcess
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.context.properties.bind.BindableRuntimeHintsRegistrar;
 import org.springframework.core.ResolvableType;
+import org.springframework.core.annotation.MergedAnnotation;
 import org.springframework.core.annotation.MergedAnnotations;
 import org.springframework.core.annotation.MergedAnnotations.SearchStrategy;
+import org.springframework.messaging.handler.annotation.MessageExceptionHandler;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
 
 /** Tells ahead-of-time processing what is reached by reflection: the properties, listeners and their payloads. */
 final class RdmaHints implements BeanFactoryInitializationAotProcessor {
+    private static final Set<Class<?>> CALLED = Set.of(RdmaListener.class, MessageExceptionHandler.class);
+
     private final BindingReflectionHintsRegistrar payloads = new BindingReflectionHintsRegistrar();
 
     @Override
@@ -49,8 +54,9 @@ final class RdmaHints implements BeanFactoryInitializationAotProcessor {
         try {
             return List.of(ReflectionUtils.getUniqueDeclaredMethods(
                     ClassUtils.getUserClass(type),
-                    method -> MergedAnnotations.from(method, SearchStrategy.TYPE_HIERARCHY)
-                            .isPresent(RdmaListener.class)));
+                    method -> MergedAnnotations.from(method, SearchStrategy.TYPE_HIERARCHY).stream()
+                            .map(MergedAnnotation::getType)
+                            .anyMatch(CALLED::contains)));
         } catch (IllegalStateException | LinkageError e) {
             return List.of(); // A library's bean may mention optional classes that are absent.
         }

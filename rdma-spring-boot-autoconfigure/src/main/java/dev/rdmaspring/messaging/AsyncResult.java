@@ -20,7 +20,7 @@ final class AsyncResult extends CompletableFuture<@Nullable Object> {
     static final boolean REACTOR =
             ClassUtils.isPresent("reactor.core.publisher.Mono", AsyncResult.class.getClassLoader());
 
-    private final Map<String, Object> context;
+    private final Map<Object, Object> context;
     private final @Nullable SharedFutures futures;
     private final boolean inBatch;
     private final boolean givesBuffers;
@@ -42,7 +42,7 @@ final class AsyncResult extends CompletableFuture<@Nullable Object> {
      * @param inBatch whether a value that is an exception fails it, and one that is a list holds results
      * @param givesBuffers whether the listener declares that its result is an {@code RdmaBuffer}
      */
-    AsyncResult(Map<String, Object> context, @Nullable SharedFutures futures, boolean inBatch, boolean givesBuffers) {
+    AsyncResult(Map<Object, Object> context, @Nullable SharedFutures futures, boolean inBatch, boolean givesBuffers) {
         this.context = context;
         this.futures = futures;
         this.inBatch = inBatch;
@@ -143,7 +143,7 @@ final class AsyncResult extends CompletableFuture<@Nullable Object> {
                 };
                 mono = mono.doOnNext(discardIfLate).doOnDiscard(Object.class, discardIfLate);
             }
-            Map<String, Object> context = owner.context;
+            Map<Object, Object> context = owner.context;
             return (context.isEmpty() ? mono : mono.contextWrite(Context.of(context))).toFuture();
         }
     }

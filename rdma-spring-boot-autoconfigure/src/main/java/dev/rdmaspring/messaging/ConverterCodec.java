@@ -19,7 +19,6 @@ import org.springframework.messaging.MessageHeaders;
 import org.springframework.messaging.converter.MessageConversionException;
 import org.springframework.messaging.converter.MessageConverter;
 import org.springframework.messaging.converter.SmartMessageConverter;
-import org.springframework.messaging.support.GenericMessage;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.MimeTypeUtils;
 
@@ -93,7 +92,7 @@ final class ConverterCodec implements PayloadCodec {
         Class<?> target = ClassUtils.resolvePrimitiveIfNecessary(type.toClass());
         MethodParameter hint = hint(type);
         return payload -> {
-            Message<byte[]> message = new GenericMessage<>(payload.payloadBytes(), new HashMap<>(payload.headers()));
+            Message<byte[]> message = WireHeaders.message(payload.payloadBytes(), new HashMap<>(payload.headers()));
             Object value = converter instanceof SmartMessageConverter smart
                     ? smart.fromMessage(message, target, hint)
                     : converter.fromMessage(message, target);

@@ -3,6 +3,7 @@ package dev.rdmaspring.messaging;
 import dev.rdmaspring.messaging.internal.ConversionFailures;
 import dev.rdmaspring.messaging.internal.Payloads;
 import dev.rdmaspring.messaging.internal.StreamShape;
+import dev.rdmaspring.messaging.internal.WireHeaders;
 import dev.rdmaspring.transport.Dispatch;
 import dev.rdmaspring.transport.RdmaBuffer;
 import dev.rdmaspring.transport.RdmaCaller;
@@ -28,6 +29,7 @@ import org.springframework.messaging.converter.MessageConversionException;
 import org.springframework.messaging.handler.annotation.Header;
 import org.springframework.messaging.handler.annotation.Headers;
 import org.springframework.messaging.handler.annotation.Payload;
+import org.springframework.messaging.handler.invocation.HandlerMethodArgumentResolver;
 
 /** Decides once, for each parameter of a listener, how its value is taken from a message. */
 final class ListenerArguments {
@@ -39,7 +41,7 @@ final class ListenerArguments {
     /** Takes one argument from a message. */
     interface Extractor {
         @Nullable
-        Object extract(RdmaDelivery delivery);
+        Object extract(RdmaDelivery delivery) throws Exception;
     }
 
     /** Tells a message that does not fit the parameters from an exception of the listener itself. */
@@ -96,6 +98,11 @@ final class ListenerArguments {
     static List<Extractor> of(ListenerDefinition listener, PayloadCodec codec, ListenerValidation validation) {
         List<Extractor> extractors = new ArrayList<>();
         ResolvableType bean = beanType(listener, validation.beans());
+        List<HandlerMethodArgumentResolver> resolvers = validation
+                .beans()
+                .getBeanProvider(HandlerMethodArgumentResolver.class)
+                .orderedStream()
+                .toList();
         int payloads = 0;
         // AnnotatedMethod also finds parameter annotations that are declared on an interface.
         for (MethodParameter parameter : new AnnotatedMethod(listener.method()).getMethodParameters()) {
@@ -115,6 +122,11 @@ final class ListenerArguments {
             } else if (RdmaPayload.class.isAssignableFrom(type)) {
                 extractors.add(borrowed(type, listener.dispatch()));
             } else {
+                Extractor other = otherThanPayload(parameter, declared, resolvers);
+                if (other != null) {
+                    extractors.add(other);
+                    continue;
+                }
                 if (type != Message.class && ++payloads > 1) {
                     throw new IllegalArgumentException(
                             "It has two payload parameters. Keep one, and mark the others @Header or @Headers.");
@@ -125,7 +137,40 @@ final class ListenerArguments {
                                 : new ListenerInput(declared, codec, validation.check(parameter)));
             }
         }
+        checkIdentityFirst(extractors);
         return extractors;
+    }
+
+    /** Null unless the parameter takes the caller's identity, or one of the application's resolvers supports it. */
+    private static @Nullable Extractor otherThanPayload(
+            MethodParameter parameter, ResolvableType declared, List<HandlerMethodArgumentResolver> resolvers) {
+        PrincipalArgument principal = PrincipalArgument.of(parameter, declared);
+        if (principal != null) {
+            return principal;
+        }
+        if (parameter.hasParameterAnnotation(Payload.class) || declared.toClass() == Message.class) {
+            return null;
+        }
+        for (HandlerMethodArgumentResolver resolver : resolvers) {
+            if (resolver.supportsParameter(parameter)) {
+                return delivery -> resolver.resolveArgument(
+                        parameter, WireHeaders.message(delivery.payloadBytes(), WireHeaders.of(delivery)));
+            }
+        }
+        return null;
+    }
+
+    /** A call that lacks an identity is denied before its payload is converted, or its stream is accepted. */
+    private static void checkIdentityFirst(List<Extractor> extractors) {
+        for (Extractor each : List.copyOf(extractors)) {
+            if (each instanceof PrincipalArgument principal && principal.required()) {
+                Extractor first = extractors.get(0);
+                extractors.set(0, delivery -> {
+                    Object unused = principal.extract(delivery);
+                    return first.extract(delivery);
+                });
+            }
+        }
     }
 
     /** Only its definition knows the arguments of a bean such as {@code @Bean Handler<Order> orders()}. */

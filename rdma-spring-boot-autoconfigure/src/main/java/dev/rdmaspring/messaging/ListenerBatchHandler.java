@@ -14,7 +14,7 @@ final class ListenerBatchHandler implements RdmaBatchHandler {
     private final Call method;
     private final ListenerOutcomes outcomes;
     private final @Nullable ListenerRecovery recovery;
-    private final ListenerTracing tracing;
+    private final ListenerGate gate;
     private final ThreadState threadState;
 
     /** Calls the listener with the payloads of these messages. */
@@ -29,14 +29,14 @@ final class ListenerBatchHandler implements RdmaBatchHandler {
             Call method,
             ListenerOutcomes outcomes,
             @Nullable ListenerRecovery recovery,
-            ListenerTracing tracing,
+            ListenerGate gate,
             ThreadState threadState) {
         this.limit = limit;
         this.element = element;
         this.method = method;
         this.outcomes = outcomes;
         this.recovery = recovery;
-        this.tracing = tracing;
+        this.gate = gate;
         this.threadState = threadState;
     }
 
@@ -49,7 +49,7 @@ final class ListenerBatchHandler implements RdmaBatchHandler {
     public void onBatch(List<RdmaDelivery> batch) {
         threadState.clear();
         try {
-            List<RdmaDelivery> deliveries = tracing.begin(batch);
+            List<RdmaDelivery> deliveries = gate.begin(batch);
             // A call for several messages belongs to no single one of their traces.
             if (deliveries.size() == 1 && deliveries.get(0) instanceof TracedDelivery traced) {
                 traced.within(() -> handle(deliveries));
@@ -61,7 +61,22 @@ final class ListenerBatchHandler implements RdmaBatchHandler {
         }
     }
 
-    private void handle(List<RdmaDelivery> deliveries) {
+    /** Fails each message that is refused, so that no retry can bring it in. */
+    private List<RdmaDelivery> admit(List<RdmaDelivery> batch) {
+        List<RdmaDelivery> admitted = new ArrayList<>(batch.size());
+        for (RdmaDelivery delivery : batch) {
+            Throwable refusal = gate.admit(delivery);
+            if (refusal != null) {
+                outcomes.fail(delivery, refusal);
+            } else {
+                admitted.add(delivery);
+            }
+        }
+        return admitted;
+    }
+
+    private void handle(List<RdmaDelivery> batch) {
+        List<RdmaDelivery> deliveries = gate.isIdle() ? batch : admit(batch);
         List<AsyncResult> results = call(deliveries);
         if (recovery != null) {
             recovery.follow(deliveries, delivery -> call(List.of(delivery)).get(0), results);

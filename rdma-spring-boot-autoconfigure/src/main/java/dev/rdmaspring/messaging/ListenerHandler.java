@@ -12,7 +12,7 @@ final class ListenerHandler implements RdmaHandler {
     private final boolean returnsStream;
     private final ListenerOutcomes outcomes;
     private final @Nullable ListenerRecovery recovery;
-    private final ListenerTracing tracing;
+    private final ListenerGate gate;
     private final ThreadState threadState;
 
     ListenerHandler(
@@ -20,13 +20,13 @@ final class ListenerHandler implements RdmaHandler {
             boolean returnsStream,
             ListenerOutcomes outcomes,
             @Nullable ListenerRecovery recovery,
-            ListenerTracing tracing,
+            ListenerGate gate,
             ThreadState threadState) {
         this.method = method;
         this.returnsStream = returnsStream;
         this.outcomes = outcomes;
         this.recovery = recovery;
-        this.tracing = tracing;
+        this.gate = gate;
         this.threadState = threadState;
     }
 
@@ -34,13 +34,22 @@ final class ListenerHandler implements RdmaHandler {
     public void onMessage(RdmaDelivery delivery) {
         threadState.clear();
         try {
-            if (tracing.begin(delivery) instanceof TracedDelivery traced) {
-                traced.within(() -> handle(traced));
+            if (gate.begin(delivery) instanceof TracedDelivery traced) {
+                traced.within(() -> admit(traced));
             } else {
                 handle(delivery);
             }
         } finally {
             threadState.clear();
+        }
+    }
+
+    private void admit(RdmaDelivery delivery) {
+        Throwable refusal = gate.admit(delivery);
+        if (refusal != null) {
+            outcomes.fail(delivery, refusal);
+        } else {
+            gate.asCaller(delivery, () -> handle(delivery));
         }
     }
 

@@ -31,7 +31,22 @@ final class ListenerHeaders {
         return WireHeaders::of;
     }
 
+    /** A header, and what makes its argument from its text or from null. */
+    record Named(String name, Function<@Nullable String, @Nullable Object> value) {}
+
     static Extractor one(
+            MethodParameter parameter, ResolvableType type, Header header, StringValueResolver placeholders) {
+        Named named = named(parameter, type, header, placeholders);
+        String name = named.name();
+        boolean added = WireHeaders.isAdded(name);
+        return delivery -> named.value()
+                .apply(
+                        added
+                                ? WireHeaders.added(name, delivery)
+                                : delivery.headers().get(name));
+    }
+
+    static Named named(
             MethodParameter parameter, ResolvableType type, Header header, StringValueResolver placeholders) {
         String name = header.name().isEmpty() ? parameter.getParameterName() : resolve(placeholders, header.name());
         if (name == null || name.isEmpty()) {
@@ -49,17 +64,13 @@ final class ListenerHeaders {
             throw new IllegalArgumentException(
                     "Header '%s' is optional but primitive. Box it, or give it a defaultValue.".formatted(name));
         }
-        boolean added = WireHeaders.isAdded(name);
-        return delivery -> {
-            String text = added
-                    ? WireHeaders.added(name, delivery)
-                    : delivery.headers().get(name);
+        return new Named(name, text -> {
             Object value = converter.apply(text != null ? text : fallback);
             if (value == null && required) {
                 throw new Mismatch(null, "The listener needs the header '%s'.".formatted(name));
             }
             return value;
-        };
+        });
     }
 
     private static @Nullable String resolve(StringValueResolver placeholders, String text) {

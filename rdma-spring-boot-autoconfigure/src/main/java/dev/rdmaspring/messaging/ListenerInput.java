@@ -22,7 +22,6 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.ResolvableType;
 import org.springframework.messaging.Message;
-import org.springframework.messaging.support.GenericMessage;
 
 /** Takes a listener's argument that is a stream. A caller that sends one message instead gives a stream of just that. */
 final class ListenerInput implements ListenerArguments.Extractor {
@@ -79,7 +78,7 @@ final class ListenerInput implements ListenerArguments.Extractor {
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
-        return inMessage ? new GenericMessage<>(input, WireHeaders.of(delivery)) : input;
+        return inMessage ? WireHeaders.message(input, WireHeaders.of(delivery)) : input;
     }
 
     private Object of(RdmaStream stream) throws IOException {

@@ -29,6 +29,7 @@ final class ListenerLanes {
     private final ListenerValidation validation;
     private final @Nullable Executor executor;
     private final SharedFutures futures = new SharedFutures();
+    private volatile @Nullable List<ExceptionHandlers.Owner> advice;
 
     ListenerLanes(ConfigurableApplicationContext context, RdmaEndpoints endpoints, PayloadCodec codec) {
         this.context = context;
@@ -103,16 +104,18 @@ final class ListenerLanes {
             TransactionalStreams.check(listener);
         }
         ThreadState threadState = new ThreadState(context);
-        ListenerOutcomes outcomes =
-                new ListenerOutcomes(listener, endpoints.get(listener.endpoint()), codec, futures, threadState);
+        ExceptionHandlers handlers = ExceptionHandlers.of(listener, advice(), context.getBeanFactory());
+        ListenerGate gate = new ListenerGate(listener, new ListenerTracing(endpoints, listener), handlers, context);
+        ListenerOutcomes outcomes = new ListenerOutcomes(
+                listener, endpoints.get(listener.endpoint()), codec, futures, threadState, gate, handlers);
         ListenerRecovery recovery = listener.errorHandler().isEmpty()
                 ? null
-                : new ListenerRecovery(listener.id(), errorHandler(listener.errorHandler()), outcomes, threadState);
-        ListenerTracing tracing = new ListenerTracing(endpoints, listener);
+                : new ListenerRecovery(
+                        listener.id(), errorHandler(listener.errorHandler()), outcomes, threadState, gate);
         if (listener.batch() == 0) {
             ListenerMethod method = ListenerMethod.single(listener, ListenerArguments.of(listener, codec, validation));
             RdmaHandler handler = new ListenerHandler(
-                    method, ListenerSignature.returnsStream(listener), outcomes, recovery, tracing, threadState);
+                    method, ListenerSignature.returnsStream(listener), outcomes, recovery, gate, threadState);
             return listener.input() == StreamShape.NONE ? handler : ListenerInput.around(handler);
         }
         ListenerArguments.Extractor element = ListenerArguments.element(listener, codec, validation);
@@ -121,7 +124,17 @@ final class ListenerLanes {
         if (TRANSACTIONS) {
             call = TransactionalBatch.around(call, listener, outcomes, context);
         }
-        return new ListenerBatchHandler(listener.batch(), element, call, outcomes, recovery, tracing, threadState);
+        return new ListenerBatchHandler(listener.batch(), element, call, outcomes, recovery, gate, threadState);
+    }
+
+    // With no lock, since the search may wait for the bean factory's.
+    private List<ExceptionHandlers.Owner> advice() {
+        List<ExceptionHandlers.Owner> found = advice;
+        if (found == null) {
+            found = ExceptionHandlers.advice(context);
+            advice = found;
+        }
+        return found;
     }
 
     private RdmaErrorHandler errorHandler(String name) {

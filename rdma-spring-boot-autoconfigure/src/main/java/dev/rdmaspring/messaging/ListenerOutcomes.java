@@ -34,6 +34,8 @@ final class ListenerOutcomes {
     private final boolean givesBuffers;
     private final SharedFutures futures;
     private final ThreadState threadState;
+    private final ListenerGate gate;
+    private final @Nullable ExceptionHandlers handlers;
     private final FailureLog log = new FailureLog(RdmaListener.class);
 
     /** A result that cannot be sent, for a reason of ours or because its conversion threw the cause. */
@@ -52,7 +54,9 @@ final class ListenerOutcomes {
             RdmaEndpoint endpoint,
             PayloadCodec codec,
             SharedFutures futures,
-            ThreadState threadState) {
+            ThreadState threadState,
+            ListenerGate gate,
+            @Nullable ExceptionHandlers handlers) {
         id = listener.id();
         this.endpoint = endpoint;
         ResolvableType declared = ListenerSignature.valueType(listener);
@@ -60,6 +64,8 @@ final class ListenerOutcomes {
         givesBuffers = Payloads.holdsBuffer(declared);
         this.futures = futures;
         this.threadState = threadState;
+        this.gate = gate;
+        this.handlers = handlers;
     }
 
     AsyncResult newResult(RdmaDelivery delivery, boolean inBatch) {
@@ -74,25 +80,81 @@ final class ListenerOutcomes {
         return whole;
     }
 
-    private static Map<String, Object> reactorContextOf(RdmaDelivery delivery) {
-        Map<String, Object> context = new HashMap<>(traceContextOf(delivery));
+    private Map<Object, Object> reactorContextOf(RdmaDelivery delivery) {
+        Map<Object, Object> context = contextWithoutDeadline(delivery);
         context.put(InheritedDeadline.KEY, delivery.caller());
         return context;
     }
 
     /** Reactor's context for a {@code Flux} that is the result, if there can be one. */
-    Map<String, Object> streamContextOf(RdmaDelivery delivery) {
+    Map<Object, Object> streamContextOf(RdmaDelivery delivery) {
         return delivery.kind().receivesStream() ? reactorContextOf(delivery) : Map.of();
     }
 
-    static Map<String, Object> traceContextOf(RdmaDelivery delivery) {
-        return delivery instanceof TracedDelivery traced ? traced.reactorContext() : Map.of();
+    /** The message's trace and identity, as entries for Reactor's context. */
+    Map<Object, Object> contextWithoutDeadline(RdmaResponder message) {
+        Map<Object, Object> context = new HashMap<>();
+        if (message instanceof TracedResponder traced) {
+            context.putAll(traced.reactorContext());
+            context.putAll(gate.reactorContext(message));
+        }
+        return context;
+    }
+
+    /** The same result, unless it fails and an exception handler gives a value or another failure in its place. */
+    AsyncResult handled(RdmaResponder message, AsyncResult result) {
+        FollowedCall call = FollowedCall.of(message);
+        if (handlers == null || call == null) {
+            return result;
+        }
+        AsyncResult last = new AsyncResult(Map.of(), null, false, givesBuffers);
+        last.onEnd((value, failure) -> result.abandon());
+        result.onEnd((value, failure) -> {
+            if (failure == null) {
+                last.follow(value);
+            } else if (isAnswer(failure) || failure instanceof AsyncResult.Abandoned) {
+                last.completeExceptionally(failure);
+            } else {
+                gate.asCaller(message, () -> handle(handlers, message, call, failure, last));
+            }
+        });
+        return last;
+    }
+
+    private void handle(
+            ExceptionHandlers methods, RdmaResponder message, FollowedCall call, Throwable failure, AsyncResult last) {
+        AsyncResult given = new AsyncResult(contextWithoutDeadline(message), futures, false, givesBuffers);
+        try {
+            given.follow(methods.handle(call, failure));
+        } catch (Throwable e) {
+            given.completeExceptionally(e);
+        }
+        last.onEnd((value, thrown) -> given.abandon());
+        // A handler that only logs must not turn a failure into a success.
+        given.onEnd((value, thrown) -> {
+            if (value != null) {
+                last.follow(value);
+            } else {
+                last.completeExceptionally(thrown != null ? thrown : failure);
+            }
+        });
+    }
+
+    /** A stream that has begun can only fail, so an exception handler can change no more than how. */
+    private void failStream(RdmaResponder responder, Throwable failure) {
+        AsyncResult failed = new AsyncResult(Map.of(), null, false, false);
+        failed.completeExceptionally(failure);
+        handled(responder, failed).onEnd((value, other) -> {
+            Buffers.discard(value);
+            fail(responder, other != null ? other : failure);
+        });
     }
 
     /** Finishes when the result has completed, and cancels it if the sender stops waiting first. */
-    void answer(RdmaDelivery delivery, AsyncResult result) {
+    void answer(RdmaDelivery delivery, AsyncResult own) {
+        AsyncResult result = handled(delivery, own);
         RdmaCall.Kind kind = delivery.kind();
-        Map<String, Object> context = streamContextOf(delivery);
+        Map<Object, Object> context = streamContextOf(delivery);
         boolean pending = !result.isDone();
         RdmaResponder responder = pending ? delivery.defer() : delivery;
         if (pending) {
@@ -101,6 +163,8 @@ final class ListenerOutcomes {
         result.onEnd((value, failure) -> {
             if (failure != null) {
                 fail(responder, failure);
+            } else if (pending) {
+                gate.asCaller(responder, () -> finish(responder, value, kind, context));
             } else {
                 finish(responder, value, kind, context);
             }
@@ -108,7 +172,7 @@ final class ListenerOutcomes {
     }
 
     /** Replies with the result if that is wanted. An {@code RdmaBuffer} in it is closed in any case. */
-    void finish(RdmaResponder responder, @Nullable Object result, RdmaCall.Kind kind, Map<String, Object> context) {
+    void finish(RdmaResponder responder, @Nullable Object result, RdmaCall.Kind kind, Map<Object, Object> context) {
         Object value = AsyncResult.withoutOptional(result);
         try {
             StreamSource source = value == null ? null : encoder.sourceOf(value);
@@ -146,7 +210,7 @@ final class ListenerOutcomes {
         }
     }
 
-    private void stream(RdmaResponder responder, StreamSource source, RdmaCall.Kind kind, Map<String, Object> context)
+    private void stream(RdmaResponder responder, StreamSource source, RdmaCall.Kind kind, Map<Object, Object> context)
             throws IOException {
         if (!kind.receivesStream() || !source.headers().isEmpty()) {
             source.discard();
@@ -163,7 +227,7 @@ final class ListenerOutcomes {
                 stream,
                 endpoint,
                 context,
-                failure -> fail(responder instanceof TracedResponder ? responder : stream, failure));
+                failure -> failStream(responder instanceof TracedResponder ? responder : stream, failure));
     }
 
     /** Returns what stands for this value in {@link #finish}, which then cannot fail; or the exception for {@link #fail}. */
@@ -217,7 +281,7 @@ final class ListenerOutcomes {
 
     /** Whether this is an answer in itself, which no error handler is asked about. */
     static boolean isAnswer(Throwable failure) {
-        return failure instanceof RdmaListenerException || failure instanceof Unsendable;
+        return failure instanceof RdmaListenerException || failure instanceof Unsendable || Denials.in(failure) != null;
     }
 
     void fail(RdmaResponder responder, Throwable failure) {
@@ -237,7 +301,10 @@ final class ListenerOutcomes {
                         ? mismatch
                         : thrown;
         try {
-            if (failure instanceof RdmaListenerException refusal) {
+            RdmaDeniedException denial = Denials.in(failure);
+            if (denial != null) {
+                responder.fail(Reason.DENIED, denial.errorCode(), String.valueOf(denial.getMessage()));
+            } else if (failure instanceof RdmaListenerException refusal) {
                 responder.fail(Reason.LISTENER, refusal.errorCode(), String.valueOf(refusal.getMessage()));
             } else if (failure instanceof ListenerArguments.Mismatch mismatch) {
                 reportOurs(responder, Reason.CONVERSION, mismatch.errorCode, failure);

@@ -10,7 +10,6 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.retry.RetryPolicy;
-import org.springframework.messaging.support.GenericMessage;
 import org.springframework.util.backoff.BackOffExecution;
 
 /** Applies an error handler. A message keeps its place in the order until it has an outcome, and holds no thread while it waits. */
@@ -22,6 +21,7 @@ final class ListenerRecovery {
     private final @Nullable RetryPolicy policy;
     private final ListenerOutcomes outcomes;
     private final ThreadState threadState;
+    private final ListenerGate gate;
 
     /** Runs the listener again for one message. */
     interface Call {
@@ -29,12 +29,18 @@ final class ListenerRecovery {
         Object run(RdmaDelivery delivery) throws Throwable;
     }
 
-    ListenerRecovery(String id, RdmaErrorHandler handler, ListenerOutcomes outcomes, ThreadState threadState) {
+    ListenerRecovery(
+            String id,
+            RdmaErrorHandler handler,
+            ListenerOutcomes outcomes,
+            ThreadState threadState,
+            ListenerGate gate) {
         this.id = id;
         this.handler = handler;
         this.policy = handler.retryPolicy();
         this.outcomes = outcomes;
         this.threadState = threadState;
+        this.gate = gate;
     }
 
     /**
@@ -92,7 +98,8 @@ final class ListenerRecovery {
 
         private void onResult(@Nullable Object value, @Nullable Throwable failure) {
             if (failure == null) {
-                outcomes.finish(responder, value, kind, outcomes.streamContextOf(delivery));
+                gate.asCaller(
+                        delivery, () -> outcomes.finish(responder, value, kind, outcomes.streamContextOf(delivery)));
                 ended.complete(null);
             } else if (isFinal(failure)) {
                 fail(failure);
@@ -171,21 +178,23 @@ final class ListenerRecovery {
             run(
                     failed -> handler.recover(new RdmaListenerFailure(
                             id,
-                            new GenericMessage<>(failed.payloadBytes(), WireHeaders.of(failed)),
+                            WireHeaders.message(failed.payloadBytes(), WireHeaders.of(failed)),
                             failed.peer(),
                             failure,
                             count)),
-                    new AsyncResult(ListenerOutcomes.traceContextOf(delivery), null, false, false));
+                    new AsyncResult(outcomes.contextWithoutDeadline(delivery), null, false, false));
         }
 
         private void run(Call step, AsyncResult result) {
             latest = result;
-            try {
-                result.follow(step.run(delivery));
-            } catch (Throwable e) {
-                result.completeExceptionally(e);
-            }
-            result.onEnd(this::onResult);
+            gate.asCaller(delivery, () -> {
+                try {
+                    result.follow(step.run(delivery));
+                } catch (Throwable e) {
+                    result.completeExceptionally(e);
+                }
+            });
+            (recovering ? outcomes.handled(delivery, result) : result).onEnd(this::onResult);
         }
 
         private void fail(Throwable failure) {

@@ -27,6 +27,11 @@ final class PackageWiring extends Wiring {
     }
 
     @Override
+    public void intercept(RdmaEndpoints endpoints, List<RdmaSendInterceptor> interceptors) {
+        endpoints.interceptors = interceptors.isEmpty() ? null : new SendInterceptors(interceptors);
+    }
+
+    @Override
     public boolean isRequired(RdmaEndpoints endpoints, String name) {
         return endpoints.isRequired(name);
     }

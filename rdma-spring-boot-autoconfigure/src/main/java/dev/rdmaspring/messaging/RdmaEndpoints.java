@@ -37,6 +37,7 @@ public final class RdmaEndpoints {
     private volatile Map<String, RdmaEndpoint> known;
 
     volatile @Nullable RdmaTracing tracing;
+    volatile @Nullable SendInterceptors interceptors;
 
     /** A bean is preferred to the transport's endpoint of the same name, which it may wrap. */
     public RdmaEndpoints(RdmaTransport transport, Collection<? extends RdmaEndpoint> beans) {

@@ -22,5 +22,8 @@ public final class RdmaHeaders {
     /** The multicast group that a datagram came through, as {@code address:port}. The receiver adds it. */
     public static final String GROUP = RdmaCall.GROUP_HEADER;
 
+    /** Holds {@code Bearer} and a token, which Spring Security verifies on the listener's side. */
+    public static final String AUTHORIZATION = "authorization";
+
     private RdmaHeaders() {}
 }

@@ -263,7 +263,7 @@ public class RdmaTemplate {
     private <T> CompletableFuture<T> exchange(
             RdmaEndpoint endpoint, RdmaCall given, Object payload, Type replyType, Function<RdmaReply, T> decoder) {
         RdmaCall call = InheritedDeadline.apply(given);
-        if (endpoints.tracing == null && !(decoder instanceof BufferDecoder)) {
+        if (endpoints.tracing == null && endpoints.interceptors == null && !(decoder instanceof BufferDecoder)) {
             if (payload instanceof byte[] bytes) {
                 return endpoint.send(call, bytes, decoder);
             }
@@ -309,6 +309,14 @@ public class RdmaTemplate {
         if (decoder instanceof BufferDecoder<T> buffers) {
             return buffers.request(once -> submit(endpoint, call, payload, once));
         }
+        SendInterceptors interceptors = endpoints.interceptors;
+        return interceptors == null
+                ? submitTraced(endpoint, call, payload, decoder)
+                : interceptors.send(endpoint, call, passed -> submitTraced(endpoint, passed, payload, decoder));
+    }
+
+    private <T> CompletableFuture<T> submitTraced(
+            RdmaEndpoint endpoint, RdmaCall call, EncodedPayload payload, Function<RdmaReply, T> decoder) {
         RdmaTracing tracing = endpoints.tracing;
         return tracing == null
                 ? payload.send(endpoint, call, decoder)

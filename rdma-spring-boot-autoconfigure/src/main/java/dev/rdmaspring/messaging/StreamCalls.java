@@ -191,7 +191,15 @@ final class StreamCalls {
         RdmaCall.Kind kind =
                 source == null ? RdmaCall.Kind.DOWNLOAD : receivesStream ? RdmaCall.Kind.DUPLEX : RdmaCall.Kind.UPLOAD;
         RdmaCall shaped = InheritedDeadline.apply(call).as(kind).withHeaders(first.headers());
-        RdmaStream stream = openTraced(endpoint, shaped, first.bytes());
+        RdmaStream stream;
+        try {
+            stream = openIntercepted(endpoint, shaped, first.bytes());
+        } catch (RdmaSendException refused) {
+            if (source != null) {
+                source.discard();
+            }
+            throw refused;
+        }
         if (source != null) {
             source.writeTo(
                     stream,
@@ -200,6 +208,13 @@ final class StreamCalls {
                     failure -> fail(stream, failure));
         }
         return stream;
+    }
+
+    private RdmaStream openIntercepted(RdmaEndpoint endpoint, RdmaCall call, ByteBuffer payload) {
+        SendInterceptors interceptors = endpoints.interceptors;
+        return interceptors == null
+                ? openTraced(endpoint, call, payload)
+                : interceptors.open(endpoint, call, passed -> openTraced(endpoint, passed, payload));
     }
 
     /** To close a stream after the items that one wanted is the ordinary end of an endless one. */

@@ -15,13 +15,11 @@ import org.springframework.web.context.request.RequestContextHolder;
  */
 final class ThreadState {
     private static final boolean WEB = isPresent("org.springframework.web.context.request.RequestContextHolder");
-    private static final boolean SECURITY =
-            isPresent("org.springframework.security.core.context.SecurityContextHolder");
 
     private final @Nullable Security security;
 
     ThreadState(BeanFactory beans) {
-        security = SECURITY ? new Security(beans) : null;
+        security = Denials.SECURITY ? new Security(beans) : null;
     }
 
     private static boolean isPresent(String className) {
@@ -56,9 +54,6 @@ final class ThreadState {
 
     /** Loaded only when Spring Security is present. */
     private static final class Security {
-        private static final String GLOBAL =
-                "org.springframework.security.core.context.GlobalSecurityContextHolderStrategy";
-
         private final @Nullable SecurityContextHolderStrategy bean;
 
         Security(BeanFactory beans) {
@@ -72,9 +67,8 @@ final class ThreadState {
             }
         }
 
-        // A global context belongs to the whole application, and not to a call.
         private static void clear(SecurityContextHolderStrategy strategy) {
-            if (!strategy.getClass().getName().equals(GLOBAL)) {
+            if (!CallSecurity.isGlobal(strategy)) {
                 strategy.clearContext();
             }
         }

@@ -25,6 +25,10 @@ class TracedResponder implements RdmaResponder {
         this.log = log;
     }
 
+    final RdmaTracing.Span span() {
+        return span;
+    }
+
     final void within(Runnable work) {
         AtomicBoolean started = new AtomicBoolean();
         AtomicBoolean returned = new AtomicBoolean();

@@ -6,19 +6,22 @@ import static org.awaitility.Awaitility.await;
 import dev.rdmaspring.Apps;
 import dev.rdmaspring.messaging.RdmaListener;
 import dev.rdmaspring.messaging.RdmaTemplate;
+import dev.rdmaspring.transport.RdmaSendException;
+import dev.rdmaspring.transport.Reason;
 import java.io.File;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.security.Principal;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -43,7 +46,7 @@ class BareApplicationTest {
         }
 
         @RdmaListener(endpoint = "shop", route = "echo")
-        CompletableFuture<String> echo(String text) {
+        CompletableFuture<String> echo(String text, Optional<Principal> caller) {
             return CompletableFuture.completedFuture(text);
         }
 
@@ -111,10 +114,14 @@ class BareApplicationTest {
         assertThat(process.exitValue()).as(output()).isZero();
     }
 
-    @Test
-    void aListenerWithNoOptionalLibraryOutlivesMainUntilItsContextCloses() throws Exception {
+    @ParameterizedTest
+    @ValueSource(
+            strings = {"spring-security|spring-web", "spring-security-(oauth2|config)", "spring-security-oauth2-jose"})
+    void aListenerWithNoOptionalLibraryOutlivesMainUntilItsContextCloses(String security) throws Exception {
         Process service = start(
-                Service.class, String.join("|", HEALTH, METERS, OTHERS), "--rdma.endpoints.shop.listen=127.0.0.1:0");
+                Service.class,
+                String.join("|", HEALTH, METERS, OTHERS, security),
+                "--rdma.endpoints.shop.listen=127.0.0.1:0");
         try {
             Pattern ready = Pattern.compile("(?m)^port (\\d+)\\R");
             await().atMost(Duration.ofSeconds(50))
@@ -126,6 +133,14 @@ class BareApplicationTest {
                 RdmaTemplate rdma = client.getBean(RdmaTemplate.class);
                 assertThat(rdma.request("shop", "echo", "hello", String.class).get())
                         .isEqualTo("hello");
+                // Only Spring Security gives the header a meaning.
+                assertThat(rdma.to("shop", "echo")
+                                .header("authorization", "Bearer unknown")
+                                .send("")
+                                .handle((unused, error) ->
+                                        error instanceof RdmaSendException failure && failure.reason() == Reason.DENIED)
+                                .get())
+                        .isEqualTo(security.contains("oauth2"));
                 rdma.send("shop", "quit", "").get();
                 assertExits(service);
             }

@@ -38,6 +38,7 @@ class ManualJavaTest {
             import java.net.*;
             import java.nio.*;
             import java.nio.file.*;
+            import java.security.Principal;
             import java.time.*;
             import java.util.*;
             import java.util.concurrent.*;
@@ -51,6 +52,8 @@ class ManualJavaTest {
             import org.springframework.core.retry.*;
             import org.springframework.messaging.*;
             import org.springframework.messaging.handler.annotation.*;
+            import org.springframework.security.access.prepost.PreAuthorize;
+            import org.springframework.security.core.authority.AuthorityUtils;
             import org.springframework.stereotype.Component;
             import reactor.core.publisher.*;
             """.replace('\n', ' ');
@@ -72,6 +75,7 @@ class ManualJavaTest {
                 interface Ledger { Object post(Entry entry); }
                 interface DeadLetters { Object save(Message<?> message, Throwable cause); }
                 interface Registry { List<String> hostsOf(String service); }
+                interface Tokens { String forEndpoint(String endpoint); }
                 interface Vault { List<String> keysOf(String endpoint); }
                 interface Model { void save(ByteBuffer into); void load(ByteBuffer from); }
 
@@ -92,7 +96,7 @@ class ManualJavaTest {
                 QuoteRequest request;
                 InetSocketAddress address, group;
                 Object payload, sample, ack;
-                String tenant;
+                String tenant, token;
                 long remoteAddress;
                 int rkey, length;
             }

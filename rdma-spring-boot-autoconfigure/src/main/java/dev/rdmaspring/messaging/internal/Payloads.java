@@ -14,7 +14,6 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.core.ResolvableType;
 import org.springframework.messaging.Message;
 import org.springframework.messaging.converter.MessageConversionException;
-import org.springframework.messaging.support.GenericMessage;
 
 /** The rules by which payloads and replies become values. */
 public final class Payloads {
@@ -143,7 +142,7 @@ public final class Payloads {
                     && (value instanceof byte[] || value instanceof ByteBuffer || value instanceof RdmaBuffer)) {
                 headers.put(Text.FORM, form);
             }
-            return new GenericMessage<>(value, headers);
+            return WireHeaders.message(value, headers);
         };
     }
 }

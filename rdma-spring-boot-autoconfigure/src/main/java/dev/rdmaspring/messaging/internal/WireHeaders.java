@@ -8,7 +8,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
+import org.springframework.messaging.Message;
 import org.springframework.messaging.MessageHeaders;
+import org.springframework.messaging.support.GenericMessage;
 
 /** Turns the headers of Spring's messages into the text that travels, and back. */
 public final class WireHeaders {
@@ -66,6 +68,21 @@ public final class WireHeaders {
         return headers;
     }
 
+    /** Whether this header holds credentials. */
+    public static boolean isAuthorization(String name) {
+        return RdmaHeaders.AUTHORIZATION.equalsIgnoreCase(name);
+    }
+
+    /** A message whose text hides its credentials, since Spring's exceptions quote a message that failed. */
+    public static <T> Message<T> message(T payload, Map<String, Object> headers) {
+        for (String name : headers.keySet()) {
+            if (isAuthorization(name)) {
+                return new DiscreetMessage<>(payload, headers);
+            }
+        }
+        return new GenericMessage<>(payload, headers);
+    }
+
     /** Whether the receiver makes this header from what it knows of a message. */
     public static boolean isAdded(String name) {
         return ADDED.contains(name);
@@ -78,5 +95,22 @@ public final class WireHeaders {
             case RdmaHeaders.TOPIC -> delivery.kind() == RdmaCall.Kind.PUBLISH ? delivery.route() : null;
             default -> delivery.route();
         };
+    }
+
+    private static final class DiscreetMessage<T> extends GenericMessage<T> {
+        private static final long serialVersionUID = 1;
+
+        DiscreetMessage(T payload, Map<String, Object> headers) {
+            super(payload, headers);
+        }
+
+        @Override
+        public String toString() {
+            Map<String, Object> shown = new HashMap<>(getHeaders());
+            shown.replaceAll((name, value) -> isAuthorization(name) ? "******" : value);
+            return "GenericMessage [payload=%s, headers=%s]"
+                    .formatted(
+                            getPayload() instanceof byte[] bytes ? "byte[" + bytes.length + "]" : getPayload(), shown);
+        }
     }
 }

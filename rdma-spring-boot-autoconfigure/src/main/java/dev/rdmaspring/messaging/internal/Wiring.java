@@ -3,6 +3,7 @@ package dev.rdmaspring.messaging.internal;
 import dev.rdmaspring.messaging.RdmaEndpoints;
 import dev.rdmaspring.messaging.RdmaListenerContainer;
 import dev.rdmaspring.messaging.RdmaListenerRegistry;
+import dev.rdmaspring.messaging.RdmaSendInterceptor;
 import dev.rdmaspring.messaging.RdmaSender;
 import dev.rdmaspring.messaging.RdmaTemplate;
 import dev.rdmaspring.messaging.RdmaTracing;
@@ -36,6 +37,9 @@ public abstract class Wiring {
 
     /** From now on, reports each message of the templates and listeners on these endpoints. */
     public abstract void trace(RdmaEndpoints endpoints, RdmaTracing tracing);
+
+    /** From now on, runs these around each call of the templates on these endpoints. */
+    public abstract void intercept(RdmaEndpoints endpoints, List<RdmaSendInterceptor> interceptors);
 
     /** Whether this endpoint being down makes health DOWN. */
     public abstract boolean isRequired(RdmaEndpoints endpoints, String name);

@@ -36,8 +36,13 @@ final class Envelope {
     static final int KEYED = 1;
 
     /** The reasons in a failure's detail, counted from 1. */
-    static final List<Reason> REASONS =
-            List.of(Reason.LISTENER, Reason.CONVERSION, Reason.TOO_LARGE, Reason.NO_SUCH_ROUTE, Reason.BACK_PRESSURE, Reason.DENIED);
+    static final List<Reason> REASONS = List.of(
+            Reason.LISTENER,
+            Reason.CONVERSION,
+            Reason.TOO_LARGE,
+            Reason.NO_SUCH_ROUTE,
+            Reason.BACK_PRESSURE,
+            Reason.DENIED);
 
     /** "RD" on the wire. */
     private static final char MAGIC = 0x4452;

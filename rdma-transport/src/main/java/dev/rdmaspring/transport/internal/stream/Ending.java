@@ -16,8 +16,8 @@ record Ending(@Nullable Reason reason, @Nullable String errorCode, String text) 
     static final Ending COMPLETE = new Ending(null, null, "");
 
     /** In the order of their numbers, from 1. A number from a later version reads as the first. */
-    private static final List<Reason> REASONS =
-            List.of(Reason.LISTENER, Reason.CONVERSION, Reason.TOO_LARGE, Reason.BACK_PRESSURE, Reason.DRAINING, Reason.DENIED);
+    private static final List<Reason> REASONS = List.of(
+            Reason.LISTENER, Reason.CONVERSION, Reason.TOO_LARGE, Reason.BACK_PRESSURE, Reason.DRAINING, Reason.DENIED);
 
     private static final int MAX_CODE = 128;
     private static final int MAX_TEXT = 768;
