@@ -145,7 +145,7 @@ tests:
     input_series:
       - {series: 'rdma_certificate_expiry_seconds{endpoint="a"}', values: 86400-60x20}
       - {series: 'rdma_certificate_expiry_seconds{endpoint="renewed"}', values: 86400x10 7776000x10}
-      - {series: 'rdma_certificate_expiry_seconds{endpoint="clear"}', values: NaNx20}
+      - {series: 'rdma_certificate_expiry_seconds{endpoint="clear"}', values: NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN}
     alert_rule_test:
       - alertname: RdmaCertificateExpiring
         eval_time: 15m

@@ -28,7 +28,8 @@ import org.springframework.core.env.SystemEnvironmentPropertySource;
  */
 final class RdmaKeys {
     private static final ConfigurationPropertyName ROOT = ConfigurationPropertyName.of("rdma");
-    private static final Pattern ADMISSION = Pattern.compile("rdmaendpoints.+(secret|allowedpeers|allowedprincipals|ssl.*)\\d*");
+    private static final Pattern ADMISSION =
+            Pattern.compile("rdmaendpoints.+(secret|allowedpeers|allowedprincipals|ssl.*)\\d*");
     // Unlike strip, this knows the no-break space that comes with text copied from a page.
     private static final Pattern MARGINS = Pattern.compile("^[\\h\\v\\uFEFF]+|[\\h\\v\\uFEFF]+$");
 
@@ -66,9 +67,11 @@ final class RdmaKeys {
             }
             if (key.endsWith("].allowed-principals")) {
                 // A subject has commas, and each part of a split one would be a principal of its own.
-                List<String> principals = value.entries().stream().map(this::resolve).toList();
+                List<String> principals =
+                        value.entries().stream().map(this::resolve).toList();
                 checkNoEmptyPrincipal(key, principals);
-                IntStream.range(0, principals.size()).forEach(i -> resolved.put(key + "[" + i + "]", principals.get(i)));
+                IntStream.range(0, principals.size())
+                        .forEach(i -> resolved.put(key + "[" + i + "]", principals.get(i)));
                 return;
             }
             String text = resolve(String.join(",", value.entries()));

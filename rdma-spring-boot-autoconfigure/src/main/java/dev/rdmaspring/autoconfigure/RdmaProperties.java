@@ -160,7 +160,9 @@ public record RdmaProperties(
      * @param allowedPrincipals Names of the only principals that may reach it. A value is never split at its commas.
      */
     public record Region(
-            @Nullable DataSize size, @DefaultValue("read") List<Access> access, @DefaultValue List<String> allowedPrincipals) {}
+            @Nullable DataSize size,
+            @DefaultValue("read") List<Access> access,
+            @DefaultValue List<String> allowedPrincipals) {}
 
     /**
      * How some topics are published.

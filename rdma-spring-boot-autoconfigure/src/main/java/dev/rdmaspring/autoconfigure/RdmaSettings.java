@@ -184,13 +184,15 @@ final class RdmaSettings implements RdmaEndpoints.Policy {
         if (size == null) {
             throw new RdmaStartupException(key, "The region has no size.", "Set one, such as 1MB.", null);
         }
-        return new RegionSettings(name, bytes(key, size), Set.copyOf(region.access()), principals(region.allowedPrincipals()));
+        return new RegionSettings(
+                name, bytes(key, size), Set.copyOf(region.access()), principals(region.allowedPrincipals()));
     }
 
     private static TopicSettings topic(String prefix, String id, RdmaProperties.Topic topic) {
         String pattern = topic.pattern() == null ? id : topic.pattern().strip();
         try {
-            return new TopicSettings(TopicPattern.of(pattern), topic.whenSlow(), topic.retain(), principals(topic.allowedPrincipals()));
+            return new TopicSettings(
+                    TopicPattern.of(pattern), topic.whenSlow(), topic.retain(), principals(topic.allowedPrincipals()));
         } catch (RdmaException e) {
             RdmaFailure failure = Objects.requireNonNull(e.failure());
             throw new RdmaStartupException(

@@ -128,10 +128,13 @@ class ManualConfigurationTest {
 
     private static void addKeys(String prefix, Class<?> entry, Map<String, String> keys) {
         for (RecordComponent component : entry.getRecordComponents()) {
-            String key =
-                    prefix + "." + component.getName().replaceAll("[A-Z]", "-$0").toLowerCase(Locale.ROOT);
+            String key = prefix + "."
+                    + component.getName().replaceAll("[A-Z]", "-$0").toLowerCase(Locale.ROOT);
             if (component.getType() == Map.class) {
-                addKeys(key + ".*", ResolvableType.forType(component.getGenericType()).resolveGeneric(1), keys);
+                addKeys(
+                        key + ".*",
+                        ResolvableType.forType(component.getGenericType()).resolveGeneric(1),
+                        keys);
             } else if (component.getType().isRecord()) {
                 addKeys(key, component.getType(), keys);
             } else {

@@ -92,7 +92,8 @@ endpoints.old-feed.private-data | hex:01ff | HEX: 01 FF
         RdmaSettings settings(String text) throws IOException {
             var environment = new AbstractEnvironment() {};
             load(text).forEach(environment.getPropertySources()::addLast);
-            return new RdmaSettings(RdmaBinder.bind(new RdmaKeys(environment)), (name, settings) -> {}, AnySslBundle::get);
+            return new RdmaSettings(
+                    RdmaBinder.bind(new RdmaKeys(environment)), (name, settings) -> {}, AnySslBundle::get);
         }
     }
 

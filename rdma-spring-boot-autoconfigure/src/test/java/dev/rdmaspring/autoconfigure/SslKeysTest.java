@@ -14,6 +14,7 @@ import dev.rdmaspring.transport.RdmaException;
 import dev.rdmaspring.transport.RegionSettings;
 import dev.rdmaspring.transport.SslSettings.ClientAuth;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.util.Map;
@@ -47,7 +48,8 @@ class SslKeysTest {
     private static ApplicationContextRunner runner(PropertySource<?> source) {
         ApplicationContextRunner runner = Apps.runner()
                 .withConfiguration(AutoConfigurations.of(SslAutoConfiguration.class))
-                .withInitializer(context -> context.getEnvironment().getPropertySources().addFirst(source))
+                .withInitializer(
+                        context -> context.getEnvironment().getPropertySources().addFirst(source))
                 .withPropertyValues(
                         "rdma.endpoints.shop.listen=127.0.0.1:0",
                         PEM + "full.truststore.certificate=" + files.resolve("ca.crt"),
@@ -76,7 +78,8 @@ class SslKeysTest {
     }
 
     private static void assertSettings(PropertySource<?> source, Consumer<EndpointSettings> check) {
-        runner(source).run(context -> check.accept(context.getBean(RdmaEndpoint.class).settings()));
+        runner(source)
+                .run(context -> check.accept(context.getBean(RdmaEndpoint.class).settings()));
     }
 
     private static void assertRefused(PropertySource<?> source, String key, String words) {
@@ -140,14 +143,17 @@ class SslKeysTest {
             assertThat(settings.ssl().clientAuth()).isEqualTo(ClientAuth.NEED);
             assertThat(settings.ssl().ciphers()).containsExactly("TLS_AES_256_GCM_SHA384");
         });
-        assertSettings(yaml("ssl.bundle: key"), settings -> assertThat(settings.ssl().clientAuth()).isEqualTo(ClientAuth.NONE));
+        assertSettings(
+                yaml("ssl.bundle: key"),
+                settings -> assertThat(settings.ssl().clientAuth()).isEqualTo(ClientAuth.NONE));
     }
 
     @Test
     void aSubjectStaysWhole() throws IOException {
         assertSettings(
                 yaml("ssl.bundle: full, topics.a.allowed-principals: 'cn=a, O=b'"),
-                settings -> assertThat(settings.topics().get(0).allowedPrincipals()).containsExactly("CN=a,O=b"));
+                settings ->
+                        assertThat(settings.topics().get(0).allowedPrincipals()).containsExactly("CN=a,O=b"));
     }
 
     @Test
@@ -172,13 +178,19 @@ class SslKeysTest {
 
     @Test
     void whatIsAddedAtRunTimeIsHeldToTheSameRules() {
+        var loopback = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
         runner(variables(Map.of())).run(context -> {
             RdmaEndpoints endpoints = context.getBean(RdmaEndpoints.class);
-            assertThatThrownBy(() -> endpoints.add("added", settings -> settings.listen(new InetSocketAddress("127.0.0.1", 0))
-                            .ssl(context.getBean(RdmaSslBundles.class).get("trust"))))
+            assertThatThrownBy(() -> endpoints.add(
+                            "added",
+                            settings -> settings.listen(loopback)
+                                    .ssl(context.getBean(RdmaSslBundles.class).get("trust"))))
                     .isInstanceOf(RdmaException.class)
                     .hasMessageContaining("has no private key");
-            assertThatThrownBy(() -> endpoints.get("shop").regions().offer(new RegionSettings("a", 8, Set.of(Access.READ), Set.of("CN=a"))))
+            assertThatThrownBy(() -> endpoints
+                            .get("shop")
+                            .regions()
+                            .offer(new RegionSettings("a", 8, Set.of(Access.READ), Set.of("CN=a"))))
                     .isInstanceOf(RdmaException.class)
                     .hasMessageContaining("without TLS");
             assertThat(endpoints.get("shop").regions().offered()).isEmpty();

@@ -139,7 +139,8 @@ abstract class SslBehaviour {
     }
 
     private ApplicationContext client(ApplicationContext server, List<String> bundle, String... keys) {
-        return start(bundle, keys, "connect=" + serverHost() + ":" + Apps.port(server), "local-address=" + clientHost());
+        return start(
+                bundle, keys, "connect=" + serverHost() + ":" + Apps.port(server), "local-address=" + clientHost());
     }
 
     private Credentials serverCredentials(Duration life) {
@@ -182,7 +183,8 @@ abstract class SslBehaviour {
                 store.getValue().store(out, "changeit".toCharArray());
             }
             String prefix = "spring.ssl.bundle.jks.own." + store.getKey();
-            bundle.addAll(List.of(prefix + ".location=" + file, prefix + ".password=changeit", prefix + ".type=PKCS12"));
+            bundle.addAll(
+                    List.of(prefix + ".location=" + file, prefix + ".password=changeit", prefix + ".type=PKCS12"));
         }
         return bundle;
     }
@@ -217,7 +219,10 @@ abstract class SslBehaviour {
     private static double daysLeft(ApplicationContext application) {
         MeterRegistry meters = new SimpleMeterRegistry();
         application.getBean("rdmaMetrics", MeterBinder.class).bindTo(meters);
-        return meters.get("rdma.certificate.expiry").tag("endpoint", "shop").timeGauge().value(TimeUnit.DAYS);
+        return meters.get("rdma.certificate.expiry")
+                .tag("endpoint", "shop")
+                .timeGauge()
+                .value(TimeUnit.DAYS);
     }
 
     private static boolean sees(ApplicationContext application, Credentials credentials) {
@@ -314,7 +319,10 @@ abstract class SslBehaviour {
         assertThat(server.getBean(Shop.class).orders)
                 .isEqualTo(IntStream.range(0, sent).mapToObj(i -> "order " + i).toList());
         assertThat(daysLeft(server)).isBetween(59.0, 60.0);
-        certificate(server).containsEntry("expires", forServer.certificate().getNotAfter().toInstant().toString());
+        certificate(server)
+                .containsEntry(
+                        "expires",
+                        forServer.certificate().getNotAfter().toInstant().toString());
     }
 
     @Test
@@ -370,12 +378,15 @@ abstract class SslBehaviour {
         var address = new InetSocketAddress(serverHost(), Integer.parseInt(Apps.port(server)));
 
         other.getBean(RdmaEndpoints.class)
-                .add("added", settings -> settings.connect(List.of(address))
-                        .localAddress(new InetSocketAddress(clientHost(), 0))
-                        .connectTimeout(Duration.ofSeconds(30))
-                        .ssl(other.getBean(RdmaSslBundles.class).get("own")));
+                .add(
+                        "added",
+                        settings -> settings.connect(List.of(address))
+                                .localAddress(new InetSocketAddress(clientHost(), 0))
+                                .connectTimeout(Duration.ofSeconds(30))
+                                .ssl(other.getBean(RdmaSslBundles.class).get("own")));
 
-        assertThat(result(rdma(other).request("added", "who", "", String.class))).isEqualTo("CN=tenant");
+        assertThat(result(rdma(other).request("added", "who", "", String.class)))
+                .isEqualTo("CN=tenant");
     }
 
     @Test
@@ -407,7 +418,8 @@ abstract class SslBehaviour {
             result(rdma(server).topic("shop", topic).publish(topic));
         }
 
-        await().atMost(PATIENCE).until(() -> Stream.of(audit, risk, board, nobody).allMatch(got -> got.contains("news")));
+        await().atMost(PATIENCE)
+                .until(() -> Stream.of(audit, risk, board, nobody).allMatch(got -> got.contains("news")));
         assertThat(audit).hasSize(6);
         assertThat(risk).containsExactly("old trades.small", "old news", "trades.small", "news");
         assertThat(board).containsExactly("old news", "news");
@@ -437,7 +449,10 @@ abstract class SslBehaviour {
     @Test
     void aRegionIsOnlyForItsPrincipals() throws Exception {
         var server = server(
-                serverPem(), "ssl.client-auth=want", "regions.book.size=64", "regions.book.allowed-principals=" + AUDIT);
+                serverPem(),
+                "ssl.client-auth=want",
+                "regions.book.size=64",
+                "regions.book.allowed-principals=" + AUDIT);
         shop(server).regions().offer(new RegionSettings("later", 64, Set.of(Access.READ), Set.of(AUDIT)));
         var audit = client(server, clientPem("audit", AUDIT));
         var strangers = List.of(client(server, clientPem("board")), client(server, trustOnly()));

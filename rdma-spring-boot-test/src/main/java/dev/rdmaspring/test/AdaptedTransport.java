@@ -33,7 +33,12 @@ final class AdaptedTransport implements RdmaTransport {
     private final String principal;
 
     /** @param principal who it is under TLS, or null to go by its instance id or else its host */
-    AdaptedTransport(Network network, Machine machine, TransportSettings wanted, Supplier<PayloadCodec> codec, @Nullable String principal) {
+    AdaptedTransport(
+            Network network,
+            Machine machine,
+            TransportSettings wanted,
+            Supplier<PayloadCodec> codec,
+            @Nullable String principal) {
         this.principal = principal != null ? principal : requireNonNullElse(wanted.instanceId(), machine.name);
         this.network = network;
         this.machine = machine;

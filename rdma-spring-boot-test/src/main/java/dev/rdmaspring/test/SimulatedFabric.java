@@ -65,8 +65,8 @@ public final class SimulatedFabric implements AutoCloseable {
 
     private StubPeer startStub(String endpoint, int index, @Nullable String principal) {
         AtomicReference<@Nullable StubPeer> stub = new AtomicReference<>();
-        network.change(() ->
-                stub.set(StubPeer.opposite(this, endpoint, index, endpoint + "-stub-" + hosts.incrementAndGet(), principal)));
+        network.change(() -> stub.set(
+                StubPeer.opposite(this, endpoint, index, endpoint + "-stub-" + hosts.incrementAndGet(), principal)));
         StubPeer made = requireNonNull(stub.get());
         started.add(made);
         made.restart();

@@ -47,7 +47,12 @@ public final class StubPeer extends FabricHost implements AutoCloseable {
     private @Nullable RdmaEndpoint endpoint;
 
     private StubPeer(
-            SimulatedFabric fabric, Machine machine, String opposite, EndpointSettings settings, @Nullable String principal, PayloadCodec codec) {
+            SimulatedFabric fabric,
+            Machine machine,
+            String opposite,
+            EndpointSettings settings,
+            @Nullable String principal,
+            PayloadCodec codec) {
         super(fabric, machine);
         this.opposite = opposite;
         this.instanceId = settings.name();
@@ -57,7 +62,8 @@ public final class StubPeer extends FabricHost implements AutoCloseable {
         script = new Script(codec, this::endpoint, settings.framing() == Framing.RAW);
     }
 
-    static StubPeer opposite(SimulatedFabric fabric, String endpoint, int index, String name, @Nullable String principal) {
+    static StubPeer opposite(
+            SimulatedFabric fabric, String endpoint, int index, String name, @Nullable String principal) {
         Network network = fabric.network;
         Machine home = fabric.home();
         EndpointSettings theirs = home.endpoints.get(endpoint);
@@ -67,7 +73,8 @@ public final class StubPeer extends FabricHost implements AutoCloseable {
         }
         if (principal != null && theirs.ssl() == null) {
             throw new IllegalArgumentException(
-                    "Endpoint '%s' has no TLS, so its peers have no principal. Set its ssl.bundle.".formatted(endpoint));
+                    "Endpoint '%s' has no TLS, so its peers have no principal. Set its ssl.bundle."
+                            .formatted(endpoint));
         }
         EndpointSettings.Builder ours = theirs.toBuilder(name)
                 .device(null)
@@ -103,7 +110,12 @@ public final class StubPeer extends FabricHost implements AutoCloseable {
             }
         }
         return new StubPeer(
-                fabric, machine != null ? machine : network.add(name), endpoint, ours.build(), principal, home.codec.get());
+                fabric,
+                machine != null ? machine : network.add(name),
+                endpoint,
+                ours.build(),
+                principal,
+                home.codec.get());
     }
 
     private static InetSocketAddress wayTo(Network network, Machine home, EndpointSettings theirs) {

@@ -13,8 +13,16 @@ final class UnreadableBundles implements BeanPostProcessor {
     @Override
     public Object postProcessAfterInitialization(Object bean, String name) {
         if (bean instanceof SslProperties properties) {
-            properties.getBundle().getPem().entrySet().removeIf(each -> isUnreadable(each.getKey(), () -> PropertiesSslBundle.get(each.getValue())));
-            properties.getBundle().getJks().entrySet().removeIf(each -> isUnreadable(each.getKey(), () -> PropertiesSslBundle.get(each.getValue())));
+            properties
+                    .getBundle()
+                    .getPem()
+                    .entrySet()
+                    .removeIf(each -> isUnreadable(each.getKey(), () -> PropertiesSslBundle.get(each.getValue())));
+            properties
+                    .getBundle()
+                    .getJks()
+                    .entrySet()
+                    .removeIf(each -> isUnreadable(each.getKey(), () -> PropertiesSslBundle.get(each.getValue())));
         }
         return bean;
     }

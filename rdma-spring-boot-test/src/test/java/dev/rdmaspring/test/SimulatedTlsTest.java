@@ -51,7 +51,9 @@ class SimulatedTlsTest {
             SimulatedFabric fabric = context.getBean(SimulatedFabric.class);
             fabric.stubPeer("pricing").reply("quote", "7");
 
-            assertThat(context.getBean(RdmaTemplate.class).request("pricing", "quote", "", String.class).join())
+            assertThat(context.getBean(RdmaTemplate.class)
+                            .request("pricing", "quote", "", String.class)
+                            .join())
                     .isEqualTo("7");
             assertThatIllegalArgumentException()
                     .isThrownBy(() -> fabric.stubPeerAs("clear", "CN=a"))

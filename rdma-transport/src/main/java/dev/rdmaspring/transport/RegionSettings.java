@@ -13,7 +13,8 @@ import org.jspecify.annotations.Nullable;
  * @param access what peers may do with it
  * @param allowedPrincipals the names of the {@linkplain RdmaPeer#principal() principals} that may reach it, or null for every peer
  */
-public record RegionSettings(String name, int size, Set<Access> access, @Nullable Set<String> allowedPrincipals) {
+public record RegionSettings(
+        String name, int size, Set<Access> access, @Nullable Set<String> allowedPrincipals) {
     /** The size of the largest region. */
     public static final int MAX_SIZE = 1 << 30;
 

@@ -126,8 +126,7 @@ public final class Subscribers {
         }
         if (topic.version != version) {
             topic.version = version;
-            topic.subscribers =
-                    all.stream().filter(each -> each.takes(name)).toList();
+            topic.subscribers = all.stream().filter(each -> each.takes(name)).toList();
         }
         return topic;
     }
