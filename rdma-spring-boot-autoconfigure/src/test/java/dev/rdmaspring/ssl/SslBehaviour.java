@@ -465,7 +465,7 @@ abstract class SslBehaviour {
             for (var stranger : strangers) {
                 assertThatThrownBy(() -> result(shop(stranger).regions().lookUp(name)))
                         .cause()
-                        .hasFieldOrPropertyWithValue("reason", Reason.ACCESS)
+                        .hasFieldOrPropertyWithValue("reason", Reason.DENIED)
                         .hasMessageContainingAll(name, "allowed-principals");
             }
         }

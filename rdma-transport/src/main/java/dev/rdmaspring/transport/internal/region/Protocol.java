@@ -91,7 +91,7 @@ final class Protocol {
         if (DENIED.equals(failure.errorCode())) {
             return new RdmaSendException(
                     Outcome.FAILED_REMOTELY,
-                    Reason.ACCESS,
+                    Reason.DENIED,
                     "The peer denies its region '%s' to this endpoint. Add this endpoint's principal to the region's allowed-principals."
                             .formatted(Text.printable(region)),
                     failure);
