@@ -1,4 +1,5 @@
 package dev.rdmaspring.transport;
+import java.time.Duration;
 
 import java.util.List;
 import java.util.Locale;
@@ -41,7 +42,9 @@ final class AdmissionRules {
                     "A raw endpoint sends each payload as it is, so it cannot have TLS.",
                     "Use framing message, or remove ssl.");
         }
-        if (ssl.serverName() != null && ssl.serverName().isBlank()) {
+        if (settings.resumeWindow().compareTo(Duration.ofSeconds(1)) < 0) {
+throw Checks.bad("resume-window", "With TLS, resume-window is under a second, so renewing a certificate would end every session.", "Set it to 1s or more."); }
+if (ssl.serverName() != null && ssl.serverName().isBlank()) {
             throw Checks.bad(
                     "ssl.server-name",
                     "ssl.server-name is empty.",

@@ -48,7 +48,8 @@ public record SslSettings(
                         .toArray(KeyManager[]::new),
                 trust,
                 null);
-        return context;
+        // A client that resumes a TLS session shows no certificate, so it would escape a revocation.
+context.getServerSessionContext().setSessionTimeout(1); return context;
     }
 
     /** Whether a client must show a certificate. */

@@ -1,4 +1,6 @@
 package dev.rdmaspring.transport;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.net.InetSocketAddress;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatNoException;
@@ -254,8 +256,37 @@ abstract class TlsBehaviour extends MessagingRig {
         assertThat(request("who", "").join()).isEqualTo("CN=client");
     }
 
-    @Test
-    void aServerOfTheSameNameMayComeBackWithAnotherSubject() {
+    @Test void aClientWithNoCertificateGivesUpTheInstanceIdOfOneThatHas() {
+SSLContext context = Tls.context(Tls.SERVER);
+serverSettings.ssl(new SslSettings(() -> context, SslSettings.ClientAuth.WANT, null, List.of()));
+clientSettings.ssl(SslSettings.of(Tls.anonymous()));
+start();
+RdmaEndpoint squatter = client;
+
+clientSettings.ssl(Tls.of(Tls.CLIENT));
+startClient(server.localAddress());
+
+awaitFailure(squatter, Cause.WRONG_IDENTITY);
+assertThat(request("who", "").join()).isEqualTo("CN=client");
+until(() -> server.peers().size() == 1);
+assertThat(server.peers().get(0).principal().getName()).isEqualTo("CN=client"); }
+
+@Test void aServerOfTheSameNameCannotTakeTheIdOfOneThatIsConnected() {
+startServer(0);
+RdmaEndpoint first = server;
+List<InetSocketAddress> listed = new CopyOnWriteArrayList<>();
+clientSettings.peerSource(() -> listed);
+startClient(first.localAddress());
+assertThat(request("echo", "hi").join()).isEqualTo("hi");
+
+serverSettings.ssl(Tls.of(Tls.AUTHORITY.issue("other", "localhost", "127.0.0.1", "192.0.2.2")));
+startServer(0);
+listed.add(server.localAddress());
+
+assertThat(awaitFailure(client, Cause.WRONG_IDENTITY).description()).contains("CN=other");
+assertThat(client.peers()).singleElement().extracting(peer -> peer.principal().getName()).isEqualTo("CN=server"); }
+
+@Test void aServerOfTheSameNameMayComeBackWithAnotherSubject() {
         start();
         int port = server.localAddress().getPort();
         server.close();

@@ -39,7 +39,7 @@ final class AcceptedConnection extends Connection {
     private void onJoin(Hello hello, Frame frame, Fields fields) {
         byte[] sessionId = fields.require(SESSION_ID, Hello.ID_SIZE, Hello.ID_SIZE);
         proofs.bind(sessionId);
-        if (!isProved(Proofs.Role.DIALLER, fields) || !ownsItsIds(hello)) {
+        if (!isProved(Proofs.Role.DIALLER, fields) || !identity.mayUseIds(hello)) {
             return;
         }
         String id = HexFormat.of().formatHex(sessionId);
@@ -69,7 +69,7 @@ final class AcceptedConnection extends Connection {
             return;
         }
         session.checkResumePoint(frame.reference);
-        session.epoch = epoch;
+        if (!identity.claimIds(hello)) { return; } session.epoch = epoch;
         // The old link is fenced first, so that the count in the welcome is final.
         session.dropLink();
         Fields welcome = proofs.prove(Proofs.Role.LISTENER, new Fields());

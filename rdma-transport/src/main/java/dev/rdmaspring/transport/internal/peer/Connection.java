@@ -34,7 +34,7 @@ abstract class Connection implements LinkHandler, SessionLink {
     final Shard shard;
     final Environment environment;
     final Proofs proofs;
-    final ShmNegotiation sharedMemory;
+    final ShmNegotiation sharedMemory; final IdentityCheck identity = new IdentityCheck(this);
     private final Timer deadline = Timer.of(this::onTimeout);
     private final Frame frame = new Frame();
     private @Nullable Link link;
@@ -250,32 +250,6 @@ abstract class Connection implements LinkHandler, SessionLink {
         }
         sharedMemory.addToHello(hello, link());
         send(Frame.HELLO, 0, 0, proofs.challenge(hello, environment.secrets()));
-    }
-
-    /** Checks that the peer's run and instance id belong to no other identity, or refuses the connection and returns false. */
-    final boolean ownsItsIds(Hello hello) {
-        if (!(link() instanceof TlsLink tls)) {
-            return true;
-        }
-        PeerIdentity identity = PeerIdentity.of(tls);
-        Peer known = shard.peerOf(hello.run());
-        if ((known == null || Objects.equals(known.principal(), identity))
-                && shard.endpoint.instanceIds.claim(hello.instanceId(), identity, tls.serverName())) {
-            return true;
-        }
-        refuse(
-                CloseReason.WRONG_IDENTITY,
-                new RdmaFailure(
-                                Stage.HANDSHAKE,
-                                Cause.WRONG_IDENTITY,
-                                "%s, which has %s, claimed the session or the instance id '%s' of another identity."
-                                        .formatted(
-                                                peerName(),
-                                                identity == null ? "no certificate" : "the identity '" + identity + "'",
-                                                hello.instanceId()),
-                                "Give each identity an instance-id of its own, and keep the subject when you renew a certificate. Restarting this endpoint frees all ids. Two ends that dial each other need ssl.client-auth: need.")
-                        .about("instance-id"));
-        return false;
     }
 
     /** Checks the peer's proof, or refuses the connection and returns false. */

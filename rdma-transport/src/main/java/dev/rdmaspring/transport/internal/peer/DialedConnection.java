@@ -1,4 +1,5 @@
 package dev.rdmaspring.transport.internal.peer;
+import java.util.Objects;
 
 import dev.rdmaspring.transport.Balance;
 import dev.rdmaspring.transport.EndpointSettings;
@@ -14,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 /** The dialling side of a handshake: HELLO out, HELLO in, JOIN out, WELCOME in. */
 final class DialedConnection extends Connection {
     private final Dialer dialer;
-    private @Nullable PeerSession joining;
+    private @Nullable Hello hello; private @Nullable PeerSession joining;
 
     DialedConnection(Shard shard, Dialer dialer) {
         super(shard);
@@ -34,13 +35,13 @@ final class DialedConnection extends Connection {
         PeerSession session = joining;
         if (session == null) {
             Hello peer = readHello(frame, Fields.read(frame));
-            if (peer != null && ownsItsIds(peer)) {
+            if (peer != null && identity.mayUseIds(peer)) { hello = peer;
                 join(peer);
             }
         } else {
             Violation.unless(frame.type == Frame.WELCOME, "a join was not answered with a welcome");
             Fields welcome = Fields.read(frame);
-            if (!isProved(Proofs.Role.LISTENER, welcome)) {
+            if (!isProved(Proofs.Role.LISTENER, welcome) || !identity.claimIds(Objects.requireNonNull(hello))) {
                 return;
             }
             session.checkResumePoint(frame.reference);

@@ -50,7 +50,7 @@ public final class Sessions implements Carrier, Binding.Gate {
 
     final String run;
     final Peers peers;
-    final InstanceIds instanceIds;
+    final IdClaims idClaims;
 
     /** How many peers the shards' acceptors have admitted. */
     final AtomicInteger admitted = new AtomicInteger();
@@ -80,7 +80,7 @@ public final class Sessions implements Carrier, Binding.Gate {
         this.environment = environment;
         this.sites = sites;
         peers = new Peers(environment.faults());
-        instanceIds = new InstanceIds(peers);
+        idClaims = new IdClaims(peers);
         first = new Shard(this, environment, this::update);
         router = new Router(first, peers);
         publications = new Publications(first.subscribers);

@@ -1,4 +1,6 @@
 package dev.rdmaspring.transport.internal.tls;
+import dev.rdmaspring.transport.internal.verbs.QueuePair;
+import dev.rdmaspring.transport.internal.loop.Timer;
 
 import dev.rdmaspring.transport.EndpointStatus;
 import dev.rdmaspring.transport.Provider;
@@ -29,7 +31,7 @@ public final class TlsLink implements Link, LinkHandler {
     /** More than any handshake, and than a peer that reads could make this end hold back. */
     private static final int MAX_HELD = 128 << 10;
 
-    private static final byte ALERT = 21;
+    private static final long LINGER_NANOS = 500_000_000; private static final byte ALERT = 21;
 
     private final TlsLinks shared;
     private final Handshake handshake;
@@ -37,7 +39,7 @@ public final class TlsLink implements Link, LinkHandler {
     private final Consumer<Link> refuseInClear;
     private final ByteQueue unread = new ByteQueue();
     private final ByteQueue unwritten = new ByteQueue();
-    private @Nullable Link plain;
+    private final Timer lingerEnd = Timer.of(this::closePlain); private @Nullable Link plain;
 
     /** The other link's packet that is being filled. */
     private @Nullable ByteBuffer filling;
@@ -47,10 +49,10 @@ public final class TlsLink implements Link, LinkHandler {
 
     private boolean connected;
     private boolean heard;
-    private boolean stepping;
+    private @Nullable Runnable step;
     private boolean open;
     private boolean hadPacket;
-    private volatile boolean closed;
+    private boolean closed;
 
     TlsLink(TlsLinks shared, Handshake handshake, LinkHandler handler, Consumer<Link> refuseInClear) {
         this.shared = shared;
@@ -91,9 +93,7 @@ public final class TlsLink implements Link, LinkHandler {
     }
 
     @Override
-    public void onPacket(ByteBuffer buffer, int offset, int length) {
-        if (open) {
-            read(buffer, offset, length);
+    public void onPacket(ByteBuffer buffer, int offset, int length) { if (closed) { return; } if (open) { read(buffer, offset, length);
         } else if (!heard && !beginsRecord(buffer.get(offset))) {
             refuseInClear.accept(plain());
             fail(ClientHello.mismatch(peer(), true));
@@ -111,22 +111,14 @@ public final class TlsLink implements Link, LinkHandler {
     }
 
     private void step() {
-        if (stepping) {
-            return;
-        }
-        stepping = true;
+        if (step != null) { return; }
         handshake.input.add(unread.takeAll());
         String peer = peer();
-        shared.offLoop(() -> {
-            if (!closed) {
-                handshake.step(peer);
-                shared.loop.execute(this::onStepped);
-            }
-        });
+        step = () -> { handshake.step(peer); shared.loop.execute(this::onStepped); }; shared.offLoop(step);
     }
 
     private void onStepped() {
-        stepping = false;
+        step = null;
         if (closed) {
             return;
         }
@@ -147,7 +139,7 @@ public final class TlsLink implements Link, LinkHandler {
         } else if (!unread.isEmpty()) {
             step();
         }
-        if (ended != null && !stepping) {
+        if (ended != null && step == null) {
             fail(ended);
         }
     }
@@ -291,15 +283,12 @@ public final class TlsLink implements Link, LinkHandler {
             unwritten.moveTo(room);
         }
         flush();
-        if (open && unwritten.isEmpty()) {
-            handler.onWritable();
-        }
+        if (closed && unwritten.isEmpty()) { closePlain(); } else if (open && unwritten.isEmpty()) { handler.onWritable(); }
     }
 
     @Override
     public void onClosed(RdmaFailure failure) {
-        ended = failure;
-        if (!stepping) {
+        ended = failure; shared.loop.cancel(lingerEnd); if (step == null) {
             fail(failure);
         }
     }
@@ -313,10 +302,11 @@ public final class TlsLink implements Link, LinkHandler {
 
     @Override
     public void close() {
-        closed = true;
-        filling = null;
-        plain().close();
-    }
+        if (closed) { return; } closed = true; filling = null;
+if (step != null) { shared.withdraw(step); }
+if (unwritten.isEmpty() || ended != null) { closePlain(); } else { shared.loop.schedule(lingerEnd, shared.loop.now() + LINGER_NANOS); } }
+
+private void closePlain() { shared.loop.cancel(lingerEnd); plain().close(); }
 
     private String peer() {
         return Text.address(remoteAddress());

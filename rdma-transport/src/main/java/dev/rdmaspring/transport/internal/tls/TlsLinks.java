@@ -34,8 +34,8 @@ public final class TlsLinks {
 
     private final Executor workers;
 
-    /** At most one for each link. */
-    private final Queue<Runnable> steps = new ArrayDeque<>();
+    /** At most one for each link that is not closed. */
+private final Queue<Runnable> steps = new ArrayDeque<>();
 
     private int runners;
 
@@ -70,7 +70,9 @@ public final class TlsLinks {
         runNext();
     }
 
-    private void runNext() {
+    void withdraw(Runnable step) { steps.remove(step); }
+
+private void runNext() {
         Runnable step = runners < MAX_RUNNERS ? steps.poll() : null;
         if (step != null) {
             workers.execute(() -> {
