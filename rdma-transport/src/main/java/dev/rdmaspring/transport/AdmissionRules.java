@@ -1,6 +1,6 @@
 package dev.rdmaspring.transport;
-import java.time.Duration;
 
+import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 
@@ -43,8 +43,12 @@ final class AdmissionRules {
                     "Use framing message, or remove ssl.");
         }
         if (settings.resumeWindow().compareTo(Duration.ofSeconds(1)) < 0) {
-throw Checks.bad("resume-window", "With TLS, resume-window is under a second, so renewing a certificate would end every session.", "Set it to 1s or more."); }
-if (ssl.serverName() != null && ssl.serverName().isBlank()) {
+            throw Checks.bad(
+                    "resume-window",
+                    "With TLS, resume-window is under a second, so renewing a certificate would end every session.",
+                    "Set it to 1s or more.");
+        }
+        if (ssl.serverName() != null && ssl.serverName().isBlank()) {
             throw Checks.bad(
                     "ssl.server-name",
                     "ssl.server-name is empty.",

@@ -49,7 +49,8 @@ public record SslSettings(
                 trust,
                 null);
         // A client that resumes a TLS session shows no certificate, so it would escape a revocation.
-context.getServerSessionContext().setSessionTimeout(1); return context;
+        context.getServerSessionContext().setSessionTimeout(1);
+        return context;
     }
 
     /** Whether a client must show a certificate. */

@@ -13,10 +13,14 @@ import javax.net.ssl.SSLContext;
 /** Credentials that every medium's server address is valid for. */
 final class Tls {
     static final Certificates AUTHORITY = new Certificates();
-    static final Credentials SERVER = server(AUTHORITY, Instant.now().plus(Duration.ofDays(1)));
+    static final Credentials SERVER = server(AUTHORITY, inDays(1));
     static final Credentials CLIENT = AUTHORITY.issue("client");
 
     private Tls() {}
+
+    static Instant inDays(int days) {
+        return Instant.now().plus(Duration.ofDays(days));
+    }
 
     static Credentials server(Certificates issuer, Instant expiry) {
         return issuer.issue(expiry, "server", "localhost", "127.0.0.1", "192.0.2.2");

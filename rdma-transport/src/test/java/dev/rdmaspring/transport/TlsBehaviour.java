@@ -1,6 +1,4 @@
 package dev.rdmaspring.transport;
-import java.util.concurrent.CopyOnWriteArrayList;
-import java.net.InetSocketAddress;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatNoException;
@@ -10,14 +8,15 @@ import dev.rdmaspring.certificates.Certificates;
 import dev.rdmaspring.certificates.Certificates.Credentials;
 import dev.rdmaspring.transport.RdmaFailure.Cause;
 import java.lang.reflect.Proxy;
+import java.net.InetSocketAddress;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -37,8 +36,6 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 /** What TLS promises on every provider. */
 abstract class TlsBehaviour extends MessagingRig {
-    private static final Instant YESTERDAY = Instant.now().minus(Duration.ofDays(1));
-    private static final Instant TOMORROW = Instant.now().plus(Duration.ofDays(1));
 
     TlsBehaviour() {
         Tls.use(this);
@@ -119,7 +116,7 @@ abstract class TlsBehaviour extends MessagingRig {
         SslSettings server = Tls.of(Tls.SERVER);
         SslSettings client = Tls.of(Tls.CLIENT);
         Certificates strangers = new Certificates();
-        Credentials expired = Tls.server(Tls.AUTHORITY, YESTERDAY);
+        Credentials expired = Tls.server(Tls.AUTHORITY, Tls.inDays(-1));
         return Stream.of(
                 Arguments.of("a client with no TLS", server, null, Cause.TLS_MISMATCH),
                 Arguments.of("a server with no TLS", null, client, Cause.TLS_MISMATCH),
@@ -132,11 +129,11 @@ abstract class TlsBehaviour extends MessagingRig {
                 Arguments.of(
                         "an expired client",
                         server,
-                        Tls.of(Tls.AUTHORITY.issue(YESTERDAY, "client")),
+                        Tls.of(Tls.AUTHORITY.issue(Tls.inDays(-1), "client")),
                         Cause.CERTIFICATE_EXPIRED),
                 Arguments.of(
                         "an untrusted server",
-                        Tls.of(Tls.server(strangers, TOMORROW).trusting(Tls.AUTHORITY)),
+                        Tls.of(Tls.server(strangers, Tls.inDays(1)).trusting(Tls.AUTHORITY)),
                         client,
                         Cause.CERTIFICATE_UNTRUSTED),
                 Arguments.of(
@@ -198,7 +195,7 @@ abstract class TlsBehaviour extends MessagingRig {
         clientSettings.ssl(Tls.following(atClient::get));
         listenAndCount();
         start();
-        Credentials newServer = Tls.server(Tls.AUTHORITY, TOMORROW);
+        Credentials newServer = Tls.server(Tls.AUTHORITY, Tls.inDays(1));
         Credentials newClient = Tls.AUTHORITY.issue("client");
         RdmaPeer serverAsPeer = client.peers().get(0);
         until(() -> !server.peers().isEmpty());
@@ -256,37 +253,45 @@ abstract class TlsBehaviour extends MessagingRig {
         assertThat(request("who", "").join()).isEqualTo("CN=client");
     }
 
-    @Test void aClientWithNoCertificateGivesUpTheInstanceIdOfOneThatHas() {
-SSLContext context = Tls.context(Tls.SERVER);
-serverSettings.ssl(new SslSettings(() -> context, SslSettings.ClientAuth.WANT, null, List.of()));
-clientSettings.ssl(SslSettings.of(Tls.anonymous()));
-start();
-RdmaEndpoint squatter = client;
+    @Test
+    void aClientWithNoCertificateGivesUpTheInstanceIdOfOneThatHas() {
+        SSLContext context = Tls.context(Tls.SERVER);
+        serverSettings.ssl(new SslSettings(() -> context, SslSettings.ClientAuth.WANT, null, List.of()));
+        clientSettings.ssl(SslSettings.of(Tls.anonymous()));
+        start();
+        RdmaEndpoint squatter = client;
 
-clientSettings.ssl(Tls.of(Tls.CLIENT));
-startClient(server.localAddress());
+        clientSettings.ssl(Tls.of(Tls.CLIENT));
+        startClient(server.localAddress());
 
-awaitFailure(squatter, Cause.WRONG_IDENTITY);
-assertThat(request("who", "").join()).isEqualTo("CN=client");
-until(() -> server.peers().size() == 1);
-assertThat(server.peers().get(0).principal().getName()).isEqualTo("CN=client"); }
+        awaitFailure(squatter, Cause.WRONG_IDENTITY);
+        assertThat(request("who", "").join()).isEqualTo("CN=client");
+        until(() -> server.peers().size() == 1);
+        assertThat(server.peers().get(0).principal().getName()).isEqualTo("CN=client");
+    }
 
-@Test void aServerOfTheSameNameCannotTakeTheIdOfOneThatIsConnected() {
-startServer(0);
-RdmaEndpoint first = server;
-List<InetSocketAddress> listed = new CopyOnWriteArrayList<>();
-clientSettings.peerSource(() -> listed);
-startClient(first.localAddress());
-assertThat(request("echo", "hi").join()).isEqualTo("hi");
+    @Test
+    void aServerOfTheSameNameCannotTakeTheIdOfOneThatIsConnected() {
+        startServer(0);
+        RdmaEndpoint first = server;
+        List<InetSocketAddress> listed = new CopyOnWriteArrayList<>();
+        clientSettings.peerSource(() -> listed);
+        startClient(first.localAddress());
+        assertThat(request("echo", "hi").join()).isEqualTo("hi");
 
-serverSettings.ssl(Tls.of(Tls.AUTHORITY.issue("other", "localhost", "127.0.0.1", "192.0.2.2")));
-startServer(0);
-listed.add(server.localAddress());
+        serverSettings.ssl(Tls.of(Tls.AUTHORITY.issue("other", "localhost", "127.0.0.1", "192.0.2.2")));
+        startServer(0);
+        listed.add(server.localAddress());
 
-assertThat(awaitFailure(client, Cause.WRONG_IDENTITY).description()).contains("CN=other");
-assertThat(client.peers()).singleElement().extracting(peer -> peer.principal().getName()).isEqualTo("CN=server"); }
+        assertThat(awaitFailure(client, Cause.WRONG_IDENTITY).description()).contains("CN=other");
+        assertThat(client.peers())
+                .singleElement()
+                .extracting(peer -> peer.principal().getName())
+                .isEqualTo("CN=server");
+    }
 
-@Test void aServerOfTheSameNameMayComeBackWithAnotherSubject() {
+    @Test
+    void aServerOfTheSameNameMayComeBackWithAnotherSubject() {
         start();
         int port = server.localAddress().getPort();
         server.close();

@@ -69,7 +69,10 @@ final class AcceptedConnection extends Connection {
             return;
         }
         session.checkResumePoint(frame.reference);
-        if (!identity.claimIds(hello)) { return; } session.epoch = epoch;
+        if (!identity.claimIds(hello)) {
+            return;
+        }
+        session.epoch = epoch;
         // The old link is fenced first, so that the count in the welcome is final.
         session.dropLink();
         Fields welcome = proofs.prove(Proofs.Role.LISTENER, new Fields());

@@ -34,7 +34,8 @@ abstract class Connection implements LinkHandler, SessionLink {
     final Shard shard;
     final Environment environment;
     final Proofs proofs;
-    final ShmNegotiation sharedMemory; final IdentityCheck identity = new IdentityCheck(this);
+    final ShmNegotiation sharedMemory;
+    final IdentityCheck identity = new IdentityCheck(this);
     private final Timer deadline = Timer.of(this::onTimeout);
     private final Frame frame = new Frame();
     private @Nullable Link link;

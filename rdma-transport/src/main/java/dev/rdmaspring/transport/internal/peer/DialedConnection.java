@@ -1,5 +1,4 @@
 package dev.rdmaspring.transport.internal.peer;
-import java.util.Objects;
 
 import dev.rdmaspring.transport.Balance;
 import dev.rdmaspring.transport.EndpointSettings;
@@ -10,12 +9,14 @@ import dev.rdmaspring.transport.internal.wire.Frame;
 import dev.rdmaspring.transport.internal.wire.Hello;
 import dev.rdmaspring.transport.internal.wire.Violation;
 import java.util.HexFormat;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** The dialling side of a handshake: HELLO out, HELLO in, JOIN out, WELCOME in. */
 final class DialedConnection extends Connection {
     private final Dialer dialer;
-    private @Nullable Hello hello; private @Nullable PeerSession joining;
+    private @Nullable Hello hello;
+    private @Nullable PeerSession joining;
 
     DialedConnection(Shard shard, Dialer dialer) {
         super(shard);
@@ -35,7 +36,8 @@ final class DialedConnection extends Connection {
         PeerSession session = joining;
         if (session == null) {
             Hello peer = readHello(frame, Fields.read(frame));
-            if (peer != null && identity.mayUseIds(peer)) { hello = peer;
+            if (peer != null && identity.mayUseIds(peer)) {
+                hello = peer;
                 join(peer);
             }
         } else {

@@ -48,7 +48,7 @@ public final class PeerSession extends Session {
     /** Replaces a link that was made with other certificates, so that a change of trust reaches the peers that are connected too. */
     void renewLink(SSLContext current) {
         // Nothing would dial a retired one again, and it ends once it has answered.
-if (isConnected() && !isRetired() && !current.equals(sslContext)) {
+        if (isConnected() && !isRetired() && !current.equals(sslContext)) {
             shard.environment
                     .faults()
                     .inform("The certificates have changed, so the link with " + this + " is replaced.");

@@ -167,7 +167,14 @@ public final class Regions implements RdmaRegions {
 
     @Override
     public CompletableFuture<RemoteRegion> lookUp(String name) {
-        return lookUp(Protocol.CALL, name);
+        CompletableFuture<RemoteRegion> found = lookUp(Protocol.CALL, name);
+        // A reply names its own sender. Where peers have identities, the one that it names is asked itself.
+        return environment.settings().ssl() == null
+                ? found
+                : found.thenCompose(unproved -> {
+                    unproved.close();
+                    return lookUp(unproved.peer(), name);
+                });
     }
 
     @Override
@@ -189,16 +196,16 @@ public final class Regions implements RdmaRegions {
                                 .put(Protocol.DESCRIBE)
                                 .put(encoded)
                                 .flip(),
-                        reply -> handleOf(name, reply.payload())),
+                        reply -> handleOf(name, call.peer(), reply.payload())),
                 name);
     }
 
-    private RemoteRegion handleOf(String name, ByteBuffer in) {
+    private RemoteRegion handleOf(String name, @Nullable String asked, ByteBuffer in) {
         long id = in.getLong();
         long size = Integer.toUnsignedLong(in.getInt());
         int maxMessageSize = Math.min(in.getInt(), environment.settings().maxMessageSize());
         Set<Access> access = Protocol.accessOf(in.get());
-        String owner = Text.printable(Text.decode(in, in.position(), in.remaining()));
+        String owner = asked != null ? asked : Text.printable(Text.decode(in, in.position(), in.remaining()));
         return new NamedHandle(this, name, owner, size, access, id, maxMessageSize);
     }
 

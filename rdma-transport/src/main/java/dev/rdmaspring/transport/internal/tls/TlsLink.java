@@ -1,6 +1,4 @@
 package dev.rdmaspring.transport.internal.tls;
-import dev.rdmaspring.transport.internal.verbs.QueuePair;
-import dev.rdmaspring.transport.internal.loop.Timer;
 
 import dev.rdmaspring.transport.EndpointStatus;
 import dev.rdmaspring.transport.Provider;
@@ -11,6 +9,7 @@ import dev.rdmaspring.transport.internal.link.ClientHello;
 import dev.rdmaspring.transport.internal.link.Link;
 import dev.rdmaspring.transport.internal.link.LinkHandler;
 import dev.rdmaspring.transport.internal.link.Text;
+import dev.rdmaspring.transport.internal.loop.Timer;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.security.cert.X509Certificate;
@@ -31,7 +30,8 @@ public final class TlsLink implements Link, LinkHandler {
     /** More than any handshake, and than a peer that reads could make this end hold back. */
     private static final int MAX_HELD = 128 << 10;
 
-    private static final long LINGER_NANOS = 500_000_000; private static final byte ALERT = 21;
+    private static final long LINGER_NANOS = 500_000_000;
+    private static final byte ALERT = 21;
 
     private final TlsLinks shared;
     private final Handshake handshake;
@@ -39,7 +39,8 @@ public final class TlsLink implements Link, LinkHandler {
     private final Consumer<Link> refuseInClear;
     private final ByteQueue unread = new ByteQueue();
     private final ByteQueue unwritten = new ByteQueue();
-    private final Timer lingerEnd = Timer.of(this::closePlain); private @Nullable Link plain;
+    private final Timer lingerEnd = Timer.of(this::closePlain);
+    private @Nullable Link plain;
 
     /** The other link's packet that is being filled. */
     private @Nullable ByteBuffer filling;
@@ -93,7 +94,12 @@ public final class TlsLink implements Link, LinkHandler {
     }
 
     @Override
-    public void onPacket(ByteBuffer buffer, int offset, int length) { if (closed) { return; } if (open) { read(buffer, offset, length);
+    public void onPacket(ByteBuffer buffer, int offset, int length) {
+        if (closed) {
+            return;
+        }
+        if (open) {
+            read(buffer, offset, length);
         } else if (!heard && !beginsRecord(buffer.get(offset))) {
             refuseInClear.accept(plain());
             fail(ClientHello.mismatch(peer(), true));
@@ -111,10 +117,16 @@ public final class TlsLink implements Link, LinkHandler {
     }
 
     private void step() {
-        if (step != null) { return; }
+        if (step != null) {
+            return;
+        }
         handshake.input.add(unread.takeAll());
         String peer = peer();
-        step = () -> { handshake.step(peer); shared.loop.execute(this::onStepped); }; shared.offLoop(step);
+        step = () -> {
+            handshake.step(peer);
+            shared.loop.execute(this::onStepped);
+        };
+        shared.offLoop(step);
     }
 
     private void onStepped() {
@@ -250,7 +262,7 @@ public final class TlsLink implements Link, LinkHandler {
                 break;
             }
             int count = Math.min(room.remaining(), bytes.remaining());
-            room.put(bytes.array(), bytes.position(), count);
+            room.put(bytes.slice(bytes.position(), count));
             bytes.position(bytes.position() + count);
         }
         unwritten.add(bytes);
@@ -283,12 +295,18 @@ public final class TlsLink implements Link, LinkHandler {
             unwritten.moveTo(room);
         }
         flush();
-        if (closed && unwritten.isEmpty()) { closePlain(); } else if (open && unwritten.isEmpty()) { handler.onWritable(); }
+        if (closed && unwritten.isEmpty()) {
+            closePlain();
+        } else if (open && unwritten.isEmpty()) {
+            handler.onWritable();
+        }
     }
 
     @Override
     public void onClosed(RdmaFailure failure) {
-        ended = failure; shared.loop.cancel(lingerEnd); if (step == null) {
+        ended = failure;
+        shared.loop.cancel(lingerEnd);
+        if (step == null) {
             fail(failure);
         }
     }
@@ -302,11 +320,25 @@ public final class TlsLink implements Link, LinkHandler {
 
     @Override
     public void close() {
-        if (closed) { return; } closed = true; filling = null;
-if (step != null) { shared.withdraw(step); }
-if (unwritten.isEmpty() || ended != null) { closePlain(); } else { shared.loop.schedule(lingerEnd, shared.loop.now() + LINGER_NANOS); } }
+        if (closed) {
+            return;
+        }
+        closed = true;
+        filling = null;
+        if (step != null) {
+            shared.withdraw(step);
+        }
+        if (unwritten.isEmpty() || ended != null) {
+            closePlain();
+        } else {
+            shared.loop.schedule(lingerEnd, shared.loop.now() + LINGER_NANOS);
+        }
+    }
 
-private void closePlain() { shared.loop.cancel(lingerEnd); plain().close(); }
+    private void closePlain() {
+        shared.loop.cancel(lingerEnd);
+        plain().close();
+    }
 
     private String peer() {
         return Text.address(remoteAddress());

@@ -35,7 +35,7 @@ public final class TlsLinks {
     private final Executor workers;
 
     /** At most one for each link that is not closed. */
-private final Queue<Runnable> steps = new ArrayDeque<>();
+    private final Queue<Runnable> steps = new ArrayDeque<>();
 
     private int runners;
 
@@ -70,9 +70,11 @@ private final Queue<Runnable> steps = new ArrayDeque<>();
         runNext();
     }
 
-    void withdraw(Runnable step) { steps.remove(step); }
+    void withdraw(Runnable step) {
+        steps.remove(step);
+    }
 
-private void runNext() {
+    private void runNext() {
         Runnable step = runners < MAX_RUNNERS ? steps.poll() : null;
         if (step != null) {
             workers.execute(() -> {
