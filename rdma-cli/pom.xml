@@ -38,6 +38,17 @@
       <artifactId>HdrHistogram</artifactId>
       <version>2.2.2</version>
     </dependency>
+    <!-- Only for its PEM parser. -->
+    <dependency>
+      <groupId>org.springframework.boot</groupId>
+      <artifactId>spring-boot</artifactId>
+      <exclusions>
+        <exclusion>
+          <groupId>org.springframework</groupId>
+          <artifactId>spring-context</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
     <dependency>
       <groupId>org.slf4j</groupId>
       <artifactId>slf4j-simple</artifactId>
@@ -80,7 +91,23 @@
                     <exclude>**/module-info.class</exclude>
                   </excludes>
                 </filter>
+                <filter>
+                  <artifact>org.springframework*:*</artifact>
+                  <includes>
+                    <include>org/springframework/boot/ssl/pem/**</include>
+                    <include>org/springframework/core/io/*</include>
+                    <include>org/springframework/util/*</include>
+                    <include>META-INF/NOTICE.txt</include>
+                    <include>META-INF/license.txt</include>
+                    <include>META-INF/notice.txt</include>
+                  </includes>
+                </filter>
               </filters>
+              <artifactSet>
+                <excludes>
+                  <exclude>commons-logging:*</exclude>
+                </excludes>
+              </artifactSet>
               <transformers>
                 <transformer implementation="org.apache.maven.plugins.shade.resource.AppendingTransformer">
                   <resource>META-INF/LICENSE</resource>

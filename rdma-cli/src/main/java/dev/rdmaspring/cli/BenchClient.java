@@ -1,4 +1,5 @@
 package dev.rdmaspring.cli;
+import dev.rdmaspring.transport.SslSettings;
 
 import dev.rdmaspring.transport.EndpointStatus;
 import dev.rdmaspring.transport.QpType;
@@ -38,7 +39,7 @@ final class BenchClient extends Subcommand {
             split = ",",
             paramLabel = "TYPE",
             defaultValue = "rc,uc,ud",
-            description = "Default: ${DEFAULT-VALUE}.")
+            description = "Default: ${DEFAULT-VALUE}, or rc with TLS.")
     List<QpType> types;
 
     @Option(
@@ -80,14 +81,18 @@ final class BenchClient extends Subcommand {
     @Mixin
     final LocalAddress local = new LocalAddress();
 
+    @Mixin
+    final SslOptions.Client ssl = new SslOptions.Client();
+
     private final List<Measurement> measurements = new ArrayList<>();
 
     @Override
     public Integer call() throws InterruptedException {
         check();
+SslSettings tls = ssl.settings(QpType.RC);
         Output output = output();
         try (RdmaTransport transport = options.open()) {
-            RdmaEndpoint control = dial(transport, QpType.RC, address.getPort());
+            RdmaEndpoint control = dial(transport, QpType.RC, tls, address.getPort());
             Map<String, String> hello =
                     Dialler.result(control.send(RdmaCall.request(BenchServer.HELLO), new byte[0], RdmaReply::headers));
             Carrier carrier = Carrier.of(transport, control);
@@ -95,6 +100,7 @@ final class BenchClient extends Subcommand {
             String server = hello.getOrDefault(BenchServer.ABOUT, "Unknown.");
             output.text("Client: " + client);
             output.text("Server: " + server);
+if (tls != null) { output.text(BenchServer.ONLY_RC); }
             output.text(row("", "Type", "Bytes", columns(Measurement.COLUMNS)));
             for (QpType type : types) {
                 measure(transport, control, type, hello.getOrDefault(type.name(), "It gave no reason."));
@@ -105,7 +111,7 @@ final class BenchClient extends Subcommand {
                     ok,
                     Instant.now().truncatedTo(ChronoUnit.SECONDS),
                     address,
-                    carrier,
+                    carrier, tls != null,
                     client,
                     server,
                     options.polling,
@@ -119,6 +125,11 @@ final class BenchClient extends Subcommand {
 
     private void check() {
         types = types.stream().distinct().toList();
+if (ssl.enabled()) {
+require(types.equals(List.of(QpType.RC)) || !spec.commandLine().getParseResult().hasMatchedOption("--qp-types"),
+"Only rc has TLS, so uc and ud would run in the clear. Leave out --qp-types, or the certificates");
+types = List.of(QpType.RC);
+}
         sizes = sizes.stream().distinct().sorted().toList();
         require(!types.isEmpty() && !sizes.isEmpty(), "--qp-types and --sizes each need a value");
         require(
@@ -137,13 +148,13 @@ final class BenchClient extends Subcommand {
         }
     }
 
-    private RdmaEndpoint dial(RdmaTransport transport, QpType type, int port) throws InterruptedException {
+    private RdmaEndpoint dial(RdmaTransport transport, QpType type, @Nullable SslSettings tls, int port) throws InterruptedException {
         InetSocketAddress from =
                 local.value == null || type == QpType.RC ? local.value : Arguments.withPort(local.value, 0);
         return Dialler.dial(
                 transport,
                 options.endpoint(Words.word(type))
-                        .qpType(type)
+                        .qpType(type).ssl(tls)
                         .localAddress(from)
                         .connect(List.of(Arguments.withPort(address, port)))
                         .build());
@@ -154,7 +165,7 @@ final class BenchClient extends Subcommand {
         if (type == QpType.RC) {
             measure(control, control);
         } else if (offer.matches("\\d{1,5}") && Integer.parseInt(offer) <= 65_535) {
-            try (RdmaEndpoint endpoint = dial(transport, type, Integer.parseInt(offer))) {
+            try (RdmaEndpoint endpoint = dial(transport, type, null, Integer.parseInt(offer))) {
                 measure(endpoint, control);
             } catch (RdmaException e) {
                 failAll(type, e.getMessage());

@@ -15,7 +15,7 @@ record BenchRun(
         boolean ok,
         Instant time,
         InetSocketAddress address,
-        Carrier carrier,
+        Carrier carrier, boolean tls,
         String client,
         String server,
         Polling polling,

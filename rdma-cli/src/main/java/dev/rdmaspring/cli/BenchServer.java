@@ -1,4 +1,6 @@
 package dev.rdmaspring.cli;
+import org.jspecify.annotations.Nullable;
+import dev.rdmaspring.transport.SslSettings;
 
 import dev.rdmaspring.transport.LaneSettings;
 import dev.rdmaspring.transport.QpType;
@@ -14,13 +16,15 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
 
-@Command(name = "server", description = "Serves rc on the port, and uc and ud on the next two, until it is stopped.")
+@Command(name = "server", description = "Serves rc on the port, and uc and ud on the next two, until it is stopped. With TLS, only rc.")
 @SuppressWarnings("NullAway.Init") // picocli fills the fields.
 final class BenchServer extends Subcommand {
     /** Over rc. Its reply's headers are {@link #ABOUT}, and under each type's name its port or why it has none. */
     static final String HELLO = "rdma-cli.hello";
 
     static final String ABOUT = "about";
+
+    static final String ONLY_RC = "Only rc has TLS, so uc and ud are left out.";
 
     @Parameters(
             paramLabel = "[HOST:]PORT",
@@ -30,14 +34,18 @@ final class BenchServer extends Subcommand {
     @Mixin
     final AdmissionOptions admission = new AdmissionOptions();
 
+    @Mixin
+    final SslOptions.Server ssl = new SslOptions.Server();
+
     @Override
     public Integer call() {
         require(address.getPort() <= 65_533, "The port must leave room for the next two, so at most 65533");
-        Output output = output();
+SslSettings tls = ssl.settings(QpType.RC);
+Output output = output();
         try (RdmaTransport transport = options.open()) {
             Tallies tallies = new Tallies();
             Map<String, String> hello = new ConcurrentHashMap<>();
-            RdmaEndpoint control = open(transport, QpType.RC, tallies);
+            RdmaEndpoint control = open(transport, QpType.RC, tls, tallies);
             control.lane(LaneSettings.builder("control")
                     .route(HELLO, delivery -> {
                         Map<String, String> headers = new HashMap<>(hello);
@@ -46,8 +54,9 @@ final class BenchServer extends Subcommand {
                     })
                     .build());
             for (QpType type : List.of(QpType.UC, QpType.UD)) {
-                hello.put(type.name(), offer(transport, type, tallies, output));
+                hello.put(type.name(), tls == null ? offer(transport, type, tallies, output) : ONLY_RC);
             }
+if (tls != null) { output.text(ONLY_RC); }
             // Last, so that whoever connects finds the others ready.
             control.start();
             PingServer.announce(output, control);
@@ -58,7 +67,7 @@ final class BenchServer extends Subcommand {
     /** A device may lack a type, as iWARP lacks uc and ud, and the others can still be measured. */
     private String offer(RdmaTransport transport, QpType type, Tallies tallies, Output output) {
         try {
-            RdmaEndpoint endpoint = open(transport, type, tallies);
+            RdmaEndpoint endpoint = open(transport, type, null, tallies);
             endpoint.start();
             PingServer.announce(output, endpoint);
             InetSocketAddress bound = endpoint.localAddress();
@@ -71,7 +80,7 @@ final class BenchServer extends Subcommand {
         }
     }
 
-    private RdmaEndpoint open(RdmaTransport transport, QpType type, Tallies tallies) {
+    private RdmaEndpoint open(RdmaTransport transport, QpType type, @Nullable SslSettings tls, Tallies tallies) {
         int port = address.getPort() == 0
                 ? 0
                 : address.getPort()
@@ -82,7 +91,7 @@ final class BenchServer extends Subcommand {
                         };
         RdmaEndpoint endpoint = transport.endpoint(admission
                 .apply(options.endpoint(Words.word(type)))
-                .qpType(type)
+                .qpType(type).ssl(tls)
                 .listen(Arguments.withPort(address, port))
                 .build());
         endpoint.lane(PingServer.echoing()
@@ -94,9 +103,9 @@ final class BenchServer extends Subcommand {
 
     /** One end of a measurement, in a few sentences. */
     static String about(RdmaTransport transport, RdmaEndpoint endpoint) {
-        return "%s Java %s on %s %s, %d processors."
+        return "%s%s Java %s on %s %s, %d processors."
                 .formatted(
-                        Carrier.of(transport, endpoint).describe(),
+                        Carrier.of(transport, endpoint).describe(), endpoint.settings().ssl() == null ? "" : " Encrypted with TLS 1.3.",
                         Runtime.version().feature(),
                         System.getProperty("os.name"),
                         System.getProperty("os.arch"),

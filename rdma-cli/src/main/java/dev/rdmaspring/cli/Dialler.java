@@ -1,4 +1,5 @@
 package dev.rdmaspring.cli;
+import org.jspecify.annotations.Nullable;
 
 import dev.rdmaspring.transport.EndpointSettings;
 import dev.rdmaspring.transport.EndpointStatus;
@@ -61,7 +62,7 @@ final class Dialler {
             }
             RdmaFailure failure = status.lastFailure();
             if (failure != null) {
-                throw new RdmaException(failure);
+                throw new RdmaException(SslAdvice.addTo(failure, settings));
             }
             Thread.sleep(5);
         }
@@ -80,6 +81,11 @@ final class Dialler {
                 .exceptionally(error -> (error instanceof CompletionException ? error.getCause() : error)
                                 instanceof RdmaSendException failure
                         && (failure.outcome() == Outcome.FAILED_REMOTELY || failure.reason() == Reason.NO_SUCH_ROUTE));
+    }
+
+    /** Who the server's certificate says that it is, or null without TLS. */
+    static @Nullable String principal(RdmaEndpoint endpoint) {
+        return endpoint.peers().stream().findFirst().map(Words::principal).orElse(null);
     }
 
     /** Waits for a message, which ends by its own deadline, and throws its failure unwrapped. */

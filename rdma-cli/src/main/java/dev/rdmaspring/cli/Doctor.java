@@ -1,4 +1,5 @@
 package dev.rdmaspring.cli;
+import java.time.Instant;
 
 import dev.rdmaspring.transport.EndpointSettings;
 import dev.rdmaspring.transport.Provider;
@@ -14,7 +15,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
 
-@Command(name = "doctor", description = "Checks this host and, given a peer, says at which stage a connection stops.")
+@Command(name = "doctor", description = "Checks this host and any certificates and, given a peer, says at which stage a connection stops.")
 final class Doctor extends Subcommand {
     @Parameters(
             arity = "0..1",
@@ -30,22 +31,27 @@ final class Doctor extends Subcommand {
     @Mixin
     final LocalAddress local = new LocalAddress();
 
+    @Mixin
+    final SslOptions.Client ssl = new SslOptions.Client();
+
     record Verdict(
-            boolean ok, List<Finding> findings, @Nullable StageWalk connection) {}
+            boolean ok, List<Finding> findings, List<Finding> certificates, @Nullable StageWalk connection) {}
 
     @Override
     public Integer call() throws InterruptedException {
         Output output = output();
+List<Finding> certificates = ssl.enabled() ? CertificateCheck.of(ssl.load(), Instant.now()) : List.of();
         EndpointSettings settings = address == null
                 ? null
                 : type.apply(options.endpoint("doctor"))
-                        .localAddress(local.value)
+                        .ssl(ssl.settings(type.qpType)).localAddress(local.value)
                         .connect(List.of(address))
                         .build();
         boolean needsDevice =
-                settings == null || options.provider == Provider.AUTO || options.provider == Provider.VERBS;
+                (settings == null && !ssl.enabled()) || options.provider == Provider.AUTO || options.provider == Provider.VERBS;
         List<Finding> findings = needsDevice ? RdmaDoctor.checkHost() : List.of();
-        print(output, findings);
+        print(output, "This host", findings);
+print(output, "Certificates", certificates);
         StageWalk walk = null;
         if (settings != null) {
             output.text("Connection to %s (%s, port space %s)"
@@ -56,24 +62,27 @@ final class Doctor extends Subcommand {
             walk = StageWalk.attempt(options, settings);
             print(output, walk);
         }
-        long problems = findings.stream()
-                .filter(finding -> finding.level() == Level.PROBLEM)
-                .count();
-        boolean ok = problems == 0 && (walk == null || walk.failure() == null);
+        long problems = problems(findings);
+        boolean ok = problems == 0 && problems(certificates) == 0 && (walk == null || walk.failure() == null);
         if (problems > 0) {
             output.text("This host has %d %s with RDMA.".formatted(problems, problems == 1 ? "problem" : "problems"));
-        } else if (ok) {
+        }
+if (problems(certificates) > 0) { output.text("A certificate is out of date."); } else if (ok) {
             output.text("No problem found.");
         }
-        output.event("doctor", new Verdict(ok, findings, walk));
+        output.event("doctor", new Verdict(ok, findings, certificates, walk));
         return ok ? RdmaCli.OK : RdmaCli.FAILED;
     }
 
-    private static void print(Output output, List<Finding> findings) {
+private static long problems(List<Finding> findings) {
+return findings.stream().filter(finding -> finding.level() == Level.PROBLEM).count();
+}
+
+    private static void print(Output output, String heading, List<Finding> findings) {
         if (findings.isEmpty()) {
             return;
         }
-        output.text("This host");
+        output.text(heading);
         for (Finding finding : findings) {
             RdmaFailure failure = finding.failure();
             boolean repeats = failure != null && failure.toString().contains(finding.detail());
@@ -94,6 +103,7 @@ final class Doctor extends Subcommand {
         if (carrier != null) {
             output.text("Reached %s. %s"
                     .formatted(Objects.requireNonNullElse(walk.peer(), "the peer"), carrier.describe()));
+if (walk.principal() != null) { output.text("TLS 1.3. The server is %s.".formatted(walk.principal())); }
         } else {
             output.text("The connection stops at %s%s."
                     .formatted(walk.stoppedAt(), provider == null ? "" : ", on the provider " + Words.word(provider)));

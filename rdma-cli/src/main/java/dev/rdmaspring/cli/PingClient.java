@@ -55,6 +55,9 @@ final class PingClient extends Subcommand {
     @Mixin
     final LocalAddress local = new LocalAddress();
 
+    @Mixin
+    final SslOptions.Client ssl = new SslOptions.Client();
+
     private final Histogram times = Latency.histogram();
 
     record Ping(
@@ -68,6 +71,7 @@ final class PingClient extends Subcommand {
             Carrier carrier,
             QpType qpType,
             PortSpace portSpace,
+@Nullable String principal,
             long sent,
             long received,
             @Nullable Latency latency) {}
@@ -76,7 +80,7 @@ final class PingClient extends Subcommand {
     public Integer call() throws InterruptedException {
         require(count >= 0, "--count cannot be negative");
         EndpointSettings settings = type.apply(options.endpoint("ping"))
-                .localAddress(local.value)
+                .ssl(ssl.settings(type.qpType)).localAddress(local.value)
                 .connect(List.of(address))
                 .requestTimeout(requestTimeout)
                 .build();
@@ -94,7 +98,9 @@ final class PingClient extends Subcommand {
                             Words.word(settings.portSpace()),
                             size));
             output.text(carrier.describe());
-            long sent = 0;
+String principal = Dialler.principal(endpoint);
+if (principal != null) { output.text("TLS 1.3. The server is %s.".formatted(principal)); }
+long sent = 0;
             do {
                 Ping ping = ping(endpoint, ++sent);
                 output.text("%4d  %s"
@@ -118,8 +124,7 @@ final class PingClient extends Subcommand {
                             sent == received,
                             carrier,
                             settings.qpType(),
-                            settings.portSpace(),
-                            sent,
+                            settings.portSpace(), principal, sent,
                             received,
                             latency));
             return sent == received ? RdmaCli.OK : RdmaCli.FAILED;

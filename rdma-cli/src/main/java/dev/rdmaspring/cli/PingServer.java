@@ -1,4 +1,5 @@
 package dev.rdmaspring.cli;
+import org.jspecify.annotations.Nullable;
 
 import dev.rdmaspring.transport.Dispatch;
 import dev.rdmaspring.transport.EndpointSettings;
@@ -31,24 +32,28 @@ final class PingServer extends Subcommand {
     @Mixin
     final AdmissionOptions admission = new AdmissionOptions();
 
-    record Listening(InetSocketAddress address, QpType qpType, PortSpace portSpace, Provider provider) {}
+    @Mixin
+    final SslOptions.Server ssl = new SslOptions.Server();
 
-    record Change(PeerEvent.Type type, String peer, InetSocketAddress address) {}
+    record Listening(InetSocketAddress address, QpType qpType, PortSpace portSpace, Provider provider, boolean tls) {}
+
+    record Change(PeerEvent.Type type, String peer, InetSocketAddress address, @Nullable String principal) {}
 
     @Override
     public Integer call() {
         Output output = output();
         EndpointSettings settings = type.apply(admission.apply(options.endpoint("ping")))
-                .listen(address)
+                .ssl(ssl.settings(type.qpType)).listen(address)
                 .build();
         try (RdmaTransport transport = options.open()) {
             RdmaEndpoint endpoint = transport.endpoint(settings);
             endpoint.lane(echoing().build());
             endpoint.observePeers(event -> {
                 RdmaPeer peer = event.peer();
-                output.text("%s at %s: %s"
-                        .formatted(peer.instanceId(), Words.address(peer.address()), Words.word(event.type())));
-                output.event("peer", new Change(event.type(), peer.instanceId(), peer.address()));
+                String principal = Words.principal(peer);
+output.text("%s%s at %s: %s"
+                        .formatted(peer.instanceId(), principal == null ? "" : " (" + principal + ")", Words.address(peer.address()), Words.word(event.type())));
+                output.event("peer", new Change(event.type(), peer.instanceId(), peer.address(), principal));
             });
             endpoint.start();
             announce(output, endpoint);
@@ -68,12 +73,13 @@ final class PingServer extends Subcommand {
                 Objects.requireNonNull(endpoint.settings().listen()));
         EndpointSettings settings = endpoint.settings();
         Provider provider = endpoint.status().provider();
-        output.text("Listening on %s (%s, port space %s, provider %s)."
+        boolean tls = settings.ssl() != null;
+output.text("Listening on %s (%s, port space %s, provider %s%s)."
                 .formatted(
                         Words.address(bound),
                         Words.word(settings.qpType()),
                         Words.word(settings.portSpace()),
-                        Words.word(provider)));
-        output.event("listening", new Listening(bound, settings.qpType(), settings.portSpace(), provider));
+                        Words.word(provider), tls ? ", TLS 1.3" : ""));
+        output.event("listening", new Listening(bound, settings.qpType(), settings.portSpace(), provider, tls));
     }
 }

@@ -27,7 +27,7 @@ record StageWalk(
         List<Step> stages,
         @Nullable Stage stoppedAt,
         @Nullable RdmaFailure failure,
-        @Nullable String peer,
+        @Nullable String peer, @Nullable String principal,
         @Nullable Carrier carrier) {
     enum Result {
         OK,
@@ -54,7 +54,7 @@ record StageWalk(
                     endpoint.peers().stream()
                             .map(RdmaPeer::instanceId)
                             .findFirst()
-                            .orElse(null),
+                            .orElse(null), Dialler.principal(endpoint),
                     Carrier.of(transport, endpoint));
         } catch (RdmaException e) {
             RdmaFailure failure = e.failure();
@@ -71,8 +71,7 @@ record StageWalk(
                     provider,
                     steps(path(provider, settings.qpType()), stop),
                     stop,
-                    failure,
-                    null,
+                    failure, null, null,
                     null);
         }
     }

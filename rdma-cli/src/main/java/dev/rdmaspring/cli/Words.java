@@ -1,4 +1,6 @@
 package dev.rdmaspring.cli;
+import java.security.Principal;
+import dev.rdmaspring.transport.RdmaPeer;
 
 import java.net.InetSocketAddress;
 import java.util.Locale;
@@ -15,6 +17,11 @@ final class Words {
     static String address(InetSocketAddress address) {
         String host = address.getHostString();
         return (host.contains(":") ? "[" + host + "]" : host) + ":" + address.getPort();
+    }
+
+    static @Nullable String principal(RdmaPeer peer) {
+        Principal principal = peer.principal();
+        return principal == null ? null : principal.getName();
     }
 
     /** A dash stands for a figure that was not measured. */

@@ -1,0 +1,64 @@
+package dev.rdmaspring.cli;
+import java.security.GeneralSecurityException;
+import java.util.List;
+import java.security.PrivateKey;
+import java.security.cert.X509Certificate;
+
+import java.security.Signature;
+import java.security.interfaces.ECKey;
+import java.security.interfaces.EdECKey;
+import java.security.interfaces.RSAKey;
+import java.util.stream.IntStream;
+
+/** A certificate chain, with its own certificate first, and the key of that certificate. */
+record Identity(List<X509Certificate> chain, PrivateKey key) {
+    /** Refuses what would otherwise fail only in a handshake, and at the other end. */
+    static Identity checked(List<X509Certificate> chain, PrivateKey key) {
+        if (!(key instanceof RSAKey || key instanceof ECKey || key instanceof EdECKey)) {
+            throw CertificateFile.invalid(
+                    "TLS 1.3 cannot sign with a key of the type %s.".formatted(key.getAlgorithm()),
+                    "Use an RSA, EC or EdDSA key.");
+        }
+        if (chain.stream().noneMatch(certificate -> matches(key, certificate))) {
+            throw CertificateFile.invalid(
+                    "The private key does not match the certificate of %s."
+                            .formatted(chain.get(0).getSubjectX500Principal()),
+                    "Give the key that this certificate was issued for. A renewal often replaces both files.");
+        }
+        boolean ordered = IntStream.range(1, chain.size())
+                .allMatch(i -> chain.get(i - 1)
+                        .getIssuerX500Principal()
+                        .equals(chain.get(i).getSubjectX500Principal()));
+        if (!matches(key, chain.get(0)) || !ordered || chain.stream().distinct().count() < chain.size()) {
+            throw CertificateFile.invalid(
+                    "The certificates are not in the order of a chain: %s."
+                            .formatted(chain.stream()
+                                    .map(X509Certificate::getSubjectX500Principal)
+                                    .toList()),
+                    "Put the key's own certificate first, and follow each certificate with its issuer's, once.");
+        }
+        return new Identity(chain, key);
+    }
+
+    private static boolean matches(PrivateKey key, X509Certificate certificate) {
+        if (key instanceof RSAKey rsa) {
+            return certificate.getPublicKey() instanceof RSAKey other
+                    && rsa.getModulus().equals(other.getModulus());
+        }
+        try {
+            Signature signature = Signature.getInstance(key instanceof ECKey ? "SHA256withECDSA" : "EdDSA");
+            signature.initSign(key);
+            signature.update((byte) 1);
+            byte[] signed = signature.sign();
+            signature.initVerify(certificate.getPublicKey());
+            signature.update((byte) 1);
+            return signature.verify(signed);
+        } catch (GeneralSecurityException ofAnotherType) {
+            return false;
+        }
+    }
+
+    X509Certificate certificate() {
+        return chain.get(0);
+    }
+}
