@@ -1,4 +1,14 @@
 package dev.rdmaspring.benchmarks;
+import org.jspecify.annotations.Nullable;
+import io.grpc.Attributes;
+import io.grpc.Grpc;
+import io.grpc.ClientTransportFilter;
+import io.grpc.ServerTransportFilter;
+import io.grpc.netty.NettyChannelBuilder;
+import io.grpc.netty.NettyServerBuilder;
+import org.springframework.grpc.client.ChannelBuilderOptions;
+import org.springframework.grpc.server.ServerBuilderCustomizer;
+import org.springframework.context.annotation.Bean;
 
 import io.grpc.BindableService;
 import io.grpc.CallOptions;
@@ -26,7 +36,7 @@ import org.springframework.boot.builder.SpringApplicationBuilder;
 import org.springframework.grpc.client.GrpcChannelFactory;
 import org.springframework.grpc.server.lifecycle.GrpcServerLifecycle;
 
-/** An end of a {@link Pair} that uses Spring gRPC. It passes plain bytes, so it pays nothing for Protocol Buffers. */
+/** An end of a {@link Pair} that uses Spring gRPC. It passes plain bytes, so it pays nothing for Protocol Buffers. It takes {@link Tls#OPTION}. */
 public final class GrpcEnd {
     private static final MethodDescriptor<byte[], byte[]> ECHO = MethodDescriptor.newBuilder(new Bytes(), new Bytes())
             .setType(MethodDescriptor.MethodType.UNARY)
@@ -75,6 +85,16 @@ public final class GrpcEnd {
         }
     }
 
+static class SessionWatch {
+@Bean
+ServerBuilderCustomizer<NettyServerBuilder> watchSessions(Tls tls) {
+return builder -> builder.addTransportFilter(new ServerTransportFilter() {
+@Override
+public Attributes transportReady(Attributes transport) { return noteSession(tls, transport); }
+});
+}
+}
+
     private GrpcEnd() {}
 
     public static void main(String[] args) throws IOException {
@@ -88,15 +108,37 @@ public final class GrpcEnd {
                             "spring.grpc.server.port=" + role.listenPort())
                     .sources(Tally.class, Service.class);
         }
+Tls tls = Tls.of(args);
+if (tls != null) {
+application.properties(tls.bundle())
+.properties("spring.grpc.server.ssl.bundle=" + Tls.BUNDLE, "spring.grpc.server.ssl.client-auth=require",
+"spring.grpc.client.channel.peer.target=static://127.0.0.1:" + role.callPort(), "spring.grpc.client.channel.peer.ssl.bundle=" + Tls.BUNDLE)
+.initializers(context -> context.getBeanFactory().registerSingleton("tls", tls))
+.sources(SessionWatch.class);
+}
         try (var context = application.run()) {
             Applications.serve(
                     context,
                     role,
                     () -> context.getBean(GrpcServerLifecycle.class).getPort(),
                     () -> calls(
-                            context.getBean(GrpcChannelFactory.class).createChannel("127.0.0.1:" + role.callPort())));
+                            channel(context.getBean(GrpcChannelFactory.class), role.callPort(), tls)), () -> { if (tls != null) { tls.checkSession(); } });
         }
     }
+
+private static ManagedChannel channel(GrpcChannelFactory channels, int port, @Nullable Tls tls) {
+if (tls == null) { return channels.createChannel("127.0.0.1:" + port); }
+ClientTransportFilter watch = new ClientTransportFilter() {
+@Override
+public Attributes transportReady(Attributes transport) { return noteSession(tls, transport); }
+};
+return channels.createChannel("peer", ChannelBuilderOptions.defaults().<NettyChannelBuilder>withCustomizer((name, builder) -> builder.addTransportFilter(watch)));
+}
+
+private static Attributes noteSession(Tls tls, Attributes transport) {
+tls.negotiated(transport.get(Grpc.TRANSPORT_ATTR_SSL_SESSION));
+return transport;
+}
 
     private static Map<String, LongFunction<Map<String, Double>>> calls(ManagedChannel channel) {
         Map<String, LongFunction<Map<String, Double>>> commands = new HashMap<>(Applications.requests(

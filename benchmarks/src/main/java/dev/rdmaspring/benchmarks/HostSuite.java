@@ -17,7 +17,7 @@ final class HostSuite implements Suite {
 
     @Override
     public List<Contest> contests() {
-        return Stream.concat(messages().stream(), StreamContests.all().stream()).toList();
+        return Stream.of(messages(), StreamContests.all(), TlsContests.all()).flatMap(List::stream).toList();
     }
 
     private static List<Contest> messages() {
@@ -31,7 +31,7 @@ final class HostSuite implements Suite {
                                         "spring.median",
                                         Bound.AT_MOST,
                                         0.6,
-                                        springPeers("median"))
+                                        springPeers("", "median"))
                                 .whereOnlyWeSpin(),
                         new Row(
                                         "Spring, 64 B round trip, p99",
@@ -39,7 +39,7 @@ final class HostSuite implements Suite {
                                         "spring.p99",
                                         Bound.AT_MOST,
                                         1,
-                                        springPeers("p99"))
+                                        springPeers("", "p99"))
                                 .whereOnlyWeSpin(),
                         new Row(
                                         "Spring, 256 requests in flight",
@@ -47,7 +47,7 @@ final class HostSuite implements Suite {
                                         "spring.pipelined.rate",
                                         Bound.AT_LEAST,
                                         5,
-                                        springPeers("pipelined.rate"))
+                                        springPeers("", "pipelined.rate"))
                                 .whereOnlyWeSpin(),
                         new Row("Spring, idle, the busier end", "% of a core", "idle.busier", Bound.BELOW, 1)),
                 new Contest(
@@ -66,14 +66,20 @@ final class HostSuite implements Suite {
                 CostContests.onHost());
     }
 
-    private static Peer[] springPeers(String figure) {
-        return new Peer[] {new Peer("RSocket", "rsocket." + figure), new Peer("gRPC", "grpc." + figure)};
+    static Peer[] springPeers(String prefix, String figure) {
+        return new Peer[] {new Peer("RSocket", prefix + "rsocket." + figure), new Peer("gRPC", prefix + "grpc." + figure)};
     }
 
     private static void spring(Plan plan, Samples samples) throws IOException, InterruptedException {
-        try (Pair spring = new Pair("SpringEnd");
-                Pair rsocket = new Pair("RSocketEnd");
-                Pair grpc = new Pair("GrpcEnd")) {
+        try (Pair spring = new Pair("SpringEnd")) {
+requests(plan, samples, "", spring);
+plan.interleave(List.of(() -> samples.add("idle", spring.idle(2 * plan.seconds()))));
+}
+}
+
+/** Round trips and pipelined requests, beside RSocket and gRPC with these options. The prefix begins the name of each series. */
+static void requests(Plan plan, Samples samples, String prefix, Pair spring, String... options) throws IOException, InterruptedException {
+try (Pair rsocket = new Pair("RSocketEnd", options); Pair grpc = new Pair("GrpcEnd", options)) {
             List<Plan.Turn> trips = new ArrayList<>();
             List<Plan.Turn> pipelines = new ArrayList<>();
             for (Map.Entry<String, Pair> each :
@@ -83,11 +89,10 @@ final class HostSuite implements Suite {
                         .warmUp(
                                 each.getValue().rehearsal("roundTrip", 6),
                                 each.getValue().rehearsal("pipelined", 4));
-                trips.add(each.getValue().turn("roundTrip", plan.seconds(), samples, each.getKey()));
-                pipelines.add(each.getValue().turn("pipelined", plan.seconds(), samples, each.getKey() + ".pipelined"));
+                trips.add(each.getValue().turn("roundTrip", plan.seconds(), samples, prefix + each.getKey()));
+                pipelines.add(each.getValue().turn("pipelined", plan.seconds(), samples, prefix + each.getKey() + ".pipelined"));
             }
             plan.interleave(Stream.concat(trips.stream(), pipelines.stream()).toList());
-            plan.interleave(List.of(() -> samples.add("idle", spring.idle(2 * plan.seconds()))));
         }
     }
 

@@ -17,7 +17,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.LongFunction;
 import org.springframework.boot.builder.SpringApplicationBuilder;
 
-/** An end of a {@link Pair} that uses the starter. With the option "inline", it is tuned for latency. */
+/** An end of a {@link Pair} that uses the starter. With the option "inline", it is tuned for latency. It takes {@link Tls#OPTION}. */
 public final class SpringEnd {
     private static final int MIB = 1 << 20;
     private static final int LARGE_IN_FLIGHT = 8;
@@ -69,6 +69,12 @@ public final class SpringEnd {
                     "rdma.endpoints.peer.local-address=" + (site.namesClient() ? site.client() : ""),
                     "rdma.endpoints.peer.connect=" + site.server() + ":" + role.callPort());
         }
+Tls tls = Tls.of(args);
+if (tls != null) {
+application.properties(tls.bundle());
+if (role.listens()) { application.properties("rdma.endpoints.benchmark.ssl.bundle=" + Tls.BUNDLE); }
+if (role.calls()) { application.properties("rdma.endpoints.peer.ssl.bundle=" + Tls.BUNDLE); }
+}
         try (var context = application.run()) {
             Applications.serve(
                     context,
@@ -78,7 +84,7 @@ public final class SpringEnd {
                         RdmaEndpoint peer = context.getBean(RdmaEndpoints.class).get("peer");
                         return site.checked(
                                 peer, calls(context.getBean(RdmaTemplate.class), peer, inline ? "inline" : "echo"));
-                    });
+                    }, () -> { if (tls != null) { context.getBean(RdmaEndpoints.class).all().forEach(Tls::check); } });
         }
     }
 
