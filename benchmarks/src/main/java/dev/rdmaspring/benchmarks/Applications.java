@@ -49,21 +49,29 @@ final class Applications {
             IntSupplier port,
             Supplier<Map<String, LongFunction<Map<String, Double>>>> calls)
             throws IOException {
-serve(context, role, port, calls, () -> {});
-}
+        serve(context, role, port, calls, () -> {});
+    }
 
-/** The same, with a check of the connection after each command that has seen messages. */
-static void serve(ConfigurableApplicationContext context, Role role, IntSupplier port, Supplier<Map<String, LongFunction<Map<String, Double>>>> calls, Runnable check) throws IOException {
+    /** The same, with a check of the connection after each command that has seen messages. */
+    static void serve(
+            ConfigurableApplicationContext context,
+            Role role,
+            IntSupplier port,
+            Supplier<Map<String, LongFunction<Map<String, Double>>>> calls,
+            Runnable check)
+            throws IOException {
         Map<String, LongFunction<Map<String, Double>>> commands = new HashMap<>(role.calls() ? calls.get() : Map.of());
         if (role.listens()) {
             Tally tally = context.getBean(Tally.class);
             commands.put("tally", unused -> tally.take());
         }
-commands.replaceAll((name, command) -> seconds -> {
-Map<String, Double> figures = command.apply(seconds);
-if (figures.getOrDefault("messages", 0.0) > 0) { check.run(); }
-return figures;
-});
+        commands.replaceAll((name, command) -> seconds -> {
+            Map<String, Double> figures = command.apply(seconds);
+            if (figures.getOrDefault("messages", 0.0) > 0) {
+                check.run();
+            }
+            return figures;
+        });
         Commands.serve(role.listens() ? Map.of("port", (double) port.getAsInt()) : Map.of(), commands);
     }
 }

@@ -1,23 +1,19 @@
 package dev.rdmaspring.benchmarks;
-import org.jspecify.annotations.Nullable;
-import io.grpc.Attributes;
-import io.grpc.Grpc;
-import io.grpc.ClientTransportFilter;
-import io.grpc.ServerTransportFilter;
-import io.grpc.netty.NettyChannelBuilder;
-import io.grpc.netty.NettyServerBuilder;
-import org.springframework.grpc.client.ChannelBuilderOptions;
-import org.springframework.grpc.server.ServerBuilderCustomizer;
-import org.springframework.context.annotation.Bean;
 
+import io.grpc.Attributes;
 import io.grpc.BindableService;
 import io.grpc.CallOptions;
 import io.grpc.ClientCall;
+import io.grpc.ClientTransportFilter;
+import io.grpc.Grpc;
 import io.grpc.ManagedChannel;
 import io.grpc.Metadata;
 import io.grpc.MethodDescriptor;
 import io.grpc.ServerServiceDefinition;
+import io.grpc.ServerTransportFilter;
 import io.grpc.Status;
+import io.grpc.netty.NettyChannelBuilder;
+import io.grpc.netty.NettyServerBuilder;
 import io.grpc.stub.ClientCalls;
 import io.grpc.stub.ServerCallStreamObserver;
 import io.grpc.stub.ServerCalls;
@@ -32,8 +28,12 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.LongFunction;
+import org.jspecify.annotations.Nullable;
 import org.springframework.boot.builder.SpringApplicationBuilder;
+import org.springframework.context.annotation.Bean;
+import org.springframework.grpc.client.ChannelBuilderOptions;
 import org.springframework.grpc.client.GrpcChannelFactory;
+import org.springframework.grpc.server.ServerBuilderCustomizer;
 import org.springframework.grpc.server.lifecycle.GrpcServerLifecycle;
 
 /** An end of a {@link Pair} that uses Spring gRPC. It passes plain bytes, so it pays nothing for Protocol Buffers. It takes {@link Tls#OPTION}. */
@@ -85,15 +85,17 @@ public final class GrpcEnd {
         }
     }
 
-static class SessionWatch {
-@Bean
-ServerBuilderCustomizer<NettyServerBuilder> watchSessions(Tls tls) {
-return builder -> builder.addTransportFilter(new ServerTransportFilter() {
-@Override
-public Attributes transportReady(Attributes transport) { return noteSession(tls, transport); }
-});
-}
-}
+    static class SessionWatch {
+        @Bean
+        ServerBuilderCustomizer<NettyServerBuilder> watchSessions(Tls tls) {
+            return builder -> builder.addTransportFilter(new ServerTransportFilter() {
+                @Override
+                public Attributes transportReady(Attributes transport) {
+                    return noteSession(tls, transport);
+                }
+            });
+        }
+    }
 
     private GrpcEnd() {}
 
@@ -108,37 +110,52 @@ public Attributes transportReady(Attributes transport) { return noteSession(tls,
                             "spring.grpc.server.port=" + role.listenPort())
                     .sources(Tally.class, Service.class);
         }
-Tls tls = Tls.of(args);
-if (tls != null) {
-application.properties(tls.bundle())
-.properties("spring.grpc.server.ssl.bundle=" + Tls.BUNDLE, "spring.grpc.server.ssl.client-auth=require",
-"spring.grpc.client.channel.peer.target=static://127.0.0.1:" + role.callPort(), "spring.grpc.client.channel.peer.ssl.bundle=" + Tls.BUNDLE)
-.initializers(context -> context.getBeanFactory().registerSingleton("tls", tls))
-.sources(SessionWatch.class);
-}
+        Tls tls = Tls.of(args);
+        if (tls != null) {
+            application
+                    .properties(tls.bundle())
+                    .properties(
+                            "spring.grpc.server.ssl.bundle=" + Tls.BUNDLE,
+                            "spring.grpc.server.ssl.client-auth=require",
+                            "spring.grpc.client.channel.peer.target=static://127.0.0.1:" + role.callPort(),
+                            "spring.grpc.client.channel.peer.ssl.bundle=" + Tls.BUNDLE)
+                    .initializers(context -> context.getBeanFactory().registerSingleton("tls", tls))
+                    .sources(SessionWatch.class);
+        }
         try (var context = application.run()) {
             Applications.serve(
                     context,
                     role,
                     () -> context.getBean(GrpcServerLifecycle.class).getPort(),
-                    () -> calls(
-                            channel(context.getBean(GrpcChannelFactory.class), role.callPort(), tls)), () -> { if (tls != null) { tls.checkSession(); } });
+                    () -> calls(channel(context.getBean(GrpcChannelFactory.class), role.callPort(), tls)),
+                    () -> {
+                        if (tls != null) {
+                            tls.checkSession();
+                        }
+                    });
         }
     }
 
-private static ManagedChannel channel(GrpcChannelFactory channels, int port, @Nullable Tls tls) {
-if (tls == null) { return channels.createChannel("127.0.0.1:" + port); }
-ClientTransportFilter watch = new ClientTransportFilter() {
-@Override
-public Attributes transportReady(Attributes transport) { return noteSession(tls, transport); }
-};
-return channels.createChannel("peer", ChannelBuilderOptions.defaults().<NettyChannelBuilder>withCustomizer((name, builder) -> builder.addTransportFilter(watch)));
-}
+    private static ManagedChannel channel(GrpcChannelFactory channels, int port, @Nullable Tls tls) {
+        if (tls == null) {
+            return channels.createChannel("127.0.0.1:" + port);
+        }
+        ClientTransportFilter watch = new ClientTransportFilter() {
+            @Override
+            public Attributes transportReady(Attributes transport) {
+                return noteSession(tls, transport);
+            }
+        };
+        return channels.createChannel(
+                "peer",
+                ChannelBuilderOptions.defaults()
+                        .<NettyChannelBuilder>withCustomizer((name, builder) -> builder.addTransportFilter(watch)));
+    }
 
-private static Attributes noteSession(Tls tls, Attributes transport) {
-tls.negotiated(transport.get(Grpc.TRANSPORT_ATTR_SSL_SESSION));
-return transport;
-}
+    private static Attributes noteSession(Tls tls, Attributes transport) {
+        tls.negotiated(transport.get(Grpc.TRANSPORT_ATTR_SSL_SESSION));
+        return transport;
+    }
 
     private static Map<String, LongFunction<Map<String, Double>>> calls(ManagedChannel channel) {
         Map<String, LongFunction<Map<String, Double>>> commands = new HashMap<>(Applications.requests(

@@ -17,7 +17,9 @@ final class HostSuite implements Suite {
 
     @Override
     public List<Contest> contests() {
-        return Stream.of(messages(), StreamContests.all(), TlsContests.all()).flatMap(List::stream).toList();
+        return Stream.of(messages(), StreamContests.all(), TlsContests.all())
+                .flatMap(List::stream)
+                .toList();
     }
 
     private static List<Contest> messages() {
@@ -67,19 +69,23 @@ final class HostSuite implements Suite {
     }
 
     static Peer[] springPeers(String prefix, String figure) {
-        return new Peer[] {new Peer("RSocket", prefix + "rsocket." + figure), new Peer("gRPC", prefix + "grpc." + figure)};
+        return new Peer[] {
+            new Peer("RSocket", prefix + "rsocket." + figure), new Peer("gRPC", prefix + "grpc." + figure)
+        };
     }
 
     private static void spring(Plan plan, Samples samples) throws IOException, InterruptedException {
         try (Pair spring = new Pair("SpringEnd")) {
-requests(plan, samples, "", spring);
-plan.interleave(List.of(() -> samples.add("idle", spring.idle(2 * plan.seconds()))));
-}
-}
+            requests(plan, samples, "", spring);
+            plan.interleave(List.of(() -> samples.add("idle", spring.idle(2 * plan.seconds()))));
+        }
+    }
 
-/** Round trips and pipelined requests, beside RSocket and gRPC with these options. The prefix begins the name of each series. */
-static void requests(Plan plan, Samples samples, String prefix, Pair spring, String... options) throws IOException, InterruptedException {
-try (Pair rsocket = new Pair("RSocketEnd", options); Pair grpc = new Pair("GrpcEnd", options)) {
+    /** Round trips and pipelined requests, beside RSocket and gRPC with these options. The prefix begins the name of each series. */
+    static void requests(Plan plan, Samples samples, String prefix, Pair spring, String... options)
+            throws IOException, InterruptedException {
+        try (Pair rsocket = new Pair("RSocketEnd", options);
+                Pair grpc = new Pair("GrpcEnd", options)) {
             List<Plan.Turn> trips = new ArrayList<>();
             List<Plan.Turn> pipelines = new ArrayList<>();
             for (Map.Entry<String, Pair> each :
@@ -90,7 +96,8 @@ try (Pair rsocket = new Pair("RSocketEnd", options); Pair grpc = new Pair("GrpcE
                                 each.getValue().rehearsal("roundTrip", 6),
                                 each.getValue().rehearsal("pipelined", 4));
                 trips.add(each.getValue().turn("roundTrip", plan.seconds(), samples, prefix + each.getKey()));
-                pipelines.add(each.getValue().turn("pipelined", plan.seconds(), samples, prefix + each.getKey() + ".pipelined"));
+                pipelines.add(each.getValue()
+                        .turn("pipelined", plan.seconds(), samples, prefix + each.getKey() + ".pipelined"));
             }
             plan.interleave(Stream.concat(trips.stream(), pipelines.stream()).toList());
         }

@@ -1,16 +1,16 @@
 package dev.rdmaspring.benchmarks;
-import org.jspecify.annotations.Nullable;
-import java.nio.channels.ByteChannel;
 
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
+import java.nio.channels.ByteChannel;
 import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 
 /** An end of a {@link Pair} that moves arrays of 1 MiB over a bare, blocking TCP socket. The server reads each into a new array. It takes {@link Tls#OPTION}. */
 public final class SocketStreamEnd {
@@ -20,7 +20,7 @@ public final class SocketStreamEnd {
 
     public static void main(String[] args) throws IOException {
         InetSocketAddress address = new InetSocketAddress(InetAddress.getLoopbackAddress(), Integer.parseInt(args[1]));
-Tls tls = Tls.of(args);
+        Tls tls = Tls.of(args);
         if (args[0].equals("server")) {
             Tally tally = new Tally();
             ServerSocketChannel listener = ServerSocketChannel.open().bind(address);
@@ -36,9 +36,9 @@ Tls tls = Tls.of(args);
         }
     }
 
-private static ByteChannel secure(SocketChannel socket, @Nullable Tls tls, boolean client) throws IOException {
-return tls == null ? socket : SslChannel.open(socket, tls, client);
-}
+    private static ByteChannel secure(SocketChannel socket, @Nullable Tls tls, boolean client) throws IOException {
+        return tls == null ? socket : SslChannel.open(socket, tls, client);
+    }
 
     /** An array that starts with -1 ends a stream, and is answered with a byte. */
     private static void serve(ServerSocketChannel listener, @Nullable Tls tls, Tally tally) {

@@ -69,12 +69,16 @@ public final class SpringEnd {
                     "rdma.endpoints.peer.local-address=" + (site.namesClient() ? site.client() : ""),
                     "rdma.endpoints.peer.connect=" + site.server() + ":" + role.callPort());
         }
-Tls tls = Tls.of(args);
-if (tls != null) {
-application.properties(tls.bundle());
-if (role.listens()) { application.properties("rdma.endpoints.benchmark.ssl.bundle=" + Tls.BUNDLE); }
-if (role.calls()) { application.properties("rdma.endpoints.peer.ssl.bundle=" + Tls.BUNDLE); }
-}
+        Tls tls = Tls.of(args);
+        if (tls != null) {
+            application.properties(tls.bundle());
+            if (role.listens()) {
+                application.properties("rdma.endpoints.benchmark.ssl.bundle=" + Tls.BUNDLE);
+            }
+            if (role.calls()) {
+                application.properties("rdma.endpoints.peer.ssl.bundle=" + Tls.BUNDLE);
+            }
+        }
         try (var context = application.run()) {
             Applications.serve(
                     context,
@@ -84,7 +88,12 @@ if (role.calls()) { application.properties("rdma.endpoints.peer.ssl.bundle=" + T
                         RdmaEndpoint peer = context.getBean(RdmaEndpoints.class).get("peer");
                         return site.checked(
                                 peer, calls(context.getBean(RdmaTemplate.class), peer, inline ? "inline" : "echo"));
-                    }, () -> { if (tls != null) { context.getBean(RdmaEndpoints.class).all().forEach(Tls::check); } });
+                    },
+                    () -> {
+                        if (tls != null) {
+                            context.getBean(RdmaEndpoints.class).all().forEach(Tls::check);
+                        }
+                    });
         }
     }
 

@@ -1,12 +1,12 @@
 package dev.rdmaspring.benchmarks;
-import java.nio.ByteBuffer;
-import java.io.IOException;
-import javax.net.ssl.SSLEngine;
-import java.nio.channels.SocketChannel;
-import java.net.StandardSocketOptions;
 
 import java.io.EOFException;
+import java.io.IOException;
+import java.net.StandardSocketOptions;
+import java.nio.ByteBuffer;
 import java.nio.channels.ByteChannel;
+import java.nio.channels.SocketChannel;
+import javax.net.ssl.SSLEngine;
 import javax.net.ssl.SSLEngineResult.HandshakeStatus;
 import javax.net.ssl.SSLEngineResult.Status;
 

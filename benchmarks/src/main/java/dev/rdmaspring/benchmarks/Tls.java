@@ -1,14 +1,14 @@
 package dev.rdmaspring.benchmarks;
+
+import dev.rdmaspring.transport.RdmaEndpoint;
+import dev.rdmaspring.transport.SslSettings;
+import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.nio.file.Path;
-import dev.rdmaspring.transport.RdmaEndpoint;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLPeerUnverifiedException;
 import javax.net.ssl.SSLSession;
-import dev.rdmaspring.transport.SslSettings;
-
+import org.jspecify.annotations.Nullable;
 import org.springframework.boot.ssl.SslBundle;
 import org.springframework.boot.ssl.pem.PemSslStoreBundle;
 import org.springframework.boot.ssl.pem.PemSslStoreDetails;

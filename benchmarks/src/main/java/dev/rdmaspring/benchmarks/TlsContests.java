@@ -1,12 +1,12 @@
 package dev.rdmaspring.benchmarks;
-import java.nio.file.Files;
-import java.io.IOException;
-import java.util.List;
-import java.nio.file.Path;
 
 import dev.rdmaspring.benchmarks.Row.Bound;
 import dev.rdmaspring.benchmarks.Row.Peer;
 import dev.rdmaspring.certificates.Certificates;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
 import org.springframework.util.FileSystemUtils;
 
 /** Requests and large messages on sockets, with the same mutual {@link Tls} for every contender. */

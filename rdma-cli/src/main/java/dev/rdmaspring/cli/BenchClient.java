@@ -1,5 +1,4 @@
 package dev.rdmaspring.cli;
-import dev.rdmaspring.transport.SslSettings;
 
 import dev.rdmaspring.transport.EndpointStatus;
 import dev.rdmaspring.transport.QpType;
@@ -8,6 +7,7 @@ import dev.rdmaspring.transport.RdmaEndpoint;
 import dev.rdmaspring.transport.RdmaException;
 import dev.rdmaspring.transport.RdmaReply;
 import dev.rdmaspring.transport.RdmaTransport;
+import dev.rdmaspring.transport.SslSettings;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
@@ -89,7 +89,7 @@ final class BenchClient extends Subcommand {
     @Override
     public Integer call() throws InterruptedException {
         check();
-SslSettings tls = ssl.settings(QpType.RC);
+        SslSettings tls = ssl.settings(QpType.RC);
         Output output = output();
         try (RdmaTransport transport = options.open()) {
             RdmaEndpoint control = dial(transport, QpType.RC, tls, address.getPort());
@@ -100,7 +100,9 @@ SslSettings tls = ssl.settings(QpType.RC);
             String server = hello.getOrDefault(BenchServer.ABOUT, "Unknown.");
             output.text("Client: " + client);
             output.text("Server: " + server);
-if (tls != null) { output.text(BenchServer.ONLY_RC); }
+            if (tls != null) {
+                output.text(BenchServer.ONLY_RC);
+            }
             output.text(row("", "Type", "Bytes", columns(Measurement.COLUMNS)));
             for (QpType type : types) {
                 measure(transport, control, type, hello.getOrDefault(type.name(), "It gave no reason."));
@@ -111,7 +113,8 @@ if (tls != null) { output.text(BenchServer.ONLY_RC); }
                     ok,
                     Instant.now().truncatedTo(ChronoUnit.SECONDS),
                     address,
-                    carrier, tls != null,
+                    carrier,
+                    tls != null,
                     client,
                     server,
                     options.polling,
@@ -125,11 +128,13 @@ if (tls != null) { output.text(BenchServer.ONLY_RC); }
 
     private void check() {
         types = types.stream().distinct().toList();
-if (ssl.enabled()) {
-require(types.equals(List.of(QpType.RC)) || !spec.commandLine().getParseResult().hasMatchedOption("--qp-types"),
-"Only rc has TLS, so uc and ud would run in the clear. Leave out --qp-types, or the certificates");
-types = List.of(QpType.RC);
-}
+        if (ssl.enabled()) {
+            require(
+                    types.equals(List.of(QpType.RC))
+                            || !spec.commandLine().getParseResult().hasMatchedOption("--qp-types"),
+                    "Only rc has TLS, so uc and ud would run in the clear. Leave out --qp-types, or the certificates");
+            types = List.of(QpType.RC);
+        }
         sizes = sizes.stream().distinct().sorted().toList();
         require(!types.isEmpty() && !sizes.isEmpty(), "--qp-types and --sizes each need a value");
         require(
@@ -148,13 +153,15 @@ types = List.of(QpType.RC);
         }
     }
 
-    private RdmaEndpoint dial(RdmaTransport transport, QpType type, @Nullable SslSettings tls, int port) throws InterruptedException {
+    private RdmaEndpoint dial(RdmaTransport transport, QpType type, @Nullable SslSettings tls, int port)
+            throws InterruptedException {
         InetSocketAddress from =
                 local.value == null || type == QpType.RC ? local.value : Arguments.withPort(local.value, 0);
         return Dialler.dial(
                 transport,
                 options.endpoint(Words.word(type))
-                        .qpType(type).ssl(tls)
+                        .qpType(type)
+                        .ssl(tls)
                         .localAddress(from)
                         .connect(List.of(Arguments.withPort(address, port)))
                         .build());

@@ -1,22 +1,24 @@
 package dev.rdmaspring.cli;
-import org.jspecify.annotations.Nullable;
-import dev.rdmaspring.transport.SslSettings;
 
 import dev.rdmaspring.transport.LaneSettings;
 import dev.rdmaspring.transport.QpType;
 import dev.rdmaspring.transport.RdmaEndpoint;
 import dev.rdmaspring.transport.RdmaException;
 import dev.rdmaspring.transport.RdmaTransport;
+import dev.rdmaspring.transport.SslSettings;
 import java.net.InetSocketAddress;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
 
-@Command(name = "server", description = "Serves rc on the port, and uc and ud on the next two, until it is stopped. With TLS, only rc.")
+@Command(
+        name = "server",
+        description = "Serves rc on the port, and uc and ud on the next two, until it is stopped. With TLS, only rc.")
 @SuppressWarnings("NullAway.Init") // picocli fills the fields.
 final class BenchServer extends Subcommand {
     /** Over rc. Its reply's headers are {@link #ABOUT}, and under each type's name its port or why it has none. */
@@ -40,8 +42,8 @@ final class BenchServer extends Subcommand {
     @Override
     public Integer call() {
         require(address.getPort() <= 65_533, "The port must leave room for the next two, so at most 65533");
-SslSettings tls = ssl.settings(QpType.RC);
-Output output = output();
+        SslSettings tls = ssl.settings(QpType.RC);
+        Output output = output();
         try (RdmaTransport transport = options.open()) {
             Tallies tallies = new Tallies();
             Map<String, String> hello = new ConcurrentHashMap<>();
@@ -56,7 +58,9 @@ Output output = output();
             for (QpType type : List.of(QpType.UC, QpType.UD)) {
                 hello.put(type.name(), tls == null ? offer(transport, type, tallies, output) : ONLY_RC);
             }
-if (tls != null) { output.text(ONLY_RC); }
+            if (tls != null) {
+                output.text(ONLY_RC);
+            }
             // Last, so that whoever connects finds the others ready.
             control.start();
             PingServer.announce(output, control);
@@ -91,7 +95,8 @@ if (tls != null) { output.text(ONLY_RC); }
                         };
         RdmaEndpoint endpoint = transport.endpoint(admission
                 .apply(options.endpoint(Words.word(type)))
-                .qpType(type).ssl(tls)
+                .qpType(type)
+                .ssl(tls)
                 .listen(Arguments.withPort(address, port))
                 .build());
         endpoint.lane(PingServer.echoing()
@@ -105,7 +110,8 @@ if (tls != null) { output.text(ONLY_RC); }
     static String about(RdmaTransport transport, RdmaEndpoint endpoint) {
         return "%s%s Java %s on %s %s, %d processors."
                 .formatted(
-                        Carrier.of(transport, endpoint).describe(), endpoint.settings().ssl() == null ? "" : " Encrypted with TLS 1.3.",
+                        Carrier.of(transport, endpoint).describe(),
+                        endpoint.settings().ssl() == null ? "" : " Encrypted with TLS 1.3.",
                         Runtime.version().feature(),
                         System.getProperty("os.name"),
                         System.getProperty("os.arch"),

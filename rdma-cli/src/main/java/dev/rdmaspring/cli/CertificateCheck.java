@@ -1,27 +1,27 @@
 package dev.rdmaspring.cli;
-import java.util.ArrayList;
-import java.security.cert.CertificateParsingException;
-import java.time.temporal.ChronoUnit;
-import java.util.Collection;
-import java.util.stream.Collectors;
-import java.time.Duration;
-import java.security.GeneralSecurityException;
-import java.time.Instant;
-import java.util.List;
-import dev.rdmaspring.transport.RdmaFailure;
-import java.security.cert.X509Certificate;
 
 import dev.rdmaspring.transport.RdmaDoctor.Finding;
 import dev.rdmaspring.transport.RdmaDoctor.Level;
+import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.RdmaFailure.Cause;
 import dev.rdmaspring.transport.RdmaFailure.Stage;
+import java.security.GeneralSecurityException;
 import java.security.cert.CertPathBuilder;
 import java.security.cert.CertStore;
+import java.security.cert.CertificateParsingException;
 import java.security.cert.CollectionCertStoreParameters;
 import java.security.cert.PKIXBuilderParameters;
 import java.security.cert.TrustAnchor;
 import java.security.cert.X509CertSelector;
+import java.security.cert.X509Certificate;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.Collection;
 import java.util.Date;
+import java.util.List;
+import java.util.stream.Collectors;
 
 /** What {@code doctor} finds in the certificates that it is given. */
 final class CertificateCheck {
@@ -112,7 +112,8 @@ final class CertificateCheck {
                     Level.WARNING,
                     Cause.CERTIFICATE_UNTRUSTED,
                     "--ca does not trust %s, which %s issued."
-                            .formatted(subject(own), own.getIssuerX500Principal().getName()),
+                            .formatted(
+                                    subject(own), own.getIssuerX500Principal().getName()),
                     "A peer with the same --ca will refuse it. Add any intermediate certificate to --cert, or have the peer trust that issuer.");
         }
     }

@@ -1,28 +1,28 @@
 package dev.rdmaspring.cli;
-import java.util.ArrayList;
-import java.util.Arrays;
-import java.io.ByteArrayInputStream;
-import java.nio.file.Files;
-import java.security.GeneralSecurityException;
-import java.io.IOException;
-import java.io.InputStream;
-import java.security.KeyStore;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.nio.file.Path;
-import java.security.PrivateKey;
+
 import dev.rdmaspring.transport.RdmaException;
 import dev.rdmaspring.transport.RdmaFailure;
-import java.nio.charset.StandardCharsets;
-import java.security.cert.X509Certificate;
-
 import dev.rdmaspring.transport.RdmaFailure.Cause;
 import dev.rdmaspring.transport.RdmaFailure.Stage;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.AccessDeniedException;
+import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.security.GeneralSecurityException;
+import java.security.KeyStore;
+import java.security.PrivateKey;
 import java.security.UnrecoverableKeyException;
+import java.security.cert.X509Certificate;
+import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
+import java.util.List;
 import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 import org.springframework.boot.ssl.pem.PemContent;
 
 /** A file that an option names. PEM goes through Spring Boot's parser, so a file that works here works in an SSL bundle. */

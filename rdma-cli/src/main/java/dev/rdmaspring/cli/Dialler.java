@@ -1,5 +1,4 @@
 package dev.rdmaspring.cli;
-import org.jspecify.annotations.Nullable;
 
 import dev.rdmaspring.transport.EndpointSettings;
 import dev.rdmaspring.transport.EndpointStatus;
@@ -19,6 +18,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import org.jspecify.annotations.Nullable;
 
 /** Makes one attempt to reach a peer, where an application's endpoint would keep trying. */
 final class Dialler {

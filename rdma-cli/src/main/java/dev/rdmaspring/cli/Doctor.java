@@ -1,5 +1,4 @@
 package dev.rdmaspring.cli;
-import java.time.Instant;
 
 import dev.rdmaspring.transport.EndpointSettings;
 import dev.rdmaspring.transport.Provider;
@@ -8,6 +7,7 @@ import dev.rdmaspring.transport.RdmaDoctor.Finding;
 import dev.rdmaspring.transport.RdmaDoctor.Level;
 import dev.rdmaspring.transport.RdmaFailure;
 import java.net.InetSocketAddress;
+import java.time.Instant;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -15,7 +15,10 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
 
-@Command(name = "doctor", description = "Checks this host and any certificates and, given a peer, says at which stage a connection stops.")
+@Command(
+        name = "doctor",
+        description =
+                "Checks this host and any certificates and, given a peer, says at which stage a connection stops.")
 final class Doctor extends Subcommand {
     @Parameters(
             arity = "0..1",
@@ -35,23 +38,28 @@ final class Doctor extends Subcommand {
     final SslOptions.Client ssl = new SslOptions.Client();
 
     record Verdict(
-            boolean ok, List<Finding> findings, List<Finding> certificates, @Nullable StageWalk connection) {}
+            boolean ok,
+            List<Finding> findings,
+            List<Finding> certificates,
+            @Nullable StageWalk connection) {}
 
     @Override
     public Integer call() throws InterruptedException {
         Output output = output();
-List<Finding> certificates = ssl.enabled() ? CertificateCheck.of(ssl.load(), Instant.now()) : List.of();
+        List<Finding> certificates = ssl.enabled() ? CertificateCheck.of(ssl.load(), Instant.now()) : List.of();
         EndpointSettings settings = address == null
                 ? null
                 : type.apply(options.endpoint("doctor"))
-                        .ssl(ssl.settings(type.qpType)).localAddress(local.value)
+                        .ssl(ssl.settings(type.qpType))
+                        .localAddress(local.value)
                         .connect(List.of(address))
                         .build();
-        boolean needsDevice =
-                (settings == null && !ssl.enabled()) || options.provider == Provider.AUTO || options.provider == Provider.VERBS;
+        boolean needsDevice = (settings == null && !ssl.enabled())
+                || options.provider == Provider.AUTO
+                || options.provider == Provider.VERBS;
         List<Finding> findings = needsDevice ? RdmaDoctor.checkHost() : List.of();
         print(output, "This host", findings);
-print(output, "Certificates", certificates);
+        print(output, "Certificates", certificates);
         StageWalk walk = null;
         if (settings != null) {
             output.text("Connection to %s (%s, port space %s)"
@@ -67,16 +75,20 @@ print(output, "Certificates", certificates);
         if (problems > 0) {
             output.text("This host has %d %s with RDMA.".formatted(problems, problems == 1 ? "problem" : "problems"));
         }
-if (problems(certificates) > 0) { output.text("A certificate is out of date."); } else if (ok) {
+        if (problems(certificates) > 0) {
+            output.text("A certificate is out of date.");
+        } else if (ok) {
             output.text("No problem found.");
         }
         output.event("doctor", new Verdict(ok, findings, certificates, walk));
         return ok ? RdmaCli.OK : RdmaCli.FAILED;
     }
 
-private static long problems(List<Finding> findings) {
-return findings.stream().filter(finding -> finding.level() == Level.PROBLEM).count();
-}
+    private static long problems(List<Finding> findings) {
+        return findings.stream()
+                .filter(finding -> finding.level() == Level.PROBLEM)
+                .count();
+    }
 
     private static void print(Output output, String heading, List<Finding> findings) {
         if (findings.isEmpty()) {
@@ -103,7 +115,9 @@ return findings.stream().filter(finding -> finding.level() == Level.PROBLEM).cou
         if (carrier != null) {
             output.text("Reached %s. %s"
                     .formatted(Objects.requireNonNullElse(walk.peer(), "the peer"), carrier.describe()));
-if (walk.principal() != null) { output.text("TLS 1.3. The server is %s.".formatted(walk.principal())); }
+            if (walk.principal() != null) {
+                output.text("TLS 1.3. The server is %s.".formatted(walk.principal()));
+            }
         } else {
             output.text("The connection stops at %s%s."
                     .formatted(walk.stoppedAt(), provider == null ? "" : ", on the provider " + Words.word(provider)));

@@ -1,13 +1,13 @@
 package dev.rdmaspring.cli;
-import java.security.GeneralSecurityException;
-import java.util.List;
-import java.security.PrivateKey;
-import java.security.cert.X509Certificate;
 
+import java.security.GeneralSecurityException;
+import java.security.PrivateKey;
 import java.security.Signature;
+import java.security.cert.X509Certificate;
 import java.security.interfaces.ECKey;
 import java.security.interfaces.EdECKey;
 import java.security.interfaces.RSAKey;
+import java.util.List;
 import java.util.stream.IntStream;
 
 /** A certificate chain, with its own certificate first, and the key of that certificate. */

@@ -71,7 +71,7 @@ final class PingClient extends Subcommand {
             Carrier carrier,
             QpType qpType,
             PortSpace portSpace,
-@Nullable String principal,
+            @Nullable String principal,
             long sent,
             long received,
             @Nullable Latency latency) {}
@@ -80,7 +80,8 @@ final class PingClient extends Subcommand {
     public Integer call() throws InterruptedException {
         require(count >= 0, "--count cannot be negative");
         EndpointSettings settings = type.apply(options.endpoint("ping"))
-                .ssl(ssl.settings(type.qpType)).localAddress(local.value)
+                .ssl(ssl.settings(type.qpType))
+                .localAddress(local.value)
                 .connect(List.of(address))
                 .requestTimeout(requestTimeout)
                 .build();
@@ -98,9 +99,11 @@ final class PingClient extends Subcommand {
                             Words.word(settings.portSpace()),
                             size));
             output.text(carrier.describe());
-String principal = Dialler.principal(endpoint);
-if (principal != null) { output.text("TLS 1.3. The server is %s.".formatted(principal)); }
-long sent = 0;
+            String principal = Dialler.principal(endpoint);
+            if (principal != null) {
+                output.text("TLS 1.3. The server is %s.".formatted(principal));
+            }
+            long sent = 0;
             do {
                 Ping ping = ping(endpoint, ++sent);
                 output.text("%4d  %s"
@@ -124,7 +127,9 @@ long sent = 0;
                             sent == received,
                             carrier,
                             settings.qpType(),
-                            settings.portSpace(), principal, sent,
+                            settings.portSpace(),
+                            principal,
+                            sent,
                             received,
                             latency));
             return sent == received ? RdmaCli.OK : RdmaCli.FAILED;

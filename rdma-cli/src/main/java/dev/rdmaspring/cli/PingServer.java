@@ -1,5 +1,4 @@
 package dev.rdmaspring.cli;
-import org.jspecify.annotations.Nullable;
 
 import dev.rdmaspring.transport.Dispatch;
 import dev.rdmaspring.transport.EndpointSettings;
@@ -14,6 +13,7 @@ import dev.rdmaspring.transport.RdmaTransport;
 import java.net.InetSocketAddress;
 import java.util.Map;
 import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
@@ -37,13 +37,18 @@ final class PingServer extends Subcommand {
 
     record Listening(InetSocketAddress address, QpType qpType, PortSpace portSpace, Provider provider, boolean tls) {}
 
-    record Change(PeerEvent.Type type, String peer, InetSocketAddress address, @Nullable String principal) {}
+    record Change(
+            PeerEvent.Type type,
+            String peer,
+            InetSocketAddress address,
+            @Nullable String principal) {}
 
     @Override
     public Integer call() {
         Output output = output();
         EndpointSettings settings = type.apply(admission.apply(options.endpoint("ping")))
-                .ssl(ssl.settings(type.qpType)).listen(address)
+                .ssl(ssl.settings(type.qpType))
+                .listen(address)
                 .build();
         try (RdmaTransport transport = options.open()) {
             RdmaEndpoint endpoint = transport.endpoint(settings);
@@ -51,8 +56,12 @@ final class PingServer extends Subcommand {
             endpoint.observePeers(event -> {
                 RdmaPeer peer = event.peer();
                 String principal = Words.principal(peer);
-output.text("%s%s at %s: %s"
-                        .formatted(peer.instanceId(), principal == null ? "" : " (" + principal + ")", Words.address(peer.address()), Words.word(event.type())));
+                output.text("%s%s at %s: %s"
+                        .formatted(
+                                peer.instanceId(),
+                                principal == null ? "" : " (" + principal + ")",
+                                Words.address(peer.address()),
+                                Words.word(event.type())));
                 output.event("peer", new Change(event.type(), peer.instanceId(), peer.address(), principal));
             });
             endpoint.start();
@@ -74,12 +83,13 @@ output.text("%s%s at %s: %s"
         EndpointSettings settings = endpoint.settings();
         Provider provider = endpoint.status().provider();
         boolean tls = settings.ssl() != null;
-output.text("Listening on %s (%s, port space %s, provider %s%s)."
+        output.text("Listening on %s (%s, port space %s, provider %s%s)."
                 .formatted(
                         Words.address(bound),
                         Words.word(settings.qpType()),
                         Words.word(settings.portSpace()),
-                        Words.word(provider), tls ? ", TLS 1.3" : ""));
+                        Words.word(provider),
+                        tls ? ", TLS 1.3" : ""));
         output.event("listening", new Listening(bound, settings.qpType(), settings.portSpace(), provider, tls));
     }
 }

@@ -1,16 +1,17 @@
 package dev.rdmaspring.cli;
-import java.security.GeneralSecurityException;
+
+import dev.rdmaspring.transport.SslSettings;
 import java.io.IOException;
+import java.security.GeneralSecurityException;
+import java.security.KeyStore;
+import java.security.cert.X509Certificate;
+import java.util.List;
 import javax.net.ssl.KeyManager;
 import javax.net.ssl.KeyManagerFactory;
-import java.security.KeyStore;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
 import javax.net.ssl.SSLContext;
-import dev.rdmaspring.transport.SslSettings;
 import javax.net.ssl.TrustManager;
 import javax.net.ssl.TrustManagerFactory;
-import java.security.cert.X509Certificate;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What the certificate files hold.
@@ -33,7 +34,8 @@ record SslMaterial(@Nullable Identity identity, List<X509Certificate> authoritie
         char[] noPassword = {};
         KeyStore store = emptyStore();
         if (identity != null) {
-            store.setKeyEntry("own", identity.key(), noPassword, identity.chain().toArray(X509Certificate[]::new));
+            store.setKeyEntry(
+                    "own", identity.key(), noPassword, identity.chain().toArray(X509Certificate[]::new));
         }
         KeyManagerFactory factory = KeyManagerFactory.getInstance(KeyManagerFactory.getDefaultAlgorithm());
         factory.init(store, noPassword);

@@ -1,13 +1,13 @@
 package dev.rdmaspring.cli;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-import java.nio.file.Path;
-import dev.rdmaspring.transport.QpType;
-import javax.net.ssl.SSLContext;
-import dev.rdmaspring.transport.SslSettings;
 
+import dev.rdmaspring.transport.QpType;
+import dev.rdmaspring.transport.SslSettings;
 import dev.rdmaspring.transport.SslSettings.ClientAuth;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Objects;
+import javax.net.ssl.SSLContext;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
 /** The options that name certificates. Any one of them turns TLS on. */

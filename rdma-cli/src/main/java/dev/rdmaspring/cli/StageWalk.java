@@ -27,7 +27,8 @@ record StageWalk(
         List<Step> stages,
         @Nullable Stage stoppedAt,
         @Nullable RdmaFailure failure,
-        @Nullable String peer, @Nullable String principal,
+        @Nullable String peer,
+        @Nullable String principal,
         @Nullable Carrier carrier) {
     enum Result {
         OK,
@@ -54,7 +55,8 @@ record StageWalk(
                     endpoint.peers().stream()
                             .map(RdmaPeer::instanceId)
                             .findFirst()
-                            .orElse(null), Dialler.principal(endpoint),
+                            .orElse(null),
+                    Dialler.principal(endpoint),
                     Carrier.of(transport, endpoint));
         } catch (RdmaException e) {
             RdmaFailure failure = e.failure();
@@ -71,7 +73,9 @@ record StageWalk(
                     provider,
                     steps(path(provider, settings.qpType()), stop),
                     stop,
-                    failure, null, null,
+                    failure,
+                    null,
+                    null,
                     null);
         }
     }

@@ -1,8 +1,8 @@
 package dev.rdmaspring.cli;
-import java.security.Principal;
-import dev.rdmaspring.transport.RdmaPeer;
 
+import dev.rdmaspring.transport.RdmaPeer;
 import java.net.InetSocketAddress;
+import java.security.Principal;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 

@@ -1,37 +1,35 @@
 package dev.rdmaspring.cli;
-import org.junit.jupiter.api.BeforeEach;
-import java.nio.file.Files;
-import java.io.IOException;
-import java.time.Instant;
-import java.util.List;
-import java.io.OutputStream;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.nio.file.Path;
-import java.nio.charset.StandardCharsets;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.rdmaspring.certificates.Certificates;
 import dev.rdmaspring.certificates.Certificates.Credentials;
+import java.io.IOException;
+import java.io.OutputStream;
 import java.io.StringWriter;
+import java.math.BigInteger;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.security.KeyPair;
 import java.security.KeyPairGenerator;
+import java.time.Instant;
+import java.util.Date;
+import java.util.List;
 import org.bouncycastle.asn1.x500.X500Name;
 import org.bouncycastle.cert.jcajce.JcaX509v3CertificateBuilder;
 import org.bouncycastle.jce.provider.BouncyCastleProvider;
 import org.bouncycastle.openssl.PKCS8Generator;
+import org.bouncycastle.openssl.jcajce.JcaMiscPEMGenerator;
 import org.bouncycastle.openssl.jcajce.JcaPEMWriter;
 import org.bouncycastle.openssl.jcajce.JcaPKCS8Generator;
-import org.bouncycastle.openssl.jcajce.JcaMiscPEMGenerator;
-import org.bouncycastle.openssl.jcajce.JcePEMEncryptorBuilder;
 import org.bouncycastle.openssl.jcajce.JceOpenSSLPKCS8EncryptorBuilder;
+import org.bouncycastle.openssl.jcajce.JcePEMEncryptorBuilder;
 import org.bouncycastle.operator.jcajce.JcaContentSignerBuilder;
-import org.bouncycastle.asn1.pkcs.PKCSObjectIdentifiers;
-import org.bouncycastle.asn1.x509.AlgorithmIdentifier;
-import org.bouncycastle.asn1.DERNull;
-import java.util.Date;
-import java.math.BigInteger;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Files as people save them, read by {@code doctor} with no peer. */
@@ -77,7 +75,10 @@ class CertificateFilesTest {
     @Test
     void reportsIdentityExpiryAndTrust() {
         assertThat(accepted())
-                .contains("CN=orders, for 10.1.2.3 and orders, issued by CN=Test CA", "valid until " + orders.certificate().getNotAfter().toInstant(), "--ca trusts this certificate");
+                .contains(
+                        "CN=orders, for 10.1.2.3 and orders, issued by CN=Test CA",
+                        "valid until " + orders.certificate().getNotAfter().toInstant(),
+                        "--ca trusts this certificate");
     }
 
     @Test
@@ -89,7 +90,10 @@ class CertificateFilesTest {
 
     @Test
     void aNearExpiryAndAnotherAuthorityAreWarnings() {
-        authority.issue(Instant.now().plusSeconds(3600), "soon").trusting(new Certificates()).writeTo(folder);
+        authority
+                .issue(Instant.now().plusSeconds(3600), "soon")
+                .trusting(new Certificates())
+                .writeTo(folder);
         assertThat(accepted()).contains("WARNING", "CN=soon expires at", "--ca does not trust CN=soon");
     }
 
@@ -103,12 +107,18 @@ class CertificateFilesTest {
 
     @Test
     void takesTheKeyAndTheChainInOneFile() throws IOException {
-        Path all = Files.writeString(folder.resolve("all.pem"), "Bag Attributes\n" + Files.readString(key) + Files.readString(cert) + Files.readString(ca));
+        Path all = Files.writeString(
+                folder.resolve("all.pem"),
+                "Bag Attributes\n" + Files.readString(key) + Files.readString(cert) + Files.readString(ca));
         assertThat(doctor(0, "--cert %s --ca %s", all, ca).out()).contains("CN=orders", "--ca trusts");
     }
 
     @ParameterizedTest
-    @CsvSource({"RSA, SHA256withRSA, RSA PRIVATE KEY", "EC, SHA256withECDSA, EC PRIVATE KEY", "Ed25519, Ed25519, PRIVATE KEY"})
+    @CsvSource({
+        "RSA, SHA256withRSA, RSA PRIVATE KEY",
+        "EC, SHA256withECDSA, EC PRIVATE KEY",
+        "Ed25519, Ed25519, PRIVATE KEY"
+    })
     void takesEachFormOfKey(String algorithm, String signature, String label) throws Exception {
         BouncyCastleProvider provider = new BouncyCastleProvider();
         KeyPairGenerator generator = KeyPairGenerator.getInstance(algorithm, provider);
@@ -117,20 +127,29 @@ class CertificateFilesTest {
         X500Name name = new X500Name("CN=self");
         Date start = orders.certificate().getNotBefore();
         Date end = orders.certificate().getNotAfter();
-        Files.writeString(cert, pem(new JcaX509v3CertificateBuilder(name, BigInteger.ONE, start, end, name, keys.getPublic())
-                .build(new JcaContentSignerBuilder(signature).setProvider(provider).build(keys.getPrivate()))));
+        Files.writeString(
+                cert,
+                pem(new JcaX509v3CertificateBuilder(name, BigInteger.ONE, start, end, name, keys.getPublic())
+                        .build(new JcaContentSignerBuilder(signature)
+                                .setProvider(provider)
+                                .build(keys.getPrivate()))));
         Files.writeString(key, pem(keys.getPrivate()));
         assertThat(key).content().startsWith("-----BEGIN " + label);
-        assertThat(doctor(0, "--cert %s --key %s --ca %s", cert, key, cert).out()).contains("CN=self", "--ca trusts");
+        assertThat(doctor(0, "--cert %s --key %s --ca %s", cert, key, cert).out())
+                .contains("CN=self", "--ca trusts");
     }
 
     @Test
     void anEncryptedKeyNeedsItsPassword() throws Exception {
-        Files.writeString(key, pem(new JcaPKCS8Generator(orders.key(), new JceOpenSSLPKCS8EncryptorBuilder(PKCS8Generator.AES_256_CBC)
-                .setProvider(new BouncyCastleProvider())
-                .setPRF(PKCS8Generator.PRF_HMACSHA256)
-                .setPassword("sesame".toCharArray())
-                .build())));
+        Files.writeString(
+                key,
+                pem(new JcaPKCS8Generator(
+                        orders.key(),
+                        new JceOpenSSLPKCS8EncryptorBuilder(PKCS8Generator.AES_256_CBC)
+                                .setProvider(new BouncyCastleProvider())
+                                .setPRF(PKCS8Generator.PRF_HMACSHA256)
+                                .setPassword("sesame".toCharArray())
+                                .build())));
         assertThat(refused()).contains("encrypted key", "--password-file");
         String options = "--cert %s --key %s --password-file %s";
         Path password = Files.writeString(folder.resolve("password"), "wrong\n");
@@ -141,9 +160,13 @@ class CertificateFilesTest {
 
     @Test
     void theOldEncryptedFormGetsTheCommandThatConvertsIt() throws IOException {
-        Files.writeString(key, pem(new JcaMiscPEMGenerator(orders.key(), new JcePEMEncryptorBuilder("AES-128-CBC")
-                .setProvider(new BouncyCastleProvider())
-                .build("sesame".toCharArray()))));
+        Files.writeString(
+                key,
+                pem(new JcaMiscPEMGenerator(
+                        orders.key(),
+                        new JcePEMEncryptorBuilder("AES-128-CBC")
+                                .setProvider(new BouncyCastleProvider())
+                                .build("sesame".toCharArray()))));
         assertThat(refused()).contains("openssl pkcs8 -topk8");
     }
 
@@ -154,9 +177,12 @@ class CertificateFilesTest {
             orders.keyStore("PKCS12", "sesame").store(out, "sesame".toCharArray());
         }
         Path password = Files.writeString(folder.resolve("password"), "sesame\n");
-        assertThat(doctor(0, "--key-store %s --password-file %s --ca %s", store, password, ca).out()).contains("--ca trusts");
+        assertThat(doctor(0, "--key-store %s --password-file %s --ca %s", store, password, ca)
+                        .out())
+                .contains("--ca trusts");
         assertThat(doctor(2, "--key-store %s", store).err()).contains("needs a password");
-        assertThat(doctor(2, "--key-store %s --password-file %s", store, ca).err()).contains("has another password");
+        assertThat(doctor(2, "--key-store %s --password-file %s", store, ca).err())
+                .contains("has another password");
         assertThat(doctor(2, "--key-store %s", cert).err()).contains("is not a PKCS12 store");
         assertThat(doctor(2, "--key-store %s --cert %s", store, cert).err()).contains("either the store or");
         assertThat(doctor(2, "--cert %s", store).err()).contains("is not PEM", "--key-store");

@@ -1,15 +1,15 @@
 package dev.rdmaspring.cli;
-import java.util.ArrayList;
-import java.io.IOException;
-import java.util.List;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.rdmaspring.certificates.Certificates;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -26,7 +26,7 @@ class CliOnVerbsTest {
         Path report = Path.of("target", "lab-report.html");
         Process server = serve(log, "");
         try {
-awaitListening(log);
+            awaitListening(log);
 
             assertThat(Run.expect(0, "doctor" + PEER).out()).contains("device rxe0", "RDMA in software");
             assertThat(Run.expect(1, "doctor --port-space ib" + PEER).out())
@@ -50,34 +50,44 @@ awaitListening(log);
         }
     }
 
-@Test
-void theyCrossItWithTlsToo(@TempDir Path folder) throws Exception {
-Certificates authority = new Certificates();
-String peer = PEER + TlsTest.options(authority.issue("orders"), folder);
-Path log = folder.resolve("server.log");
-Process server = serve(log, TlsTest.options(authority.issue("pricing", "192.0.2.2"), folder));
-try {
-awaitListening(log);
-assertThat(Run.expect(0, "doctor" + peer).out()).contains("device rxe0", "The server is CN=pricing.");
-assertThat(Run.expect(1, "doctor" + PEER).out()).contains("TLS_MISMATCH");
-assertThat(Run.expect(1, "doctor --server-name other" + peer).out()).contains("CERTIFICATE_WRONG_NAME");
-assertThat(Run.expect(0, "ping client -c 2 -i 0ms --request-timeout 20s" + peer).out()).contains("CN=pricing", "2 came back");
-JsonNode run = Run.expect(0, "bench client --json --sizes 64,65536 --duration 200ms --warmup 0ms --window 8" + peer).event("bench");
-assertThat(run.get("measurements")).hasSize(2).allMatch(row -> row.at("/oneWay/received").asLong() > 0);
-} finally {
-server.destroyForcibly().onExit().join();
-}
-}
+    @Test
+    void theyCrossItWithTlsToo(@TempDir Path folder) throws Exception {
+        Certificates authority = new Certificates();
+        String peer = PEER + TlsTest.options(authority.issue("orders"), folder);
+        Path log = folder.resolve("server.log");
+        Process server = serve(log, TlsTest.options(authority.issue("pricing", "192.0.2.2"), folder));
+        try {
+            awaitListening(log);
+            assertThat(Run.expect(0, "doctor" + peer).out()).contains("device rxe0", "The server is CN=pricing.");
+            assertThat(Run.expect(1, "doctor" + PEER).out()).contains("TLS_MISMATCH");
+            assertThat(Run.expect(1, "doctor --server-name other" + peer).out()).contains("CERTIFICATE_WRONG_NAME");
+            assertThat(Run.expect(0, "ping client -c 2 -i 0ms --request-timeout 20s" + peer)
+                            .out())
+                    .contains("CN=pricing", "2 came back");
+            JsonNode run = Run.expect(
+                            0, "bench client --json --sizes 64,65536 --duration 200ms --warmup 0ms --window 8" + peer)
+                    .event("bench");
+            assertThat(run.get("measurements"))
+                    .hasSize(2)
+                    .allMatch(row -> row.at("/oneWay/received").asLong() > 0);
+        } finally {
+            server.destroyForcibly().onExit().join();
+        }
+    }
 
-private static Process serve(Path log, String options) throws IOException {
-List<String> command = new ArrayList<>();
-command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
-command.addAll(List.of("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-jar", "target/rdma-cli.jar"));
-command.addAll(List.of(("bench server 192.0.2.2:7471 --json --connect-timeout 20s" + options).split(" ")));
-return new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(log.toFile()).start();
-}
+    private static Process serve(Path log, String options) throws IOException {
+        List<String> command = new ArrayList<>();
+        command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+        command.addAll(List.of("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-jar", "target/rdma-cli.jar"));
+        command.addAll(List.of(("bench server 192.0.2.2:7471 --json --connect-timeout 20s" + options).split(" ")));
+        return new ProcessBuilder(command)
+                .redirectErrorStream(true)
+                .redirectOutput(log.toFile())
+                .start();
+    }
 
-private static void awaitListening(Path log) {
-await().atMost(Duration.ofSeconds(90)).untilAsserted(() -> assertThat(Files.readString(log)).contains("192.0.2.2:7471"));
-}
+    private static void awaitListening(Path log) {
+        await().atMost(Duration.ofSeconds(90))
+                .untilAsserted(() -> assertThat(Files.readString(log)).contains("192.0.2.2:7471"));
+    }
 }

@@ -1,22 +1,24 @@
 package dev.rdmaspring.cli;
-import java.nio.file.Files;
-import java.io.IOException;
-import java.time.Instant;
-import java.util.List;
-import java.nio.file.Path;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
 
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
+
 import dev.rdmaspring.certificates.Certificates;
 import dev.rdmaspring.certificates.Certificates.Credentials;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import tools.jackson.databind.JsonNode;
 
 class TlsTest {
     private static final String PING_SERVER = "ping server 127.0.0.1:0 --provider socket --json";
     private static final String BENCH_SERVER = "bench server 127.0.0.1:0 --provider socket --json";
-    private static final String QUICK_BENCH = "bench client --provider socket --sizes 64,65536 --duration 50ms --warmup 0ms ";
+    private static final String QUICK_BENCH =
+            "bench client --provider socket --sizes 64,65536 --duration 50ms --warmup 0ms ";
 
     private final Certificates authority = new Certificates();
     private final Credentials pricing = authority.issue("pricing", "127.0.0.1");
@@ -42,10 +44,13 @@ class TlsTest {
 
     private static void assertDiagnosis(String serverOptions, String clientOptions, String cause, String advice) {
         try (Run server = Run.start(PING_SERVER + serverOptions)) {
-            JsonNode connection = Run.expect(1, "doctor --json --provider socket " + server.listening(1) + clientOptions)
+            JsonNode connection = Run.expect(
+                            1, "doctor --json --provider socket " + server.listening(1) + clientOptions)
                     .event("doctor")
                     .get("connection");
-            assertThat(connection.at("/failure/cause").asString()).as("%s", connection).isEqualTo(cause);
+            assertThat(connection.at("/failure/cause").asString())
+                    .as("%s", connection)
+                    .isEqualTo(cause);
             assertThat(connection.at("/failure/remedy").asString()).contains(advice);
             assertThat(connection.get("stoppedAt").asString()).isEqualTo("HANDSHAKE");
         }
@@ -55,8 +60,13 @@ class TlsTest {
     void eachEndOfAPingShowsWhoTheOtherIs() throws IOException {
         try (Run server = Run.start(PING_SERVER + options(pricing))) {
             String peer = " --provider socket " + server.listening(1) + options(orders);
-            assertThat(Run.expect(0, "ping client -c 1" + peer).out()).contains("The server is CN=pricing.", "1 came back");
-            assertThat(Run.expect(0, "ping client -c 1 --json" + peer).event("summary").get("principal").asString()).isEqualTo("CN=pricing");
+            assertThat(Run.expect(0, "ping client -c 1" + peer).out())
+                    .contains("The server is CN=pricing.", "1 came back");
+            assertThat(Run.expect(0, "ping client -c 1 --json" + peer)
+                            .event("summary")
+                            .get("principal")
+                            .asString())
+                    .isEqualTo("CN=pricing");
             assertThat(Run.expect(0, "doctor" + peer).out()).contains("The server is CN=pricing.", "No problem found.");
             await().untilAsserted(() -> assertThat(server.events("peer"))
                     .isNotEmpty()
@@ -67,7 +77,8 @@ class TlsTest {
     @Test
     void aServerMayAdmitClientsWithNoCertificate() throws IOException {
         try (Run server = Run.start(PING_SERVER + options(pricing) + " --client-auth none")) {
-            assertThat(Run.expect(0, "ping client -c 1 --provider socket " + server.listening(1) + onlyAuthority()).out())
+            assertThat(Run.expect(0, "ping client -c 1 --provider socket " + server.listening(1) + onlyAuthority())
+                            .out())
                     .contains("CN=pricing");
         }
     }
@@ -87,7 +98,8 @@ class TlsTest {
 
     @Test
     void doctorSaysThatEitherCertificateIsUntrusted() throws IOException {
-        String stranger = options(new Certificates().issue("stranger", "127.0.0.1").trusting(authority));
+        String stranger =
+                options(new Certificates().issue("stranger", "127.0.0.1").trusting(authority));
         assertDiagnosis(stranger, options(orders), "CERTIFICATE_UNTRUSTED", "--ca");
         assertDiagnosis(options(pricing), stranger, "CERTIFICATE_UNTRUSTED", "--cert");
     }
@@ -97,7 +109,9 @@ class TlsTest {
         String named = options(authority.issue("pricing.internal"));
         assertDiagnosis(named, options(orders), "CERTIFICATE_WRONG_NAME", "--server-name");
         try (Run server = Run.start(PING_SERVER + named)) {
-            Run.expect(0, "doctor --provider socket --server-name pricing.internal " + server.listening(1) + options(orders));
+            Run.expect(
+                    0,
+                    "doctor --provider socket --server-name pricing.internal " + server.listening(1) + options(orders));
         }
     }
 
@@ -109,10 +123,12 @@ class TlsTest {
     @Test
     void benchServesAndMeasuresOnlyRc() throws IOException {
         try (Run server = Run.start(BENCH_SERVER + options(pricing))) {
-            JsonNode run = Run.expect(0, QUICK_BENCH + server.listening(1) + " --json" + options(orders)).event("bench");
+            JsonNode run = Run.expect(0, QUICK_BENCH + server.listening(1) + " --json" + options(orders))
+                    .event("bench");
             assertThat(run.get("measurements"))
                     .hasSize(2)
-                    .allMatch(row -> row.get("qpType").asString().equals("RC") && row.at("/oneWay/received").asLong() > 0);
+                    .allMatch(row -> row.get("qpType").asString().equals("RC")
+                            && row.at("/oneWay/received").asLong() > 0);
             assertThat(run.get("tls").asBoolean()).isTrue();
             assertThat(run.get("server").asString()).contains("TLS 1.3");
             assertThat(server.event("listening").get("tls").asBoolean()).isTrue();
@@ -134,7 +150,12 @@ class TlsTest {
     void aServerNeedsACertificateAndAnAuthority() {
         Path files = pricing.writeTo(folder);
         assertThat(Run.expect(2, PING_SERVER + " --client-auth need").out()).contains("a certificate of its own");
-        assertThat(Run.expect(2, BENCH_SERVER + " --cert %s --key %s".formatted(files.resolve("tls.crt"), files.resolve("tls.key"))).out())
+        assertThat(Run.expect(
+                                2,
+                                BENCH_SERVER
+                                        + " --cert %s --key %s"
+                                                .formatted(files.resolve("tls.crt"), files.resolve("tls.key")))
+                        .out())
                 .contains("Add --ca, or --client-auth none");
     }
 }
