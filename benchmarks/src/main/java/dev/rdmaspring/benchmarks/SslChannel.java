@@ -85,7 +85,7 @@ final class SslChannel implements ByteChannel {
         while (target.position() == start && target.hasRemaining()) {
             if (spill.hasRemaining()) {
                 int length = Math.min(spill.remaining(), target.remaining());
-                target.put(spill.array(), spill.position(), length);
+                target.put(spill.slice(spill.position(), length));
                 spill.position(spill.position() + length);
             } else if (unwrap(target)) {
                 advanceHandshake();
