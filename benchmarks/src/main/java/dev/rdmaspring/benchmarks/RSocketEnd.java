@@ -59,6 +59,7 @@ public final class RSocketEnd {
         if (tls != null && role.listens()) {
             application
                     .properties(tls.bundle())
+                    .properties(Tls.limits())
                     .properties(
                             "spring.rsocket.server.ssl.bundle=" + Tls.BUNDLE,
                             "spring.rsocket.server.ssl.client-auth=need");

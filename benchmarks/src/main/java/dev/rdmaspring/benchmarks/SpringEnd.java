@@ -71,7 +71,7 @@ public final class SpringEnd {
         }
         Tls tls = Tls.of(args);
         if (tls != null) {
-            application.properties(tls.bundle());
+            application.properties(tls.bundle()).properties(Tls.limits());
             if (role.listens()) {
                 application.properties("rdma.endpoints.benchmark.ssl.bundle=" + Tls.BUNDLE);
             }

@@ -44,9 +44,15 @@ final class Tls {
         return new String[] {
             prefix + ".keystore.certificate=" + location("tls.crt"),
             prefix + ".keystore.private-key=" + location("tls.key"),
-            prefix + ".truststore.certificate=" + location("ca.crt"),
-            prefix + ".options.enabled-protocols=" + PROTOCOL,
-            prefix + ".options.ciphers=" + CIPHER
+            prefix + ".truststore.certificate=" + location("ca.crt")
+        };
+    }
+
+    /** Limits that bundle to the protocol and the cipher. Spring gRPC refuses these, and prefers the same ones. */
+    static String[] limits() {
+        String prefix = "spring.ssl.bundle.pem." + BUNDLE;
+        return new String[] {
+            prefix + ".options.enabled-protocols=" + PROTOCOL, prefix + ".options.ciphers=" + CIPHER
         };
     }
 
