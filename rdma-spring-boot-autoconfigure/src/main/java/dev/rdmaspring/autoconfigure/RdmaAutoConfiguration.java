@@ -13,6 +13,7 @@ import dev.rdmaspring.messaging.RdmaSendInterceptor;
 import dev.rdmaspring.messaging.RdmaTemplate;
 import dev.rdmaspring.messaging.RdmaTracing;
 import dev.rdmaspring.messaging.internal.CreatedBeans;
+import dev.rdmaspring.messaging.internal.Wiring;
 import dev.rdmaspring.transport.Provider;
 import dev.rdmaspring.transport.RdmaEndpoint;
 import dev.rdmaspring.transport.RdmaException;
@@ -123,8 +124,12 @@ public final class RdmaAutoConfiguration {
                 .forEach(factory::create);
 
         // Not those of a parent context, which starts and stops its own.
-        return new RdmaEndpoints(
+        RdmaEndpoints endpoints = new RdmaEndpoints(
                 transport, beans.getBeansOfType(RdmaEndpoint.class).values(), settings);
+        ObjectProvider<RdmaSendInterceptor> interceptors = beans.getBeanProvider(RdmaSendInterceptor.class);
+        Wiring.get()
+                .interceptEarly(endpoints, () -> interceptors.orderedStream().toList());
+        return endpoints;
     }
 
     @Bean
@@ -180,7 +185,7 @@ public final class RdmaAutoConfiguration {
         return () -> tracing.ifAvailable(endpoints::trace);
     }
 
-    /** As late, and for the same reason. No endpoint has started yet. */
+    /** As late, and for the same reason. */
     @Bean
     SmartInitializingSingleton rdmaInterceptorInstaller(
             ContextEndpoints endpoints, ObjectProvider<RdmaSendInterceptor> interceptors) {

@@ -7,6 +7,7 @@ import java.lang.reflect.Type;
 import java.time.Duration;
 import java.util.List;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 
 /** Passes the calls of other packages to the methods that this one does not publish. */
@@ -28,7 +29,13 @@ final class PackageWiring extends Wiring {
 
     @Override
     public void intercept(RdmaEndpoints endpoints, List<RdmaSendInterceptor> interceptors) {
-        endpoints.interceptors = interceptors.isEmpty() ? null : new SendInterceptors(interceptors);
+        SendInterceptors fixed = new SendInterceptors(interceptors);
+        endpoints.interceptors = interceptors.isEmpty() ? null : () -> fixed;
+    }
+
+    @Override
+    public void interceptEarly(RdmaEndpoints endpoints, Supplier<List<RdmaSendInterceptor>> interceptors) {
+        endpoints.interceptors = () -> new SendInterceptors(interceptors.get());
     }
 
     @Override

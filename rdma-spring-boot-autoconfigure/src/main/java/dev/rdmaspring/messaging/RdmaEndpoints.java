@@ -17,6 +17,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The application's endpoints by name: its beans, those added at run time, and any others that the transport has. Thread-safe. */
@@ -37,7 +38,7 @@ public final class RdmaEndpoints {
     private volatile Map<String, RdmaEndpoint> known;
 
     volatile @Nullable RdmaTracing tracing;
-    volatile @Nullable SendInterceptors interceptors;
+    volatile @Nullable Supplier<SendInterceptors> interceptors;
 
     /** A bean is preferred to the transport's endpoint of the same name, which it may wrap. */
     public RdmaEndpoints(RdmaTransport transport, Collection<? extends RdmaEndpoint> beans) {

@@ -28,6 +28,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.ParameterizedTypeReference;
@@ -309,10 +310,10 @@ public class RdmaTemplate {
         if (decoder instanceof BufferDecoder<T> buffers) {
             return buffers.request(once -> submit(endpoint, call, payload, once));
         }
-        SendInterceptors interceptors = endpoints.interceptors;
+        Supplier<SendInterceptors> interceptors = endpoints.interceptors;
         return interceptors == null
                 ? submitTraced(endpoint, call, payload, decoder)
-                : interceptors.send(endpoint, call, passed -> submitTraced(endpoint, passed, payload, decoder));
+                : interceptors.get().send(endpoint, call, passed -> submitTraced(endpoint, passed, payload, decoder));
     }
 
     private <T> CompletableFuture<T> submitTraced(

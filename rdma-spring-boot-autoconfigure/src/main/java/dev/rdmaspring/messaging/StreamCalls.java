@@ -211,10 +211,10 @@ final class StreamCalls {
     }
 
     private RdmaStream openIntercepted(RdmaEndpoint endpoint, RdmaCall call, ByteBuffer payload) {
-        SendInterceptors interceptors = endpoints.interceptors;
+        Supplier<SendInterceptors> interceptors = endpoints.interceptors;
         return interceptors == null
                 ? openTraced(endpoint, call, payload)
-                : interceptors.open(endpoint, call, passed -> openTraced(endpoint, passed, payload));
+                : interceptors.get().open(endpoint, call, passed -> openTraced(endpoint, passed, payload));
     }
 
     /** To close a stream after the items that one wanted is the ordinary end of an endless one. */

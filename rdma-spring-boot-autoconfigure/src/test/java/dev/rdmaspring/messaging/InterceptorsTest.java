@@ -15,6 +15,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.NoSuchElementException;
 import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -267,6 +268,30 @@ class InterceptorsTest {
                 apps.server().getBean(Log.class).expect("SEND evil-2 RdmaDeniedException");
             }
             assertThat(apps.server().getBean(Listeners.class).attempts).hasValue(0);
+        }
+    }
+
+    @Test
+    void aDenialKeepsItsReasonInADatagram() {
+        try (var apps = ServerAndClient.of(Server.class, "rdma.endpoints.shop.qp-type=ud")) {
+            assertThat(failureOf(apps.ask("now", "denied")).reason()).isEqualTo(Reason.DENIED);
+        }
+    }
+
+    @Import(Client.class)
+    static class Early {
+        final CompletableFuture<Void> call;
+
+        Early(RdmaTemplate rdma) {
+            call = rdma.send("shop", "secret", "");
+        }
+    }
+
+    @Test
+    void aCallDuringStartUpIsInterceptedToo() {
+        try (var server = Apps.server(Server.class);
+                var client = Apps.client(server, Early.class)) {
+            assertThat(failureOf(client.getBean(Early.class).call).reason()).isEqualTo(Reason.DENIED);
         }
     }
 

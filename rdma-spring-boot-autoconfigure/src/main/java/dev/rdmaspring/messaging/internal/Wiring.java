@@ -13,6 +13,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
@@ -40,6 +41,9 @@ public abstract class Wiring {
 
     /** From now on, runs these around each call of the templates on these endpoints. */
     public abstract void intercept(RdmaEndpoints endpoints, List<RdmaSendInterceptor> interceptors);
+
+    /** Until {@link #intercept}, looks them up for each call, since a bean may send while others are still to be made. */
+    public abstract void interceptEarly(RdmaEndpoints endpoints, Supplier<List<RdmaSendInterceptor>> interceptors);
 
     /** Whether this endpoint being down makes health DOWN. */
     public abstract boolean isRequired(RdmaEndpoints endpoints, String name);
