@@ -49,6 +49,13 @@
       <groupId>io.nats</groupId>
       <artifactId>jnats</artifactId>
       <version>2.21.4</version>
+      <exclusions>
+        <!-- It has older copies of the classes that test-certificates needs. -->
+        <exclusion>
+          <groupId>org.bouncycastle</groupId>
+          <artifactId>bcprov-lts8on</artifactId>
+        </exclusion>
+      </exclusions>
     </dependency>
     <dependency>
       <groupId>dev.rdmaspring</groupId>

@@ -51,9 +51,7 @@ final class Tls {
     /** Limits that bundle to the protocol and the cipher. Spring gRPC refuses these, and prefers the same ones. */
     static String[] limits() {
         String prefix = "spring.ssl.bundle.pem." + BUNDLE;
-        return new String[] {
-            prefix + ".options.enabled-protocols=" + PROTOCOL, prefix + ".options.ciphers=" + CIPHER
-        };
+        return new String[] {prefix + ".options.enabled-protocols=" + PROTOCOL, prefix + ".options.ciphers=" + CIPHER};
     }
 
     /** The same certificates, for an end without Spring. */
