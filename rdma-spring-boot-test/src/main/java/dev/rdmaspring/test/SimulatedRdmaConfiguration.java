@@ -8,6 +8,7 @@ import dev.rdmaspring.transport.TransportSettings;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
 import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Primary;
 
 /** Replaces the transport. It is no {@code @Configuration}, so that no component scan finds it. */
 final class SimulatedRdmaConfiguration {
@@ -24,6 +25,7 @@ final class SimulatedRdmaConfiguration {
 
     /** Reads no bundle. The transport gives each endpoint a certificate of its own. */
     @Bean
+    @Primary
     RdmaSslBundles rdmaSimulatedSslBundles() {
         return bundle -> SimulatedTls.settings(bundle, ClientAuth.NEED);
     }

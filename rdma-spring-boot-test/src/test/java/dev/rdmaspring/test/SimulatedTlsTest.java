@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.awaitility.Awaitility.await;
 
+import dev.rdmaspring.autoconfigure.RdmaSslBundles;
 import dev.rdmaspring.messaging.RdmaListener;
 import dev.rdmaspring.messaging.RdmaTemplate;
 import dev.rdmaspring.transport.RdmaPeer;
@@ -15,6 +16,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.boot.builder.SpringApplicationBuilder;
 import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.context.annotation.Bean;
 
 class SimulatedTlsTest {
     @SimulatedRdma
@@ -42,6 +44,26 @@ class SimulatedTlsTest {
 
             stub.restart();
             assertThat(stub.to("who").request("", String.class).join()).isEqualTo(principal);
+        }
+    }
+
+    static class OwnBundles {
+        @Bean
+        RdmaSslBundles ownBundles() {
+            return bundle -> {
+                throw new IllegalStateException("Only production has " + bundle);
+            };
+        }
+    }
+
+    @Test
+    void theApplicationsOwnBundlesGiveWay() {
+        try (var context = new SpringApplicationBuilder(OwnBundles.class, Shop.class)
+                .profiles("tls")
+                .registerShutdownHook(false)
+                .run()) {
+            StubPeer stub = context.getBean(SimulatedFabric.class).stubPeerAs("shop", "CN=a");
+            assertThat(stub.to("who").request("", String.class).join()).isEqualTo("CN=a");
         }
     }
 
