@@ -7,6 +7,8 @@ import dev.rdmaspring.transport.RdmaFailure;
 import dev.rdmaspring.transport.SslSettings;
 import dev.rdmaspring.transport.SslSettings.ClientAuth;
 import java.security.cert.X509Certificate;
+import java.time.Instant;
+import java.time.InstantSource;
 import java.util.Objects;
 import java.util.function.Supplier;
 import javax.net.ssl.SSLContext;
@@ -21,17 +23,29 @@ final class BundleContext implements Supplier<SSLContext>, SslBundleState {
     private static final Logger LOG = LoggerFactory.getLogger(BundleContext.class);
 
     private final String name;
-    private volatile LoadedBundle current;
+    private final @Nullable String trustKey;
+    private final InstantSource clock;
+    private volatile Versions versions;
     private volatile @Nullable String reloadFailure;
 
-    private BundleContext(String name, LoadedBundle first) {
-        this.name = name;
-        current = first;
+    /** Endpoints keep asking for the context, so a version that must wait needs no timer. */
+    private record Versions(LoadedBundle before, Instant change, LoadedBundle after) {
+        Versions(LoadedBundle only) {
+            this(only, Instant.MIN, only);
+        }
     }
 
-    static BundleContext following(String name, SslBundles bundles) {
+    private BundleContext(String name, LoadedBundle first, @Nullable String trustKey, InstantSource clock) {
+        this.name = name;
+        this.trustKey = trustKey;
+        this.clock = clock;
+        versions = new Versions(first);
+    }
+
+    /** The trust key is any key that is written under the bundle's truststore. */
+    static BundleContext following(String name, SslBundles bundles, @Nullable String trustKey, InstantSource clock) {
         SslBundle first = bundles.getBundle(name);
-        BundleContext context = new BundleContext(name, LoadedBundle.of(name, first));
+        BundleContext context = new BundleContext(name, LoadedBundle.of(name, first), trustKey, clock);
         synchronized (context) {
             bundles.addBundleUpdateHandler(name, context::reload);
             // It may have been updated before there was a handler.
@@ -44,17 +58,17 @@ final class BundleContext implements Supplier<SSLContext>, SslBundleState {
     }
 
     /** Refuses an endpoint that its bundle cannot serve safely. */
-    static void check(EndpointSettings endpoint) {
+    static void check(EndpointSettings endpoint, boolean clientAuthIsSet) {
         SslSettings ssl = endpoint.ssl();
         if (ssl == null || endpoint.listen() == null || !(ssl.context() instanceof BundleContext bundle)) {
             return;
         }
-        if (bundle.current.chains().isEmpty()) {
+        if (bundle.current().chains().isEmpty()) {
             throw LoadedBundle.bad(
                     "The endpoint listens, and the SSL bundle '%s' has no private key.".formatted(bundle.name),
                     "Give the bundle a keystore with the server's certificate and its key.");
         }
-        if (ssl.clientAuth() != ClientAuth.NONE && !bundle.current.hasTrustStore()) {
+        if (ssl.clientAuth() != ClientAuth.NONE && !bundle.current().hasTrustStore()) {
             throw new RdmaException(new RdmaFailure(
                             RdmaFailure.Stage.CONFIGURE,
                             RdmaFailure.Cause.BAD_SETTING,
@@ -63,20 +77,48 @@ final class BundleContext implements Supplier<SSLContext>, SslBundleState {
                             "Give the bundle a truststore with your clients' authority, or set client-auth to none.")
                     .about("ssl.client-auth"));
         }
+        if (!clientAuthIsSet && !bundle.current().hasTrustStore()) {
+            if (bundle.trustKey != null) {
+                throw LoadedBundle.bad(
+                        "The SSL bundle '%s' has no trust store although %s is set, so clients would not be authenticated."
+                                .formatted(bundle.name, bundle.trustKey),
+                        "Look for an empty variable or a misspelt key under its truststore, or remove those keys.");
+            }
+            LOG.info(
+                    "Endpoint '{}' does not authenticate clients by certificate, since the SSL bundle '{}' has no trust store.",
+                    endpoint.name(),
+                    bundle.name);
+        }
+    }
+
+    private LoadedBundle current() {
+        Versions known = versions;
+        return clock.instant().isBefore(known.change()) ? known.before() : known.after();
     }
 
     SslSettings settings() {
-        LoadedBundle now = current;
+        LoadedBundle now = current();
         return new SslSettings(this, now.hasTrustStore() ? ClientAuth.NEED : ClientAuth.NONE, null, now.ciphers());
     }
 
     private synchronized void reload(SslBundle bundle) {
         try {
             LoadedBundle next = LoadedBundle.of(name, bundle);
-            next.checkCanReplace(name, current);
-            current = next;
+            LoadedBundle previous = current();
+            Instant now = clock.instant();
+            next.checkCanReplace(name, previous, now);
+            Instant start = next.validFrom(now);
             reloadFailure = null;
-            LOG.info("The SSL bundle '{}' is reloaded, and its endpoints replace their connections.", name);
+            if (start.isAfter(now) && previous.isValid(now)) {
+                versions = new Versions(previous, start, next);
+                LOG.info(
+                        "The SSL bundle '{}' is reloaded, and applies at {}, when its certificate becomes valid.",
+                        name,
+                        start);
+            } else {
+                versions = new Versions(next);
+                LOG.info("The SSL bundle '{}' is reloaded, and its endpoints replace their connections.", name);
+            }
         } catch (RdmaException e) {
             RdmaFailure failure = Objects.requireNonNull(e.failure());
             reloadFailure = failure.description() + " " + failure.remedy();
@@ -86,7 +128,7 @@ final class BundleContext implements Supplier<SSLContext>, SslBundleState {
 
     @Override
     public SSLContext get() {
-        return current.context();
+        return current().context();
     }
 
     @Override
@@ -96,11 +138,20 @@ final class BundleContext implements Supplier<SSLContext>, SslBundleState {
 
     @Override
     public @Nullable X509Certificate firstToExpire() {
-        return current.firstToExpire();
+        return current().firstToExpire();
+    }
+
+    @Override
+    public boolean hasExpired() {
+        return current().hasExpired(clock.instant());
     }
 
     @Override
     public @Nullable String reloadFailure() {
-        return reloadFailure;
+        String failure = reloadFailure;
+        Instant change = versions.change();
+        return failure == null && clock.instant().isBefore(change)
+                ? "The new certificate is not valid until %s, and applies then.".formatted(change)
+                : failure;
     }
 }

@@ -1,11 +1,15 @@
 package dev.rdmaspring.autoconfigure;
 
 import java.util.Collection;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
@@ -20,6 +24,8 @@ final class KeyNames {
     private static final String DEVICES = "devices";
     private static final String TOPICS = "topics";
 
+    private static final Pattern DROPPED = Pattern.compile("[^\\w.-]");
+
     /** The maps under an endpoint, and the keys of their entries. */
     private static final Map<String, KnownKeys> MAPS = Map.of("regions", KnownKeys.REGION, TOPICS, KnownKeys.TOPIC);
 
@@ -27,6 +33,7 @@ final class KeyNames {
     private final Map<String, String> deviceIds = new LinkedHashMap<>();
     private final Map<List<String>, Map<String, String>> entryNames = new LinkedHashMap<>();
     private final Map<String, String> nearMisses = new LinkedHashMap<>();
+    private final Set<String> spelt = new HashSet<>();
 
     /** The names of the endpoints, even of one with no keys. */
     Collection<String> endpointNames() {
@@ -36,6 +43,15 @@ final class KeyNames {
     /** The ids of the devices, even of one with no keys. */
     Collection<String> deviceIds() {
         return deviceIds.values();
+    }
+
+    /** Whether only variables set keys of the entry that this key is in. */
+    boolean isOnlyInVariables(String key) {
+        return !spelt.contains(entryOf(key));
+    }
+
+    static String entryOf(String key) {
+        return key.substring(0, key.lastIndexOf(']') + 1);
     }
 
     /** A variable that looks like a misspelt key may be another program's, so it cannot stop start-up. */
@@ -57,7 +73,11 @@ final class KeyNames {
                 .toList();
         String section = KnownKeys.uniform(parts.get(0));
         if (section.equals(ENDPOINTS) || section.equals(DEVICES)) {
-            return entryKey(property, section, parts.subList(1, parts.size()), variable);
+            String key = entryKey(property, section, parts.subList(1, parts.size()), variable);
+            if (key != null && !variable) {
+                spelt.add(entryOf(key));
+            }
+            return key;
         }
         String key = KnownKeys.TOP.find(parts);
         if (key == null && !variable) {
@@ -127,7 +147,7 @@ final class KeyNames {
         String prefix = "rdma.endpoints." + endpoint + "." + map;
         boolean dotted = map.equals(TOPICS) && !variable;
         if (dotted) {
-            checkWildcards(property, prefix);
+            checkNothingDropped(property, prefix);
         }
         Map<String, String> names =
                 entryNames.computeIfAbsent(List.of(KnownKeys.uniform(endpoint), map), unused -> new LinkedHashMap<>());
@@ -136,7 +156,8 @@ final class KeyNames {
             if (key != null) {
                 // The id of a topic may be its pattern, in which every character counts.
                 String exact = String.join(".", parts.subList(0, split));
-                boolean isPattern = dotted && (exact.contains(".") || exact.contains("*"));
+                boolean isPattern =
+                        dotted && (exact.contains(".") || DROPPED.matcher(exact).find());
                 return "%s[%s].%s".formatted(map, isPattern ? exact : declare(names, parts.subList(0, split)), key);
             }
         }
@@ -147,13 +168,17 @@ final class KeyNames {
                 property, parts.isEmpty() ? prefix : prefix + "." + String.join(".", parts), prefix + ".<name>", keys);
     }
 
-    /** Spring drops a wildcard from a key unless it is in brackets, which would leave another pattern than the one written. */
-    private static void checkWildcards(ConfigurationProperty property, String prefix) {
-        if (property.getOrigin() instanceof PropertySourceOrigin origin
-                && origin.getPropertyName().replaceAll("\\[.*?]", "").contains("*")) {
+    /** Spring drops most punctuation from a key unless it is in brackets, which would leave another pattern than the one written. */
+    private static void checkNothingDropped(ConfigurationProperty property, String prefix) {
+        if (!(property.getOrigin() instanceof PropertySourceOrigin origin)) {
+            return;
+        }
+        Matcher dropped = DROPPED.matcher(
+                origin.getPropertyName().replaceAll("\\[.*?]", "").replaceFirst("(?i)^.*?\\.topics", ""));
+        if (dropped.find()) {
             throw new RdmaStartupException(
-                    origin.getPropertyName(),
-                    "Spring drops a * from a key.",
+                    Secrets.withoutValue(origin.getPropertyName()),
+                    "Spring drops a %s from a key.".formatted(dropped.group().isBlank() ? "space" : dropped.group()),
                     "Give the entry a plain id, and set %s.<id>.pattern. Or write the id in brackets, like \"[quotes.*]\"."
                             .formatted(prefix),
                     null);

@@ -8,13 +8,16 @@ import java.security.KeyStore;
 import java.security.PrivateKey;
 import java.security.Signature;
 import java.security.SignatureException;
+import java.security.cert.CertificateParsingException;
 import java.security.cert.X509Certificate;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Stream;
 import javax.net.ssl.KeyManager;
 import javax.net.ssl.SSLContext;
@@ -32,6 +35,8 @@ import org.springframework.core.NestedExceptionUtils;
  */
 record LoadedBundle(
         SSLContext context, List<List<X509Certificate>> chains, boolean hasTrustStore, List<String> ciphers) {
+    private static final Integer DNS_NAME = 2;
+    private static final Integer URI_NAME = 6;
     private static final List<String> KEY_TYPES = List.of("EC", "RSA", "RSASSA-PSS", "EdDSA");
     private static final Map<String, String> SIGNATURES =
             Map.of("EC", "SHA256withECDSA", "RSA", "SHA256withRSA", "EdDSA", "EdDSA");
@@ -62,8 +67,8 @@ record LoadedBundle(
         List<List<X509Certificate>> chains = new ArrayList<>();
         String alias = bundle.getKey().getAlias();
         for (int i = 0; i < keys.length; i++) {
-            if (alias != null && keys[i] instanceof X509ExtendedKeyManager all && all.getPrivateKey(alias) != null) {
-                keys[i] = new OneAliasKeyManager(all, alias);
+            if (alias != null && !alias.isEmpty() && keys[i] instanceof X509ExtendedKeyManager all) {
+                keys[i] = new OneAliasKeyManager(all, resolve(name, alias, all));
             }
             if (keys[i] instanceof X509KeyManager manager) {
                 chains.addAll(chainsOf(name, manager));
@@ -74,14 +79,36 @@ record LoadedBundle(
         return new LoadedBundle(context, chains, trusted != null, ciphersOf(name, bundle.getOptions(), context));
     }
 
-    private static List<List<X509Certificate>> chainsOf(String name, X509KeyManager keys)
-            throws GeneralSecurityException {
-        List<String> aliases = KEY_TYPES.stream()
+    /** Key stores ignore the case of an alias, and key managers do not. */
+    private static String resolve(String name, String alias, X509KeyManager keys) {
+        if (keys.getPrivateKey(alias) != null) {
+            return alias;
+        }
+        List<String> aliases = aliasesOf(keys);
+        return aliases.stream()
+                .filter(each -> each.equalsIgnoreCase(alias))
+                .findFirst()
+                // The PKIX key manager puts two numbers before each alias.
+                .or(() -> aliases.stream()
+                        .filter(each -> each.replaceFirst("^\\d+\\.\\d+\\.", "").equalsIgnoreCase(alias))
+                        .findFirst())
+                .orElseThrow(() -> bad(
+                        "The key.alias '%s' of the SSL bundle '%s' names no private key; its keys are %s."
+                                .formatted(alias, name, aliases),
+                        "Use the alias of a private key, or remove key.alias."));
+    }
+
+    private static List<String> aliasesOf(X509KeyManager keys) {
+        return KEY_TYPES.stream()
                 .flatMap(type -> Stream.ofNullable(keys.getServerAliases(type, null)))
                 .flatMap(Arrays::stream)
                 .toList();
+    }
+
+    private static List<List<X509Certificate>> chainsOf(String name, X509KeyManager keys)
+            throws GeneralSecurityException {
         List<List<X509Certificate>> chains = new ArrayList<>();
-        for (String alias : aliases) {
+        for (String alias : aliasesOf(keys)) {
             List<X509Certificate> chain = List.of(keys.getCertificateChain(alias));
             if (!belongTogether(keys.getPrivateKey(alias), chain.get(0))) {
                 throw bad(
@@ -145,21 +172,77 @@ record LoadedBundle(
     }
 
     /** Refuses a reload that would cut off the peers, or trust the public authorities in place of the bundle's own. */
-    void checkCanReplace(String name, LoadedBundle previous) {
+    void checkCanReplace(String name, LoadedBundle previous, Instant now) {
         if (chains.isEmpty() && !previous.chains.isEmpty()) {
             throw bad("The SSL bundle '%s' has lost its private key.".formatted(name), "Restore its keystore.");
         }
         if (!hasTrustStore && previous.hasTrustStore) {
             throw bad("The SSL bundle '%s' has lost its trust store.".formatted(name), "Restore its truststore.");
         }
-        if (hasExpired() && !previous.hasExpired()) {
+        if (hasExpired(now) && !previous.hasExpired(now)) {
             throw bad("The new certificate of the SSL bundle '%s' has expired.".formatted(name), "Renew it.");
+        }
+        // Keys that have expired may come and go.
+        if (!previous.chains.isEmpty()
+                && !(identities(previous.leaves()).containsAll(identities(unexpired(now)))
+                        && identities(leaves()).containsAll(identities(previous.unexpired(now))))) {
+            throw bad(
+                    "The SSL bundle '%s' would change its identity from %s to %s, which its peers would refuse."
+                            .formatted(name, identities(previous.leaves()), identities(leaves())),
+                    "A new identity needs a restart. Otherwise renew the certificate with the same name.");
         }
     }
 
-    private boolean hasExpired() {
-        X509Certificate first = firstToExpire();
-        return first != null && first.getNotAfter().toInstant().isBefore(Instant.now());
+    private static List<String> identities(Stream<X509Certificate> leaves) {
+        return leaves.map(LoadedBundle::identity).distinct().toList();
+    }
+
+    /** Must agree with the transport's PeerIdentity, by which peers know the endpoint. */
+    private static String identity(X509Certificate leaf) {
+        return alternativeName(leaf, URI_NAME)
+                .or(() -> Optional.of(leaf.getSubjectX500Principal().getName()).filter(text -> !text.isEmpty()))
+                .or(() -> alternativeName(leaf, DNS_NAME))
+                .orElseGet(() -> "SERIALNUMBER=%x,%s"
+                        .formatted(
+                                leaf.getSerialNumber(),
+                                leaf.getIssuerX500Principal().getName()));
+    }
+
+    private static Optional<String> alternativeName(X509Certificate leaf, Integer type) {
+        try {
+            return Stream.ofNullable(leaf.getSubjectAlternativeNames())
+                    .flatMap(Collection::stream)
+                    .filter(entry -> type.equals(entry.get(0)))
+                    .map(entry -> String.valueOf(entry.get(1)))
+                    .findFirst();
+        } catch (CertificateParsingException e) {
+            throw new RdmaException(failure("A certificate has a malformed name.", "Have it issued again."), e);
+        }
+    }
+
+    /** Only leaves count, since peers may not need the rest of a chain, such as a cross-signed root. */
+    boolean hasExpired(Instant now) {
+        return !chains.isEmpty() && unexpired(now).findAny().isEmpty();
+    }
+
+    boolean isValid(Instant now) {
+        return !hasExpired(now) && !validFrom(now).isAfter(now);
+    }
+
+    /** The earliest start of a leaf that has not expired, or now if there is none. */
+    Instant validFrom(Instant now) {
+        return unexpired(now)
+                .map(leaf -> leaf.getNotBefore().toInstant())
+                .min(Comparator.naturalOrder())
+                .orElse(now);
+    }
+
+    private Stream<X509Certificate> unexpired(Instant now) {
+        return leaves().filter(leaf -> !leaf.getNotAfter().toInstant().isBefore(now));
+    }
+
+    private Stream<X509Certificate> leaves() {
+        return chains.stream().map(chain -> chain.get(0));
     }
 
     @Nullable

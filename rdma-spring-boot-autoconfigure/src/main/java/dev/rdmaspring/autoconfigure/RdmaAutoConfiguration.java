@@ -58,8 +58,8 @@ public final class RdmaAutoConfiguration {
 
     @Bean
     @ConditionalOnMissingBean
-    RdmaSslBundles rdmaSslBundles(ObjectProvider<SslBundles> bundles) {
-        return new BundleContexts(bundles);
+    RdmaSslBundles rdmaSslBundles(ObjectProvider<SslBundles> bundles, Environment environment) {
+        return new BundleContexts(bundles, environment);
     }
 
     @Bean

@@ -29,7 +29,7 @@ import org.springframework.core.env.SystemEnvironmentPropertySource;
 final class RdmaKeys {
     private static final ConfigurationPropertyName ROOT = ConfigurationPropertyName.of("rdma");
     private static final Pattern ADMISSION =
-            Pattern.compile("rdmaendpoints.+(secret|allowedpeers|allowedprincipals|ssl.*)\\d*");
+            Pattern.compile("rdmaendpoints.+(secret|allowedpeers|allowedprincipals|ssl.*|topics.+pattern)\\d*");
     // Unlike strip, this knows the no-break space that comes with text copied from a page.
     private static final Pattern MARGINS = Pattern.compile("^[\\h\\v\\uFEFF]+|[\\h\\v\\uFEFF]+$");
 
@@ -70,6 +70,7 @@ final class RdmaKeys {
                 List<String> principals =
                         value.entries().stream().map(this::resolve).toList();
                 checkNoEmptyPrincipal(key, principals);
+                checkPatternIsKnown(key);
                 IntStream.range(0, principals.size())
                         .forEach(i -> resolved.put(key + "[" + i + "]", principals.get(i)));
                 return;
@@ -89,11 +90,30 @@ final class RdmaKeys {
                 throw new RdmaStartupException(
                         dotted(key), "It is empty, as when a variable is not set.", "Use need, want or none.", null);
             }
+            if (key.endsWith("].pattern") && text.isEmpty()) {
+                throw new RdmaStartupException(
+                        dotted(key),
+                        "It is empty, as when a variable is not set.",
+                        "Write a pattern, or remove the key to use the entry's id.",
+                        null);
+            }
             if (!text.isEmpty()) {
                 resolved.put(key, text);
             }
         });
         return resolved;
+    }
+
+    /** A variable that misses the entry it was meant for would restrict another topic, and leave that one open. */
+    private void checkPatternIsKnown(String key) {
+        String pattern = KeyNames.entryOf(key) + ".pattern";
+        if (key.contains("].topics[") && names.isOnlyInVariables(key) && !values.containsKey(pattern)) {
+            throw new RdmaStartupException(
+                    dotted(pattern),
+                    "Only variables declare this restricted entry, and their names cannot spell a topic exactly.",
+                    "Set its pattern too, or name an entry that has a plain id in a file.",
+                    null);
+        }
     }
 
     /** An unset variable must not change who is admitted. */

@@ -85,7 +85,8 @@ final class RdmaSettings implements RdmaEndpoints.Policy {
     @Override
     public void customize(String name, EndpointSettings.Builder settings) {
         customizer.customize(name, settings);
-        BundleContext.check(settings.build());
+        Endpoint written = properties.endpoints().get(name);
+        BundleContext.check(settings.build(), written != null && written.ssl().clientAuth() != null);
     }
 
     @Override
@@ -190,6 +191,13 @@ final class RdmaSettings implements RdmaEndpoints.Policy {
 
     private static TopicSettings topic(String prefix, String id, RdmaProperties.Topic topic) {
         String pattern = topic.pattern() == null ? id : topic.pattern().strip();
+        if (pattern.contains("${")) {
+            throw new RdmaStartupException(
+                    prefix + "topics." + id + ".pattern",
+                    "The placeholder in '%s' does not resolve.".formatted(pattern),
+                    "Set its variable, or write the pattern itself.",
+                    null);
+        }
         try {
             return new TopicSettings(
                     TopicPattern.of(pattern), topic.whenSlow(), topic.retain(), principals(topic.allowedPrincipals()));

@@ -56,9 +56,11 @@ class SslKeysTest {
                         PEM + "full.options.ciphers=TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256,TLS_AES_256_GCM_SHA384",
                         PEM + "trust.truststore.certificate=" + files.resolve("ca.crt"),
                         PEM + "absent.truststore.certificate=" + files.resolve("absent.crt"),
+                        PEM + "blank.truststore.certificate=",
+                        PEM + "typo.truststore.certficate=ca.crt",
                         PEM + "old.options.enabled-protocols=TLSv1.2",
                         PEM + "weak.options.ciphers=TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256");
-        for (String name : Set.of("full", "key", "old", "weak")) {
+        for (String name : Set.of("full", "key", "old", "weak", "blank", "typo")) {
             runner = runner.withPropertyValues(
                     PEM + name + ".keystore.certificate=" + files.resolve("tls.crt"),
                     PEM + name + ".keystore.private-key=" + files.resolve("tls.key"));
@@ -105,6 +107,11 @@ class SslKeysTest {
             ssl.bundle: trust                    | ssl.bundle      | has no private key
             ssl.bundle: absent                   | ssl.bundle      | absent.crt
             ssl.bundle: old                      | ssl.bundle      | Add TLSv1.3
+            ssl.bundle: blank                    | ssl.bundle      | blank.truststore.certificate is set
+            ssl.bundle: typo                     | ssl.bundle      | typo.truststore.certficate is set
+            topics.a.pattern: '${UNSET_TOPIC}'   | topics.a.pattern | does not resolve
+            topics.a.pattern: ''                 | topics.a.pattern | It is empty
+            topics.orders/eu.retain: true        | topics.orders/eu.retain | Spring drops a /
             ssl.bundle: weak                     | ssl.bundle      | no cipher suite of TLS 1.3
             ssl: {bundle: key, client-auth: need} | ssl.client-auth | has no trust store
             ssl: {bundle: key, client-auth: want} | ssl.client-auth | has no trust store
@@ -149,6 +156,37 @@ class SslKeysTest {
     }
 
     @Test
+    void aTrustStoreIsNotMissedIfClientAuthIsNone() throws IOException {
+        assertSettings(
+                yaml("ssl: {bundle: blank, client-auth: none}"),
+                settings -> assertThat(settings.ssl().clientAuth()).isEqualTo(ClientAuth.NONE));
+    }
+
+    @Test
+    void aVariableRestrictsOnlyAnEntryWhosePatternIsKnown() {
+        var source = variables(Map.of(
+                "RDMA_ENDPOINTS_SHOP_SSL_BUNDLE", "full",
+                "RDMA_ENDPOINTS_SHOP_TOPICS_TRADESEU_ALLOWEDPRINCIPALS", "CN=a"));
+        assertRefused(source, "topics.tradeseu.pattern", "Only variables declare");
+        runner(source)
+                .withPropertyValues("rdma.endpoints.shop.topics.trades-eu.retain=true")
+                .run(context -> assertThat(
+                                context.getBean(RdmaEndpoint.class).settings().topics())
+                        .singleElement()
+                        .satisfies(
+                                topic -> assertThat(topic.allowedPrincipals()).containsExactly("CN=a")));
+    }
+
+    @Test
+    void idsInBracketsKeepEveryCharacter() throws IOException {
+        assertSettings(
+                yaml("topics: {'[a/b]': {retain: true}, '[a:b]': {retain: true}}"),
+                settings -> assertThat(settings.topics())
+                        .map(topic -> topic.pattern().toString())
+                        .containsExactlyInAnyOrder("a/b", "a:b"));
+    }
+
+    @Test
     void aSubjectStaysWhole() throws IOException {
         assertSettings(
                 yaml("ssl.bundle: full, topics.a.allowed-principals: 'cn=a, O=b'"),
@@ -160,10 +198,16 @@ class SslKeysTest {
     void variablesSetTheKeysAndAMisspeltOneStopsStartUp() {
         assertSettings(
                 variables(Map.of(
-                        "RDMA_ENDPOINTS_SHOP_SSL_BUNDLE", "full",
-                        "RDMA_ENDPOINTS_SHOP_SSL_CLIENT_AUTH", "Want",
-                        "RDMA_ENDPOINTS_SHOP_TOPICS_A_ALLOWEDPRINCIPALS_0", "CN=a,O=b",
-                        "RDMA_ENDPOINTS_SHOP_TOPICS_A_ALLOWEDPRINCIPALS_1", "spiffe://c")),
+                        "RDMA_ENDPOINTS_SHOP_SSL_BUNDLE",
+                        "full",
+                        "RDMA_ENDPOINTS_SHOP_SSL_CLIENT_AUTH",
+                        "Want",
+                        "RDMA_ENDPOINTS_SHOP_TOPICS_A_PATTERN",
+                        "a",
+                        "RDMA_ENDPOINTS_SHOP_TOPICS_A_ALLOWEDPRINCIPALS_0",
+                        "CN=a,O=b",
+                        "RDMA_ENDPOINTS_SHOP_TOPICS_A_ALLOWEDPRINCIPALS_1",
+                        "spiffe://c")),
                 settings -> {
                     assertThat(settings.ssl().clientAuth()).isEqualTo(ClientAuth.WANT);
                     assertThat(settings.topics().get(0).allowedPrincipals())

@@ -19,7 +19,7 @@ final class CertificateHealth {
         Map<String, Object> details = Details.map("bundle", bundle.name(), "reloadFailure", bundle.reloadFailure());
         X509Certificate first = bundle.firstToExpire();
         if (first != null) {
-            boolean expired = secondsLeft(bundle) < 0;
+            boolean expired = bundle.hasExpired();
             details.put("subject", first.getSubjectX500Principal().getName());
             details.put("expires", first.getNotAfter().toInstant().toString());
             details.put("expired", expired);

@@ -42,7 +42,7 @@ record EndpointHealth(RdmaEndpoint endpoint, boolean required, RdmaListenerRegis
         boolean serves = settings.listen() != null || !settings.multicast().isEmpty();
         boolean takesNothing = !own.isEmpty() && running(serves ? own : all) == 0;
         SslBundleState bundle = SslBundleState.of(settings);
-        boolean expired = bundle != null && CertificateHealth.secondsLeft(bundle) < 0;
+        boolean expired = bundle != null && bundle.hasExpired();
         EndpointStatus.State state =
                 expired && status.state() == EndpointStatus.State.UP ? EndpointStatus.State.DOWN : status.state();
         Health.Builder health = Health.status(statusOf(state, takesNothing))

@@ -19,6 +19,9 @@ public interface SslBundleState {
     @Nullable
     X509Certificate firstToExpire();
 
+    /** Whether it has keys, and the own certificate of each has expired. */
+    boolean hasExpired();
+
     /** Why the latest reload was not applied, or null if it was. */
     @Nullable
     String reloadFailure();
