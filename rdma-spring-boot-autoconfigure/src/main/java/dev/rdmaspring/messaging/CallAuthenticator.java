@@ -9,6 +9,7 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.security.authentication.AccountStatusUserDetailsChecker;
+import org.springframework.security.authentication.ProviderNotFoundException;
 import org.springframework.security.authentication.UsernamePasswordAuthenticationToken;
 import org.springframework.security.core.Authentication;
 import org.springframework.security.core.userdetails.UserDetails;
@@ -18,7 +19,6 @@ import org.springframework.util.ClassUtils;
 
 /** Turns a call's token, or else its peer's certificate, into an {@code Authentication}. Loaded only when Spring Security is present. */
 final class CallAuthenticator {
-    private static final String SCHEME = "Bearer ";
     private static final boolean RESOURCE_SERVER = ClassUtils.isPresent(
             "org.springframework.security.oauth2.server.resource.authentication.BearerTokenAuthenticationToken",
             CallAuthenticator.class.getClassLoader());
@@ -44,12 +44,9 @@ final class CallAuthenticator {
 
     @Nullable
     Authentication authenticate(IncomingCall call) {
-        List<String> given = call.headers().entrySet().stream()
-                .filter(header -> WireHeaders.isAuthorization(header.getKey()))
-                .map(header -> header.getValue().toString())
-                .toList();
-        if (!given.isEmpty()) {
-            return ofToken(call, given);
+        Authentication bearer = tokens == null ? null : ofToken(call, tokens);
+        if (bearer != null) {
+            return bearer;
         }
         Principal principal = call.peer().principal();
         try {
@@ -65,22 +62,24 @@ final class CallAuthenticator {
         }
     }
 
-    private Authentication ofToken(IncomingCall call, List<String> given) {
-        String value = given.get(0);
-        if (given.size() > 1 || !value.regionMatches(true, 0, SCHEME, 0, SCHEME.length())) {
-            throw deny(
-                    call,
-                    "The call's authorization is not one bearer token. Send one header, as 'Bearer <token>'.",
-                    null);
+    /** Null if there is no token or no provider for one, since the application may check the header itself. */
+    private @Nullable Authentication ofToken(IncomingCall call, BearerTokens verifier) {
+        List<String> given = call.headers().entrySet().stream()
+                .filter(header -> WireHeaders.isAuthorization(header.getKey()))
+                .map(header -> header.getValue().toString())
+                .filter(WireHeaders::isBearer)
+                .toList();
+        if (given.isEmpty()) {
+            return null;
         }
-        if (tokens == null) {
-            throw deny(
-                    call,
-                    "The listener's application cannot verify tokens. Give it spring-security-oauth2-resource-server, and one JwtDecoder or AuthenticationManager bean.",
-                    null);
+        if (given.size() > 1) {
+            throw deny(call, "The call has several bearer tokens. Send one header, as 'Bearer <token>'.", null);
         }
         try {
-            return tokens.verify(value.substring(SCHEME.length()).strip());
+            return verifier.verify(
+                    given.get(0).substring(WireHeaders.BEARER.length()).strip());
+        } catch (ProviderNotFoundException e) {
+            return null;
         } catch (Throwable e) {
             // Its text may quote the token, so only its class is told or logged.
             throw deny(

@@ -10,6 +10,7 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
+import org.springframework.beans.factory.BeanFactoryUtils;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.core.MethodIntrospector;
@@ -97,9 +98,27 @@ final class ExceptionHandlers {
 
     /** Loaded only when Spring Web is present. */
     private static final class Web {
+        private static final List<String> OTHER_HANDLERS = List.of(
+                "org.springframework.messaging.simp.annotation.support.SimpAnnotationMethodMessageHandler",
+                "org.springframework.messaging.rsocket.annotation.support.RSocketMessageHandler");
+
+        private static boolean hasOtherMessaging(ConfigurableApplicationContext context) {
+            ClassLoader loader = context.getClassLoader();
+            return OTHER_HANDLERS.stream()
+                    .filter(name -> ClassUtils.isPresent(name, loader))
+                    .map(name -> ClassUtils.resolveClassName(name, loader))
+                    .anyMatch(type ->
+                            BeanFactoryUtils.beanNamesForTypeIncludingAncestors(context, type, true, false).length > 0);
+        }
+
         static List<Owner> advice(ConfigurableApplicationContext context) {
             List<Owner> owners = new ArrayList<>();
+            boolean shared = hasOtherMessaging(context);
             for (ControllerAdviceBean advice : ControllerAdviceBean.findAnnotatedBeans(context)) {
+                // Only advice with no selector applies to no type at all. It was written for STOMP or RSocket.
+                if (shared && advice.isApplicableToBeanType(null)) {
+                    continue;
+                }
                 Class<?> type = advice.getBeanType();
                 try {
                     Owner owner = type == null

@@ -157,6 +157,7 @@ final class ListenerArguments {
                         parameter, WireHeaders.message(delivery.payloadBytes(), WireHeaders.of(delivery)));
             }
         }
+        PrincipalArgument.refuseAsPayload(declared);
         return null;
     }
 

@@ -28,6 +28,16 @@ record PrincipalArgument(Class<?> type, boolean unwraps, boolean inOptional, boo
                 : null;
     }
 
+    /** A parameter that looks like the caller's identity must not be one that the sender writes. */
+    static void refuseAsPayload(ResolvableType declared) {
+        Class<?> type = (declared.toClass() == Optional.class ? declared.getGeneric() : declared).toClass();
+        if (Principal.class.isAssignableFrom(type)) {
+            throw new IllegalArgumentException(
+                    "Its %s would be read from the payload, so the sender would choose its name. Take Principal or Authentication, use @AuthenticationPrincipal, or add @Payload."
+                            .formatted(type.getSimpleName()));
+        }
+    }
+
     @Override
     public @Nullable Object extract(RdmaDelivery delivery) {
         FollowedCall call = FollowedCall.of(delivery);

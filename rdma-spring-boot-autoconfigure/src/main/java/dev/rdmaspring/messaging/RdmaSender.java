@@ -39,7 +39,8 @@ public final class RdmaSender {
     }
 
     /**
-     * With this header, which travels as text. Null removes it, and a {@code Message} payload's own header overrides it.
+     * With this header, which travels as text. Null removes it, and a {@code Message} payload's own header overrides it,
+     * unless it is {@code authorization}.
      *
      * @throws IllegalArgumentException if the name is one that the receiver sets
      * @throws MessageConversionException if the value is not text, a number, an enum or a similar simple value

@@ -187,7 +187,7 @@ public class RdmaTemplate {
                         "A stream is for one peer. Choose each in turn, or publish to a topic.");
             }
             decoder = decoder(replyType);
-            encoded = encoder.encode(payload, call.headers(), endpoint);
+            encoded = encoder.encodeFor(call, payload, endpoint);
         } catch (RuntimeException e) {
             return toAll(
                     endpoint,
@@ -286,7 +286,7 @@ public class RdmaTemplate {
                 }
                 return streams.upload(endpoint, call, payload, replyType);
             }
-            encoded = encoder.encode(payload, call.headers(), endpoint);
+            encoded = encoder.encodeFor(call, payload, endpoint);
         } catch (RuntimeException e) {
             return refuse(endpoint, call, "payload", e);
         }

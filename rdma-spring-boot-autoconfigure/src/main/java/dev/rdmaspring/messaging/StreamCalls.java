@@ -5,6 +5,7 @@ import dev.rdmaspring.messaging.internal.PayloadEncoder;
 import dev.rdmaspring.messaging.internal.Payloads;
 import dev.rdmaspring.messaging.internal.StreamShape;
 import dev.rdmaspring.messaging.internal.StreamSource;
+import dev.rdmaspring.messaging.internal.WireHeaders;
 import dev.rdmaspring.transport.Outcome;
 import dev.rdmaspring.transport.RdmaCall;
 import dev.rdmaspring.transport.RdmaEndpoint;
@@ -178,11 +179,11 @@ final class StreamCalls {
         try {
             source = encoder.sourceOf(payload);
             if (source == null) {
-                first = encoder.encode(payload, call.headers(), null);
+                first = encoder.encodeFor(call, payload, null);
             } else {
                 source.open();
-                Map<String, String> headers = new HashMap<>(call.headers());
-                headers.putAll(source.headers());
+                Map<String, String> headers = new HashMap<>(source.headers());
+                WireHeaders.addSenders(headers, call.headers());
                 first = new EncodedPayload(NO_PAYLOAD, headers, false);
             }
         } catch (IOException | RuntimeException e) {

@@ -2,6 +2,7 @@ package dev.rdmaspring.messaging;
 
 import dev.rdmaspring.transport.RdmaBuffer;
 import dev.rdmaspring.transport.RdmaCall;
+import dev.rdmaspring.transport.RdmaDelivery;
 import dev.rdmaspring.transport.RdmaResponder;
 import dev.rdmaspring.transport.RdmaStream;
 import dev.rdmaspring.transport.Reason;
@@ -16,13 +17,28 @@ class TracedResponder implements RdmaResponder {
     private final RdmaTracing.Span span;
     private final FailureLog log;
     private final AtomicBoolean ended = new AtomicBoolean();
+    private final RdmaCall.Kind kind;
+    private final int replyLimit;
     private volatile RdmaResponder target;
     private @Nullable Throwable cause;
 
-    TracedResponder(RdmaResponder target, RdmaTracing.Span span, FailureLog log) {
+    TracedResponder(RdmaDelivery target, RdmaTracing.Span span, FailureLog log) {
         this.target = target;
         this.span = span;
         this.log = log;
+        kind = target.kind();
+        replyLimit = span instanceof FollowedCall && target.wantsReply() ? replyLimit(target) : Integer.MAX_VALUE;
+    }
+
+    /** Found in advance, since a delivery cannot be asked once its handler has returned. */
+    private static int replyLimit(RdmaDelivery delivery) {
+        int limit = 0;
+        for (int bit = 1 << 30; bit > 0; bit >>= 1) {
+            if (delivery.fitsReply(limit | bit, Map.of())) {
+                limit |= bit;
+            }
+        }
+        return limit;
     }
 
     final RdmaTracing.Span span() {
@@ -74,7 +90,7 @@ class TracedResponder implements RdmaResponder {
         RdmaStream stream = target.acceptStream();
         if (!stream.equals(target)) {
             target = stream;
-            stream.onEnd(failure -> end(StreamCalls.isFault(failure, RdmaCall.Kind.DUPLEX) ? failure : null));
+            stream.onEnd(failure -> end(StreamCalls.isFault(failure, kind) ? failure : null));
         }
         return stream;
     }
@@ -87,20 +103,23 @@ class TracedResponder implements RdmaResponder {
 
     @Override
     public void reply(ByteBuffer value, Map<String, String> headers) {
+        int size = value.remaining();
         target.reply(value, headers);
-        end(null);
+        endWithReply(size);
     }
 
     @Override
     public void reply(byte[] value, Map<String, String> headers) {
+        int size = value.length;
         target.reply(value, headers);
-        end(null);
+        endWithReply(size);
     }
 
     @Override
     public void reply(RdmaBuffer value, Map<String, String> headers) {
+        int size = value.size();
         target.reply(value, headers);
-        end(null);
+        endWithReply(size);
     }
 
     @Override
@@ -113,6 +132,14 @@ class TracedResponder implements RdmaResponder {
     public void fail(Reason reason, String summary, Throwable failure) {
         within(() -> target.fail(reason, summary, failure));
         end(failure);
+    }
+
+    private void endWithReply(int size) {
+        end(
+                size <= replyLimit
+                        ? null
+                        : new MessageConversionException(
+                                "The listener's reply of %d bytes passes max-message-size.".formatted(size)));
     }
 
     private void end(@Nullable Throwable failure) {

@@ -2,6 +2,7 @@ package dev.rdmaspring.authorization;
 
 import static dev.rdmaspring.Apps.failureOf;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.rdmaspring.Apps;
@@ -9,6 +10,7 @@ import dev.rdmaspring.messaging.RdmaErrorHandler;
 import dev.rdmaspring.messaging.RdmaListener;
 import dev.rdmaspring.messaging.RdmaListenerContainer;
 import dev.rdmaspring.messaging.RdmaListenerRegistry;
+import dev.rdmaspring.messaging.RdmaSendInterceptor;
 import dev.rdmaspring.messaging.RdmaSender;
 import dev.rdmaspring.messaging.RdmaTemplate;
 import dev.rdmaspring.messaging.RdmaTopic;
@@ -23,6 +25,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.BlockingQueue;
@@ -31,6 +34,7 @@ import java.util.concurrent.ForkJoinPool;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
+import javax.security.auth.x500.X500Principal;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -39,8 +43,12 @@ import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Import;
+import org.springframework.core.ParameterizedTypeReference;
 import org.springframework.core.retry.RetryPolicy;
+import org.springframework.messaging.Message;
 import org.springframework.messaging.handler.annotation.MessageExceptionHandler;
+import org.springframework.messaging.handler.annotation.Payload;
+import org.springframework.messaging.support.GenericMessage;
 import org.springframework.security.access.prepost.PreAuthorize;
 import org.springframework.security.authentication.AuthenticationManager;
 import org.springframework.security.authentication.ProviderNotFoundException;
@@ -162,6 +170,16 @@ class TokenTest {
             return texts.stream().map(text -> current()).toList();
         }
 
+        @RdmaListener(endpoint = "shop", route = "echo")
+        Message<String> echo(Message<String> message) {
+            return message;
+        }
+
+        @RdmaListener(endpoint = "shop", topic = "gossip")
+        void gossip(String text) {
+            seen.add(current());
+        }
+
         @RdmaListener(endpoint = "shop", route = "wait")
         CompletableFuture<String> waitForShared() {
             seen.add("waiting");
@@ -260,27 +278,99 @@ class TokenTest {
         ByteArrayOutputStream log = new ByteArrayOutputStream();
         System.setOut(new PrintStream(log, true, StandardCharsets.UTF_8));
         start(Blocking.class, "rdma.endpoints.shop.include-error-message=true");
-        for (RdmaSender sender : List.of(
-                to("open", "hunter2"),
-                to("open", ""),
-                to("open", null).header("Authorization", "Basic hunter2"),
-                to("open", "ann.read").header("Authorization", "Bearer hunter2.read"))) {
+        for (RdmaSender sender : List.of(to("open", "hunter2"), to("open", ""))) {
             CompletableFuture<String> call = sender.request("", String.class);
             assertDenied(call, "UNAUTHENTICATED");
             assertThat(failureOf(call)).hasMessageNotContaining("hunter2");
         }
+        Message<String> twice = new GenericMessage<>(
+                "", Map.of("authorization", "Bearer ann.read", "Authorization", "Bearer hunter2.read"));
+        assertDenied(to("open", null).request(twice, String.class), "UNAUTHENTICATED");
         assertThat(log.toString(StandardCharsets.UTF_8))
                 .contains("denied a call")
                 .doesNotContain("hunter2");
     }
 
+    @Import(Unverifying.class)
+    static class PasswordsOnly {
+        @Bean
+        AuthenticationManager passwordsOnly() {
+            return new Blocking().passwordsOnly();
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(classes = {Unverifying.class, PasswordsOnly.class})
+    void aTokenIsIgnoredWhereNothingCanVerifyIt(Class<?> beans) {
+        start(beans);
+        assertThat(ask("open", "ann.read")).succeedsWithin(PATIENCE).isEqualTo("ran");
+    }
+
     @Test
-    void aTokenIsDeniedWhereNothingCanVerifyIt() {
-        start(Unverifying.class);
-        assertThat(failureOf(ask("open", "ann.read")))
-                .hasMessageContaining("JwtDecoder")
-                .hasMessageContaining("DENIED");
-        assertThat(ask("open", null)).succeedsWithin(PATIENCE).isEqualTo("ran");
+    void anotherSchemeIsLeftToTheApplication() {
+        start(Blocking.class);
+        assertThat(to("open", null).header("authorization", "ApiKey 7").request("", String.class))
+                .succeedsWithin(PATIENCE)
+                .isEqualTo("nobodyfalsefalse");
+        assertDenied(
+                to("worker", null).header("authorization", "ApiKey 7").request("", String.class), "UNAUTHENTICATED");
+    }
+
+    @Test
+    void theTokenOfAMessageIsNotReturnedOrPublishedAndYieldsToTheSenders() throws InterruptedException {
+        start(Blocking.class);
+        Message<String> reply = to("echo", "ann.read")
+                .header("tenant", "acme")
+                .request("", new ParameterizedTypeReference<Message<String>>() {})
+                .join();
+        assertThat(reply.getHeaders()).containsKey("tenant").doesNotContainKey("authorization");
+
+        Map<String, Object> bobs = Map.of("Authorization", "Bearer bob.read");
+        Message<String> received = new GenericMessage<>("", bobs);
+        assertThat(to("worker", null).request(received, String.class).join()).isEqualTo("bob");
+        assertThat(to("worker", "ann.read").request(received, String.class).join())
+                .isEqualTo("ann");
+        assertThat(to("upload", "ann.read")
+                        .request(new GenericMessage<>(Stream.of("a"), bobs), String.class)
+                        .join())
+                .isEqualTo("ann1");
+
+        RdmaTopic gossip = rdma().topic("shop", "gossip");
+        await().until(() -> gossip.subscribers() == 1);
+        gossip.publish(received).join();
+        assertThat(guarded().next()).isEqualTo("nobody");
+    }
+
+    static class Relay {
+        @Bean
+        RdmaSendInterceptor bearer() {
+            return call -> call.setHeader("authorization", "Bearer ann.read");
+        }
+    }
+
+    @Test
+    void anInterceptorReplacesATokenOfAnySpelling() {
+        applications.add(Apps.server(Blocking.class));
+        applications.add(0, Apps.client(applications.get(0), Relay.class));
+        assertThat(to("worker", null).header("AUTHORIZATION", "Bearer bob.read").request("", String.class))
+                .succeedsWithin(PATIENCE)
+                .isEqualTo("ann");
+    }
+
+    static class Misleading {
+        @RdmaListener(endpoint = "shop", route = "any")
+        void any(X500Principal caller) {}
+    }
+
+    static class Deliberate {
+        @RdmaListener(endpoint = "shop", route = "any")
+        void any(@Payload X500Principal subject) {}
+    }
+
+    @Test
+    void aPrincipalIsAPayloadOnlyIfItIsMarked() {
+        assertThatThrownBy(() -> Apps.server(Misleading.class)).hasMessageContaining("or add @Payload");
+        Apps.server(Deliberate.class).close();
     }
 
     @Test

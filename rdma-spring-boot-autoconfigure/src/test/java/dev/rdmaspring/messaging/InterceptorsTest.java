@@ -31,6 +31,9 @@ import org.springframework.messaging.Message;
 import org.springframework.messaging.handler.annotation.Header;
 import org.springframework.messaging.handler.annotation.MessageExceptionHandler;
 import org.springframework.messaging.handler.invocation.HandlerMethodArgumentResolver;
+import org.springframework.messaging.simp.SimpMessagingTemplate;
+import org.springframework.messaging.simp.annotation.support.SimpAnnotationMethodMessageHandler;
+import org.springframework.messaging.support.ExecutorSubscribableChannel;
 import org.springframework.web.bind.annotation.ControllerAdvice;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
@@ -144,6 +147,7 @@ class InterceptorsTest {
 
     static class Listeners {
         private final AtomicInteger attempts = new AtomicInteger();
+        private final CompletableFuture<Boolean> uploading = new CompletableFuture<>();
 
         @RdmaListener(endpoint = "shop", route = "tenant")
         String tenant(String text, Tenant tenant) {
@@ -156,6 +160,16 @@ class InterceptorsTest {
         @RdmaListener(endpoint = "shop", route = "items")
         Flux<String> items(String text) {
             return text.isEmpty() ? Flux.just("a", "b") : Flux.error(new NoSuchElementException());
+        }
+
+        @RdmaListener(endpoint = "shop", route = "large")
+        Mono<byte[]> large(Integer size) {
+            return Mono.delay(Duration.ofMillis(1)).thenReturn(new byte[size]);
+        }
+
+        @RdmaListener(endpoint = "shop", route = "upload")
+        Mono<String> upload(Flux<String> items) {
+            return items.doOnNext(item -> uploading.complete(true)).then(Mono.just("done"));
         }
 
         @RdmaListener(endpoint = "shop", route = "now")
@@ -319,6 +333,51 @@ class InterceptorsTest {
                                     .toFuture())
                             .errorCode())
                     .isEqualTo("NOT_FOUND");
+        }
+    }
+
+    @Test
+    void aReplyThatIsTooLargeAndACancelledUploadAreFailures() throws InterruptedException {
+        try (var apps = ServerAndClient.of(Server.class, "rdma.endpoints.shop.max-message-size=1MB")) {
+            Log log = apps.server().getBean(Log.class);
+            assertThat(apps.to("large").request(1 << 20, byte[].class)).succeedsWithin(PATIENCE);
+            log.expect("REQUEST null ok");
+            assertThat(failureOf(apps.ask("large", (1 << 20) + 1)).reason()).isEqualTo(Reason.TOO_LARGE);
+            log.expect("REQUEST null MessageConversionException");
+
+            CompletableFuture<String> upload = apps.ask("upload", Flux.just("a").concatWith(Flux.never()));
+            assertThat(apps.server().getBean(Listeners.class).uploading).succeedsWithin(PATIENCE);
+            upload.cancel(true);
+            assertThat(log.entries.poll(10, TimeUnit.SECONDS))
+                    .startsWith("UPLOAD")
+                    .doesNotEndWith("ok");
+        }
+    }
+
+    @ControllerAdvice(assignableTypes = Listeners.class)
+    static class NamingAdvice {
+        @MessageExceptionHandler
+        Apology missing(NoSuchElementException failure) {
+            return new Apology("none");
+        }
+    }
+
+    @Import({Server.class, NamingAdvice.class})
+    static class WithStomp {
+        @Bean
+        SimpAnnotationMethodMessageHandler stomp() {
+            var channel = new ExecutorSubscribableChannel();
+            return new SimpAnnotationMethodMessageHandler(channel, channel, new SimpMessagingTemplate(channel));
+        }
+    }
+
+    @Test
+    void besideStompOnlyAdviceThatNamesTheListenerApplies() {
+        try (var apps = ServerAndClient.of(WithStomp.class)) {
+            RdmaSender to = apps.to("now").header("tenant", "acme");
+            assertThat(failureOf(to.send("other")).reason()).isEqualTo(Reason.LISTENER);
+            assertThat(to.request("advised", Apology.class).join()).isEqualTo(new Apology("none"));
+            assertThat(to.request("own", Apology.class).join()).isEqualTo(new Apology("acme own"));
         }
     }
 

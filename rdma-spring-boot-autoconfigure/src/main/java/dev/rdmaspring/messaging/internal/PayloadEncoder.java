@@ -3,6 +3,7 @@ package dev.rdmaspring.messaging.internal;
 import dev.rdmaspring.messaging.PayloadCodec;
 import dev.rdmaspring.messaging.PayloadCodec.Encoded;
 import dev.rdmaspring.transport.RdmaBuffer;
+import dev.rdmaspring.transport.RdmaCall;
 import dev.rdmaspring.transport.RdmaEndpoint;
 import java.io.IOException;
 import java.io.InputStream;
@@ -82,21 +83,36 @@ public final class PayloadEncoder {
     /**
      * Unwraps a {@code Message}, and converts its payload. The caller releases the result.
      *
+     * <p>A {@code Message} loses its bearer token, which may be a caller's.
+     *
      * @param defaults headers, which those of a {@code Message} override
      * @param endpoint whose pool a large value is written into, or null for a result that needs no release
      */
     public EncodedPayload encode(Object value, Map<String, String> defaults, @Nullable RdmaEndpoint endpoint) {
+        return encode(value, defaults, endpoint, false);
+    }
+
+    /** As {@link #encode}, for the payload of a call. Unless that is published, a {@code Message} keeps its token. */
+    public EncodedPayload encodeFor(RdmaCall call, Object value, @Nullable RdmaEndpoint endpoint) {
+        return encode(value, call.headers(), endpoint, call.kind() != RdmaCall.Kind.PUBLISH);
+    }
+
+    private EncodedPayload encode(
+            Object value, Map<String, String> defaults, @Nullable RdmaEndpoint endpoint, boolean keepsToken) {
         if (value instanceof Declared declared) {
-            return declared.encoder.encode(declared.value, defaults, endpoint);
+            return declared.encoder.encode(declared.value, defaults, endpoint, keepsToken);
         }
         Object payload = unwrap(value);
         Map<String, String> headers = defaults;
         if (payload instanceof Message<?> message) {
             payload = unwrap(message.getPayload());
             headers = WireHeaders.toWire(message.getHeaders());
-            if (!defaults.isEmpty()) {
-                defaults.forEach(headers::putIfAbsent);
+            if (!keepsToken) {
+                headers.entrySet()
+                        .removeIf(header -> WireHeaders.isAuthorization(header.getKey())
+                                && WireHeaders.isBearer(header.getValue()));
             }
+            WireHeaders.addSenders(headers, defaults);
         }
         if (payload instanceof byte[] || payload instanceof ByteBuffer || payload instanceof RdmaBuffer) {
             return new EncodedPayload(payload, headers, false);

@@ -14,6 +14,9 @@ import org.springframework.messaging.support.GenericMessage;
 
 /** Turns the headers of Spring's messages into the text that travels, and back. */
 public final class WireHeaders {
+    /** The scheme of a token. */
+    public static final String BEARER = "Bearer";
+
     private static final Set<String> LOCAL = Set.of(
             RdmaHeaders.GROUP,
             RdmaHeaders.ROUTE,
@@ -39,6 +42,16 @@ public final class WireHeaders {
         return wire;
     }
 
+    /** Adds the sender's headers to those of a message, which override all but its credentials. */
+    public static void addSenders(Map<String, String> ofMessage, Map<String, String> ofSender) {
+        for (String name : ofSender.keySet()) {
+            if (isAuthorization(name)) {
+                ofMessage.keySet().removeIf(WireHeaders::isAuthorization);
+            }
+        }
+        ofSender.forEach(ofMessage::putIfAbsent);
+    }
+
     /** These headers with one more, or without it if the value is null. */
     public static Map<String, String> with(Map<String, String> headers, String name, @Nullable Object value) {
         if (LOCAL.contains(name)) {
@@ -46,6 +59,9 @@ public final class WireHeaders {
                     "Header '%s' is set by the receiver and never travels. Choose another name.".formatted(name));
         }
         Map<String, String> wire = new HashMap<>(headers);
+        if (isAuthorization(name)) {
+            wire.keySet().removeIf(WireHeaders::isAuthorization);
+        }
         if (value == null) {
             wire.remove(name);
         } else {
@@ -71,6 +87,12 @@ public final class WireHeaders {
     /** Whether this header holds credentials. */
     public static boolean isAuthorization(String name) {
         return RdmaHeaders.AUTHORIZATION.equalsIgnoreCase(name);
+    }
+
+    /** Whether these credentials have the scheme of a token. */
+    public static boolean isBearer(String value) {
+        return value.regionMatches(true, 0, BEARER, 0, BEARER.length())
+                && (value.length() == BEARER.length() || Character.isWhitespace(value.charAt(BEARER.length())));
     }
 
     /** A message whose text hides its credentials, since Spring's exceptions quote a message that failed. */
