@@ -51,16 +51,18 @@ class KeysTest {
 
     private void add(String key, String type, String defaultValue) {
         Matcher map = MAP.matcher(type);
-        if (!map.matches()) {
+        boolean isGroup = type.startsWith(RdmaProperties.class.getName() + "$")
+                && ClassUtils.resolveClassName(type, null).isRecord();
+        if (!map.matches() && !isGroup) {
             lines.add(key + ": " + type.replaceAll("\\b[a-z]+\\.", "")
                     + (defaultValue.isEmpty() ? "" : " = " + defaultValue));
             return;
         }
         // The generated metadata stops at a map, so the keys below one come from its record.
         for (RecordComponent part :
-                ClassUtils.resolveClassName(map.group(1), null).getRecordComponents()) {
+                ClassUtils.resolveClassName(isGroup ? type : map.group(1), null).getRecordComponents()) {
             add(
-                    key + ".*." + DataObjectPropertyName.toDashedForm(part.getName()),
+                    key + (isGroup ? "." : ".*.") + DataObjectPropertyName.toDashedForm(part.getName()),
                     part.getType().isPrimitive()
                             ? ClassUtils.resolvePrimitiveIfNecessary(part.getType())
                                     .getName()

@@ -52,6 +52,7 @@ class CertificateFilesTest {
         ca = folder.resolve("ca.crt");
     }
 
+    @SuppressWarnings("AnnotateFormatMethod")
     private static Run doctor(int code, String options, Object... files) {
         return Run.expect(code, "doctor --provider socket " + options.formatted(files));
     }

@@ -153,7 +153,7 @@ public final class RdmaSender {
 
     /**
      * Opens a stream, and returns the listener's items for a thread that waits for them. Close the result. If the payload is a stream too, both
-     * flow at once. A failure is thrown as an {@link RdmaSendException}, after the items before it.
+     * flow at once. A failure is thrown as an {@code RdmaSendException}, after the items before it.
      */
     public <T> Stream<T> requestStream(Object payload, Class<T> itemType) {
         return template.streams.items(endpoint, forOne(request), payload, itemType);
@@ -189,7 +189,7 @@ public final class RdmaSender {
     /**
      * Sends to all, and completes when so many listeners have finished. The other messages run on.
      *
-     * @return fails with a {@link QuorumException} as soon as too few are left
+     * @return fails with a {@code QuorumException} as soon as too few are left
      */
     public CompletableFuture<Quorum<Void>> sendToQuorum(int needed, Object payload) {
         return toQuorum(send, needed, payload, Void.class);

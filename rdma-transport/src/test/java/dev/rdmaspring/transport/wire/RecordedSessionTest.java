@@ -21,6 +21,7 @@ import dev.rdmaspring.transport.Reason;
 import dev.rdmaspring.transport.RecentFailure;
 import dev.rdmaspring.transport.fuzz.StubLink;
 import dev.rdmaspring.transport.fuzz.Wire;
+import dev.rdmaspring.transport.internal.session.CloseReason;
 import dev.rdmaspring.transport.internal.session.CreditAudit;
 import dev.rdmaspring.transport.internal.wire.Hashes;
 import dev.rdmaspring.transport.internal.wire.Hello;
@@ -28,9 +29,11 @@ import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -358,6 +361,31 @@ class RecordedSessionTest {
         tap.listenerSettings.secrets(List.of("the secret that is used now"));
         start();
         assertDiallerWasTold(Cause.REFUSED, "refused the connection: ");
+    }
+
+    @Test
+    void onlyOneEndHasTls() {
+        refuseBy(link -> link.deliver(new byte[] {22, 3, 1, 0, 3, 1, 0, 0}));
+        assertDiallerWasTold(Cause.TLS_MISMATCH, "It has no TLS.");
+    }
+
+    /** An engine says this only inside TLS, where the tap cannot read it. */
+    @Test
+    void wrongIdentity() {
+        refuseBy(link -> CloseReason.WRONG_IDENTITY.say(link, 0, "Taken."));
+        assertDiallerWasTold(Cause.WRONG_IDENTITY, "Taken.");
+    }
+
+    /** Answers the dialler's hello with what the listener's link has sent after the action. */
+    private void refuseBy(Consumer<StubLink> action) {
+        tap.down = true;
+        start();
+        StubLink far = listener.fabric.open(Tap.DIALLER);
+        action.accept(far);
+        byte[] packet = far.sent.remove();
+        recorded.saw(Arrays.copyOfRange(packet, Long.BYTES, packet.length));
+        dialler.fabric.open(Tap.LISTENER).deliver(packet);
+        dialler.settle();
     }
 
     @Test
