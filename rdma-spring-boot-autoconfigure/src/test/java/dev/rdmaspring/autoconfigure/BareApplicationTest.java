@@ -6,8 +6,6 @@ import static org.awaitility.Awaitility.await;
 import dev.rdmaspring.Apps;
 import dev.rdmaspring.messaging.RdmaListener;
 import dev.rdmaspring.messaging.RdmaTemplate;
-import dev.rdmaspring.transport.RdmaSendException;
-import dev.rdmaspring.transport.Reason;
 import java.io.File;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -133,14 +131,12 @@ class BareApplicationTest {
                 RdmaTemplate rdma = client.getBean(RdmaTemplate.class);
                 assertThat(rdma.request("shop", "echo", "hello", String.class).get())
                         .isEqualTo("hello");
-                // Only Spring Security gives the header a meaning.
+                // With no bean that verifies tokens, the header is like any other.
                 assertThat(rdma.to("shop", "echo")
                                 .header("authorization", "Bearer unknown")
-                                .send("")
-                                .handle((unused, error) ->
-                                        error instanceof RdmaSendException failure && failure.reason() == Reason.DENIED)
+                                .request("again", String.class)
                                 .get())
-                        .isEqualTo(security.contains("oauth2"));
+                        .isEqualTo("again");
                 rdma.send("shop", "quit", "").get();
                 assertExits(service);
             }
