@@ -6,6 +6,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
+import org.springframework.beans.factory.annotation.Value;
 import org.springframework.context.annotation.Profile;
 import org.springframework.context.event.ContextClosedEvent;
 import org.springframework.context.event.EventListener;
@@ -19,14 +20,19 @@ import org.springframework.web.servlet.mvc.method.annotation.SseEmitter;
 @RestController
 @Profile("!pricing")
 class TickBoard {
-    /** Browsers connect again by themselves, so one that has vanished is forgotten after this long. */
-    private static final long EVENTS_MILLIS = 20_000;
 
     private static final int MAX_SYMBOLS = 100;
     private static final int MAX_BROWSERS = 100;
 
     private final Map<String, Quote> latest = new ConcurrentHashMap<>();
     private final Set<SseEmitter> browsers = ConcurrentHashMap.newKeySet();
+
+    /** Browsers connect again by themselves, so one that has vanished is forgotten after this long. */
+    private final long eventsMillis;
+
+    TickBoard(@Value("${ticks.events-millis:20000}") long eventsMillis) {
+        this.eventsMillis = eventsMillis;
+    }
 
     /** While a browser holds this up, the publisher keeps only the newest ticks for it. */
     @RdmaListener(endpoint = "quotes", topic = "ticks.*")
@@ -47,7 +53,7 @@ class TickBoard {
         if (browsers.size() >= MAX_BROWSERS) {
             throw new ResponseStatusException(HttpStatus.SERVICE_UNAVAILABLE, "Too many pages are open.");
         }
-        SseEmitter browser = new SseEmitter(EVENTS_MILLIS);
+        SseEmitter browser = new SseEmitter(eventsMillis);
         browser.onTimeout(browser::complete);
         browser.onCompletion(() -> browsers.remove(browser));
         browsers.add(browser);
@@ -57,7 +63,7 @@ class TickBoard {
 
     private void push(SseEmitter browser) {
         try {
-            browser.send(SseEmitter.event().reconnectTime(200).data(ticks()));
+            browser.send(SseEmitter.event().reconnectTime(1000).data(ticks()));
         } catch (IOException | IllegalStateException closed) {
             browsers.remove(browser);
         }

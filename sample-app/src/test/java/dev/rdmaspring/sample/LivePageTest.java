@@ -41,7 +41,9 @@ class LivePageTest {
     }
 
     private ConfigurableApplicationContext start(String... arguments) {
-        Stream<String> common = Stream.of("--server.port=0", "--server.address=127.0.0.1", "--pricing.port=" + port);
+        // The browser's virtual time stands still while a request is open, so each stream of events is short.
+        Stream<String> common = Stream.of(
+                "--ticks.events-millis=100", "--server.port=0", "--server.address=127.0.0.1", "--pricing.port=" + port);
         return SpringApplication.run(
                 SampleApplication.class,
                 Stream.concat(common, Stream.of(arguments)).toArray(String[]::new));
