@@ -136,6 +136,22 @@ class SocketTlsTest extends TlsBehaviour {
     }
 
     @Test
+    void aLinkThatHasFallenBackToTcpHasTlsToo() {
+        startServer(0);
+        clientSettings.provider(Provider.SIMULATED).fallback(true).connect(List.of(server.localAddress()));
+        try (RdmaTransport transport =
+                RdmaTransport.create(TransportSettings.builder().build())) {
+            client = transport.endpoint(clientSettings.build());
+            client.start();
+
+            assertThat(request("who", "").join()).isEqualTo("CN=client");
+            assertThat(client.status().connections())
+                    .extracting(EndpointStatus.Connection::provider)
+                    .containsExactly(Provider.SOCKET);
+        }
+    }
+
+    @Test
     void typesThatCannotHaveTlsAreRefused() {
         serverSettings.listen(LoopbackRig.ANY_PORT);
         for (QpType type : List.of(QpType.UC, QpType.UD)) {
