@@ -13,11 +13,9 @@ import java.security.cert.X509Certificate;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.stream.Stream;
 import javax.net.ssl.KeyManager;
 import javax.net.ssl.SSLContext;
@@ -35,8 +33,6 @@ import org.springframework.core.NestedExceptionUtils;
  */
 record LoadedBundle(
         SSLContext context, List<List<X509Certificate>> chains, boolean hasTrustStore, List<String> ciphers) {
-    private static final Integer DNS_NAME = 2;
-    private static final Integer URI_NAME = 6;
     private static final List<String> KEY_TYPES = List.of("EC", "RSA", "RSASSA-PSS", "EdDSA");
     private static final Map<String, String> SIGNATURES =
             Map.of("EC", "SHA256withECDSA", "RSA", "SHA256withRSA", "EdDSA", "EdDSA");
@@ -197,24 +193,9 @@ record LoadedBundle(
         return leaves.map(LoadedBundle::identity).distinct().toList();
     }
 
-    /** Must agree with the transport's PeerIdentity, by which peers know the endpoint. */
     private static String identity(X509Certificate leaf) {
-        return alternativeName(leaf, URI_NAME)
-                .or(() -> Optional.of(leaf.getSubjectX500Principal().getName()).filter(text -> !text.isEmpty()))
-                .or(() -> alternativeName(leaf, DNS_NAME))
-                .orElseGet(() -> "SERIALNUMBER=%x,%s"
-                        .formatted(
-                                leaf.getSerialNumber(),
-                                leaf.getIssuerX500Principal().getName()));
-    }
-
-    private static Optional<String> alternativeName(X509Certificate leaf, Integer type) {
         try {
-            return Stream.ofNullable(leaf.getSubjectAlternativeNames())
-                    .flatMap(Collection::stream)
-                    .filter(entry -> type.equals(entry.get(0)))
-                    .map(entry -> String.valueOf(entry.get(1)))
-                    .findFirst();
+            return SslSettings.principalName(leaf);
         } catch (CertificateParsingException e) {
             throw new RdmaException(failure("A certificate has a malformed name.", "Have it issued again."), e);
         }

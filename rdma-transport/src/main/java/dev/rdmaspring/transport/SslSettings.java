@@ -1,9 +1,14 @@
 package dev.rdmaspring.transport;
 
 import java.security.GeneralSecurityException;
+import java.security.cert.CertificateParsingException;
+import java.security.cert.X509Certificate;
 import java.util.Arrays;
+import java.util.Collection;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import javax.net.ssl.KeyManager;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.TrustManager;
@@ -23,6 +28,9 @@ public record SslSettings(
         ClientAuth clientAuth,
         @Nullable String serverName,
         List<String> ciphers) {
+    private static final Integer DNS_NAME = 2;
+    private static final Integer URI_NAME = 6;
+
     /** Copies the ciphers. */
     public SslSettings {
         ciphers = List.copyOf(ciphers);
@@ -51,6 +59,28 @@ public record SslSettings(
         // A client that resumes a TLS session shows no certificate, so it would escape a revocation.
         context.getServerSessionContext().setSessionTimeout(1);
         return context;
+    }
+
+    /** The name by which peers know the owner of this certificate, as {@link RdmaPeer#principal()} gives it. */
+    public static String principalName(X509Certificate certificate) throws CertificateParsingException {
+        Collection<List<?>> names = certificate.getSubjectAlternativeNames();
+        // A URI goes first, since the workloads of a SPIFFE authority may all have one subject.
+        return first(names, URI_NAME)
+                .or(() -> Optional.of(certificate.getSubjectX500Principal().getName())
+                        .filter(text -> !text.isEmpty()))
+                .or(() -> first(names, DNS_NAME))
+                .orElseGet(() -> "SERIALNUMBER=%x,%s"
+                        .formatted(
+                                certificate.getSerialNumber(),
+                                certificate.getIssuerX500Principal().getName()));
+    }
+
+    private static Optional<String> first(@Nullable Collection<List<?>> names, Integer type) {
+        return Stream.ofNullable(names)
+                .flatMap(Collection::stream)
+                .filter(entry -> type.equals(entry.get(0)))
+                .map(entry -> String.valueOf(entry.get(1)))
+                .findFirst();
     }
 
     /** Whether a client must show a certificate. */
