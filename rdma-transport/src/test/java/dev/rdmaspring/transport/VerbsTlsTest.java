@@ -2,14 +2,22 @@ package dev.rdmaspring.transport;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.rdmaspring.transport.internal.link.Link;
+import dev.rdmaspring.transport.internal.peer.Peer;
+import dev.rdmaspring.transport.internal.session.Session;
+import dev.rdmaspring.transport.internal.session.SessionLink;
+import dev.rdmaspring.transport.internal.tls.TlsLink;
 import java.io.IOException;
+import java.lang.reflect.Field;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -78,6 +86,53 @@ class VerbsTlsTest extends TlsBehaviour {
                 "name-marker",
                 "region-marker");
         assertThat(markers.stream().filter(wire::contains)).isEqualTo(encrypted ? List.of() : markers);
+    }
+
+    /** The device drops a packet that was changed on the wire, so the record is slipped in below TLS, on the loop. */
+    @ParameterizedTest
+    @ValueSource(ints = {100, 40})
+    void aForgedOrCutRecordClosesTheLinkAndNothingIsLost(int bytesOfAHundred) {
+        listenAndCount();
+        listen("spoil", delivery -> {
+                    Link plain = (Link) field(
+                            TlsLink.class,
+                            "plain",
+                            ((SessionLink) field(Session.class, "connection", ((Peer) delivery.peer()).outgoing()))
+                                    .link());
+                    plain.claim().put(new byte[] {23, 3, 3, 0, 100}).put(new byte[bytesOfAHundred]);
+                    plain.commit();
+                    plain.flush();
+                })
+                .dispatch(Dispatch.INLINE);
+        start();
+        CompletableFuture<String> spoiling = request("spoil", "");
+
+        sendUntil(() -> client.counters().reconnects() > 0);
+
+        assertThat(spoiling.join()).isNull();
+        assertThat(awaitFailure(client, RdmaFailure.Cause.TLS_ERROR).stage()).isEqualTo(RdmaFailure.Stage.TRANSFER);
+    }
+
+    private static Object field(Class<?> type, String name, Object owner) {
+        try {
+            Field field = type.getDeclaredField(name);
+            field.setAccessible(true);
+            return field.get(owner);
+        } catch (ReflectiveOperationException e) {
+            throw new IllegalStateException(e);
+        }
+    }
+
+    @Test
+    void aLinkThatFallsBackFromVerbsHasTlsToo() {
+        serverSettings.provider(Provider.SOCKET);
+        clientSettings.fallback(true);
+        start();
+
+        assertThat(request("who", "").join()).isEqualTo("CN=client");
+        assertThat(client.status().connections())
+                .extracting(EndpointStatus.Connection::provider)
+                .containsExactly(Provider.SOCKET);
     }
 
     private static byte[] filled(String marker) {
